@@ -1,0 +1,37 @@
+/*
+ * What every source file needs: PostgreSQL's basics, the way to declare a SQL-callable function,
+ * and the limit on the size of a value.
+ */
+#ifndef PGBLOOM_BASE_H
+#define PGBLOOM_BASE_H
+
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM < 150000
+#error "pgbloom needs PostgreSQL 15 or later"
+#endif
+#ifdef WORDS_BIGENDIAN
+#error "pgbloom reads stored values in place, so it needs a little-endian target"
+#endif
+#if SIZEOF_VOID_P != 8
+#error "pgbloom needs a 64-bit target"
+#endif
+
+/* Defines a SQL-callable function. The prefix keeps it apart from the server's own symbols. */
+#define PGBLOOM_FUNCTION(name)                                                                     \
+    PG_FUNCTION_INFO_V1(pgbloom_##name);                                                           \
+    Datum pgbloom_##name(PG_FUNCTION_ARGS)
+
+/*
+ * The most that a value may take in its exported form. Its hex text is twice that, which still
+ * fits the 1 GB line that COPY allows, so a row that holds one can be dumped and restored.
+ */
+#define MAX_EXPORT_BYTES ((Size)500 * 1000 * 1000)
+
+#endif

@@ -1,0 +1,7 @@
+#include "base/base.h"
+
+#include "planner/init.h"
+
+void planner_init(void)
+{
+}
