@@ -1,0 +1,28 @@
+#include "base/aggstate.h"
+
+#include "utils/memutils.h"
+
+static const char shared_context_name[] = "pgbloom aggregate states";
+
+static MemoryContext shared_context(MemoryContext parent)
+{
+    for (MemoryContext child = parent->firstchild; child != NULL; child = child->nextchild)
+        if (child->name == shared_context_name)
+            return child;
+    return AllocSetContextCreateInternal(parent, shared_context_name, ALLOCSET_DEFAULT_SIZES);
+}
+
+void *aggstate_new(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods, Size size)
+{
+    MemoryContext parent;
+
+    if (!AggCheckCallContext(fcinfo, &parent))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("a transition function can be called only by an aggregate"));
+
+    MemoryContext context = shared_context(parent);
+    ExpandedObjectHeader *state = MemoryContextAllocZero(context, size);
+
+    EOH_init_header(state, methods, context);
+    return state;
+}

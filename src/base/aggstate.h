@@ -1,0 +1,39 @@
+/*
+ * Aggregate states that are changed in place yet have a real SQL type.
+ *
+ * Citus runs an aggregate on its workers only if the state type is not "internal", so a state is
+ * an expanded object. Hash aggregation walks every child memory context at each new group, so all
+ * the groups of an aggregate share one context. That is safe because the executor deletes a state's
+ * context only when a transition function returns a different pointer: always return the same one.
+ */
+#ifndef PGBLOOM_AGGSTATE_H
+#define PGBLOOM_AGGSTATE_H
+
+#include "base/base.h"
+
+#include "utils/expandeddatum.h"
+
+/*
+ * A zeroed state of `size` bytes that starts with an ExpandedObjectHeader. Allocate what it points
+ * to in its eoh_context, and return it with EOHPGetRWDatum. An error outside an aggregate.
+ */
+extern void *aggstate_new(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods, Size size);
+
+/* The expanded object behind a datum, if it has these methods; otherwise NULL. */
+static inline void *expanded_object(Datum datum, const ExpandedObjectMethods *methods)
+{
+    varatt_expanded pointer;
+
+    if (!VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(datum)))
+        return NULL;
+    memcpy(&pointer, VARDATA_EXTERNAL(DatumGetPointer(datum)), sizeof(pointer));
+    return pointer.eohptr->eoh_methods == methods ? pointer.eohptr : NULL;
+}
+
+/* The state in argument 0; NULL at a group's first row, or where the state arrives flat. */
+static inline void *aggstate_get(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods)
+{
+    return PG_ARGISNULL(0) ? NULL : expanded_object(PG_GETARG_DATUM(0), methods);
+}
+
+#endif

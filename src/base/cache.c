@@ -1,0 +1,276 @@
+#include "base/cache.h"
+
+#include "access/xact.h"
+#include "common/hashfn.h"
+#include "nodes/pg_list.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+
+#include "base/stored.h"
+#include "base/toast.h"
+
+/* Starting a TOAST read costs about as much as copying this many bytes. */
+#define READ_OVERHEAD_BYTES ((Size)16 * 1024)
+
+/* What reading a value that is not kept has cost lately. Entries that collide just overwrite. */
+typedef struct ReadHistory {
+    varatt_external pointer;
+    uint64 cost;
+    uint64 clock; /* read_clock after its last read */
+} ReadHistory;
+
+#define HISTORY_SLOTS 4096
+
+typedef struct CacheSlot {
+    varatt_external pointer;
+    KeptValue *value;
+    char status;
+} CacheSlot;
+
+static inline uint32 hash_pointer(varatt_external pointer)
+{
+    return murmurhash32(pointer.va_valueid) ^ pointer.va_toastrelid;
+}
+
+#define SH_PREFIX slots
+#define SH_ELEMENT_TYPE CacheSlot
+#define SH_KEY_TYPE varatt_external
+#define SH_KEY pointer
+#define SH_HASH_KEY(table, key) hash_pointer(key)
+#define SH_EQUAL(table, a, b) (memcmp(&(a), &(b), sizeof(varatt_external)) == 0)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+uint64 cache_epoch = 0;
+
+static int cache_size_kb = 64 * 1024;
+static MemoryContext cache_context; /* the bytes of cached values */
+static MemoryContext held_context;  /* the bytes of the others */
+static MemoryContext index_context; /* bookkeeping */
+static slots_hash *slots;
+static dlist_head held_values = DLIST_STATIC_INIT(held_values);
+static dlist_head idle_values = DLIST_STATIC_INIT(idle_values); /* least recently used first */
+static Size cached_bytes = 0;
+static Size idle_bytes = 0;
+static ReadHistory history[HISTORY_SLOTS];
+static uint64 read_clock = 0; /* bytes read from TOAST so far */
+
+/* The memory that a value takes, with the allocator's rounding and our bookkeeping. */
+static Size footprint(const varatt_external *pointer)
+{
+    return Max(pointer->va_rawsize, ALLOCSET_SEPARATE_THRESHOLD) + 256;
+}
+
+static void destroy(KeptValue *value)
+{
+    dlist_delete(&value->link);
+    if (value->cached) {
+        slots_delete(slots, value->pointer);
+        cached_bytes -= footprint(&value->pointer);
+        idle_bytes -= footprint(&value->pointer);
+    }
+    pfree(value->bytes);
+    pfree(value);
+}
+
+static void shrink_to(Size limit)
+{
+    while (cached_bytes > limit && !dlist_is_empty(&idle_values))
+        destroy(dlist_head_element(KeptValue, link, &idle_values));
+}
+
+static void add_holder(KeptValue *value, KeptValue **holder)
+{
+    MemoryContext caller = MemoryContextSwitchTo(index_context);
+
+    value->holders = lappend(value->holders, holder);
+    MemoryContextSwitchTo(caller);
+    if (list_length(value->holders) == 1 && value->cached) {
+        idle_bytes -= footprint(&value->pointer);
+        dlist_delete(&value->link);
+        dlist_push_tail(&held_values, &value->link);
+    }
+    value->epoch = cache_epoch;
+    value->xmin = TransactionXmin;
+    *holder = value;
+}
+
+void cache_release(KeptValue **holder)
+{
+    KeptValue *value = *holder;
+
+    if (value == NULL)
+        return;
+    *holder = NULL;
+    value->holders = list_delete_ptr(value->holders, holder);
+    if (value->holders != NIL)
+        return;
+    if (!value->cached) {
+        destroy(value);
+        return;
+    }
+    dlist_delete(&value->link);
+    dlist_push_tail(&idle_values, &value->link);
+    idle_bytes += footprint(&value->pointer);
+    shrink_to((Size)cache_size_kb * 1024);
+}
+
+static ReadHistory *history_of(const varatt_external *pointer)
+{
+    ReadHistory *entry = &history[pointer->va_valueid % HISTORY_SLOTS];
+
+    if (memcmp(&entry->pointer, pointer, sizeof(*pointer)) != 0)
+        *entry = (ReadHistory){.pointer = *pointer};
+    return entry;
+}
+
+void cache_note_read(const varatt_external *pointer, Size length)
+{
+    ReadHistory *entry = history_of(pointer);
+
+    entry->cost += length + READ_OVERHEAD_BYTES;
+    entry->clock = read_clock += length;
+}
+
+/* Reads a value, and lists it as held by nobody yet. An error leaves nothing behind. */
+static KeptValue *load(const varatt_external *pointer, MemoryContext context)
+{
+    Size size = pointer->va_rawsize;
+    KeptValue *value = MemoryContextAllocZero(index_context, sizeof(KeptValue));
+
+    PG_TRY();
+    {
+        /* Above the threshold a chunk has a block of its own, which pfree gives back. */
+        value->bytes = MemoryContextAlloc(context, Max(size, ALLOCSET_SEPARATE_THRESHOLD + 1));
+        if (VARATT_EXTERNAL_IS_COMPRESSED(*pointer)) {
+            char *bytes = toast_read_whole(pointer);
+
+            copy_interruptibly(value->bytes, bytes, size);
+            pfree(bytes);
+        } else
+            toast_read(pointer, 0, size, value->bytes);
+    }
+    PG_CATCH();
+    {
+        if (value->bytes != NULL)
+            pfree(value->bytes);
+        pfree(value);
+        PG_RE_THROW();
+    }
+    PG_END_TRY();
+    value->pointer = *pointer;
+    dlist_push_tail(&held_values, &value->link);
+    cache_note_read(pointer, size);
+    return value;
+}
+
+void cache_hold(KeptValue **holder, const varatt_external *pointer)
+{
+    add_holder(load(pointer, held_context), holder);
+}
+
+static bool digest_matches(const KeptValue *value)
+{
+    Size size = value->pointer.va_rawsize;
+    uint64 stored[2]; /* room before the digest for the length word that toast_read points at */
+
+    if (size < STORED_DIGEST_FROM || VARATT_EXTERNAL_IS_COMPRESSED(value->pointer))
+        return false;
+    toast_read(&value->pointer, size - STORED_DIGEST_BYTES, STORED_DIGEST_BYTES,
+               (char *)&stored[1]);
+    return memcmp(&stored[1], value->bytes + size - STORED_DIGEST_BYTES, STORED_DIGEST_BYTES) == 0;
+}
+
+static void admit(KeptValue **holder, const varatt_external *pointer, Size limit)
+{
+    bool found;
+
+    shrink_to(limit - footprint(pointer));
+    add_holder(load(pointer, cache_context), holder);
+    slots_insert(slots, *pointer, &found)->value = *holder;
+    (*holder)->cached = true;
+    cached_bytes += footprint(pointer);
+    history_of(pointer)->cost = 0;
+}
+
+void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repeated)
+{
+    CacheSlot *slot = slots_lookup(slots, *pointer);
+    Size limit = (Size)cache_size_kb * 1024;
+
+    if (slot != NULL) {
+        KeptValue *value = slot->value;
+
+        if (cache_is_current(value) || digest_matches(value))
+            add_holder(value, holder);
+        else if (value->holders == NIL) {
+            destroy(value);
+            admit(holder, pointer, limit);
+        } else
+            cache_hold(holder, pointer);
+        return;
+    }
+
+    ReadHistory *entry = history_of(pointer);
+
+    if (entry->cost < (uint64)pointer->va_rawsize)
+        return;
+    /* A value that comes back only after more than a cacheful of others would never be hit. */
+    if (read_clock - entry->clock < limit &&
+        cached_bytes - idle_bytes + footprint(pointer) <= limit)
+        admit(holder, pointer, limit);
+    else if (repeated)
+        cache_hold(holder, pointer);
+}
+
+/* Some call sites last as long as the backend, so none keeps a value past its transaction. */
+static void at_transaction_end(XactEvent event, void *unused)
+{
+    cache_epoch++;
+    while (!dlist_is_empty(&held_values)) {
+        KeptValue *value = dlist_head_element(KeptValue, link, &held_values);
+
+        if (value->holders == NIL)
+            destroy(value);
+        else
+            cache_release(linitial(value->holders));
+    }
+}
+
+static void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
+                              void *unused)
+{
+    if (event == SUBXACT_EVENT_ABORT_SUB)
+        cache_epoch++;
+}
+
+static void at_relation_change(Datum unused, Oid relation)
+{
+    cache_epoch++;
+}
+
+static void at_new_size(int size_kb, void *extra)
+{
+    shrink_to((Size)size_kb * 1024);
+}
+
+void cache_init(void)
+{
+    index_context =
+        AllocSetContextCreate(TopMemoryContext, "pgbloom cache index", ALLOCSET_SMALL_SIZES);
+    cache_context =
+        AllocSetContextCreate(TopMemoryContext, "pgbloom cache", ALLOCSET_DEFAULT_SIZES);
+    held_context =
+        AllocSetContextCreate(TopMemoryContext, "pgbloom held values", ALLOCSET_DEFAULT_SIZES);
+    slots = slots_create(index_context, 16, NULL);
+    DefineCustomIntVariable("pgbloom.cache_size",
+                            "Memory that each connection may use to cache stored values.",
+                            "0 turns the cache off.", &cache_size_kb, 64 * 1024, 0, MAX_KILOBYTES,
+                            PGC_USERSET, GUC_UNIT_KB, NULL, at_new_size, NULL);
+    RegisterXactCallback(at_transaction_end, NULL);
+    RegisterSubXactCallback(at_subtransaction, NULL);
+    CacheRegisterRelcacheCallback(at_relation_change, 0);
+}

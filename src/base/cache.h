@@ -1,0 +1,54 @@
+/*
+ * Out-of-line values kept whole in memory, for base/stored.c.
+ *
+ * A kept value is either in the per-backend cache, which pgbloom.cache_size bounds, or held for one
+ * call site alone. A holder is the address of a pointer: this module sets it, and clears it at
+ * release or at the end of the transaction, whichever is first.
+ */
+#ifndef PGBLOOM_CACHE_H
+#define PGBLOOM_CACHE_H
+
+#include "base/base.h"
+
+#include "lib/ilist.h"
+#include "utils/snapmgr.h"
+
+typedef struct KeptValue {
+    varatt_external pointer;
+    char *bytes;
+    uint64 epoch;       /* cache_epoch and ... */
+    TransactionId xmin; /* ... TransactionXmin, when the bytes were last known to be right */
+    bool cached;
+    struct List *holders;
+    dlist_node link; /* in the list of held values, or else of idle ones */
+} KeptValue;
+
+extern uint64 cache_epoch;
+
+/*
+ * Whether the pointer must still mean these bytes. Its value id can be given out again only after
+ * the old chunks are gone. VACUUM cannot take them while our xmin stays put, unless we rolled them
+ * back ourselves; that, TRUNCATE and the end of the transaction each start a new epoch.
+ */
+static inline bool cache_is_current(const KeptValue *value)
+{
+    return value->epoch == cache_epoch && value->xmin == TransactionXmin;
+}
+
+/*
+ * Finds the value in the cache, or reads it whole if that has become worthwhile; otherwise leaves
+ * *holder NULL. `repeated` says that the holder asked for the same value last time.
+ */
+extern void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repeated);
+
+/* Reads the value whole, for this holder alone. */
+extern void cache_hold(KeptValue **holder, const varatt_external *pointer);
+
+extern void cache_release(KeptValue **holder);
+
+/* Counts a slice towards the cost of not keeping the value. */
+extern void cache_note_read(const varatt_external *pointer, Size length);
+
+extern void cache_init(void);
+
+#endif
