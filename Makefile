@@ -3,7 +3,7 @@
 
 scripts := "$$(dirname '$(strip $(MAKEFILE_LIST))')"/scripts
 
-.PHONY: all install uninstall installcheck test accept psql start stop clean distclean
+.PHONY: all install uninstall installcheck test accept bench psql start stop clean distclean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -19,6 +19,9 @@ test:
 
 accept:
 	@$(scripts)/test --accept
+
+bench:
+	+@$(scripts)/bench
 
 psql:
 	+@$(scripts)/sandbox run psql

@@ -2,11 +2,32 @@
 # Sourced by every script: moves to the top of the checkout, and finds or fetches a server.
 
 set -euo pipefail
+shopt -s nullglob
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 die() {
     printf 'pgbloom: %s\n' "$*" >&2
     exit 1
+}
+
+# Prints those of the given files that T picks.
+picked() {
+    local file pattern patterns
+    read -ra patterns <<<"${T:-*}"
+    for file; do
+        for pattern in "${patterns[@]}"; do
+            # shellcheck disable=SC2053 # a glob on purpose
+            if [[ $(name_of "$file") == $pattern || $file == $pattern ]]; then
+                echo "$file"
+                break
+            fi
+        done
+    done
+}
+
+name_of() {
+    local name=${1##*/}
+    echo "${name%.*}"
 }
 
 # conda_fetch NAME ADVICE PACKAGE...: puts conda-forge's packages in .deps/NAME, once.
