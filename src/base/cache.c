@@ -1,5 +1,7 @@
 #include "base/cache.h"
 
+#include <limits.h>
+
 #include "access/xact.h"
 #include "common/hashfn.h"
 #include "nodes/pg_list.h"
@@ -222,8 +224,10 @@ void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repe
     if (read_clock - entry->clock < limit &&
         cached_bytes - idle_bytes + footprint(pointer) <= limit)
         admit(holder, pointer, limit);
-    else if (repeated)
+    else if (repeated) {
         cache_hold(holder, pointer);
+        entry->cost = 0;
+    }
 }
 
 /* Some call sites last as long as the backend, so none keeps a value past its transaction. */
