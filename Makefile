@@ -3,7 +3,8 @@
 
 scripts := "$$(dirname '$(strip $(MAKEFILE_LIST))')"/scripts
 
-.PHONY: all install uninstall installcheck test accept bench psql start stop clean distclean
+.PHONY: all install uninstall installcheck test test-versions test-sanitize accept lint demo bench \
+    psql start stop dist deb check-packages clean distclean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -17,17 +18,34 @@ installcheck:
 test:
 	+@$(scripts)/sandbox fresh scripts/test
 
+test-versions:
+	+@status=0; for version in 15 16 17 18; do \
+	    PG_CONFIG= PG=$$version $(scripts)/sandbox fresh scripts/test || status=1; \
+	done; exit $$status
+
+test-sanitize:
+	+@SANITIZE=1 $(scripts)/sandbox fresh scripts/test
+
 accept:
 	@$(scripts)/test --accept
 
-bench:
-	+@$(scripts)/bench
+lint bench:
+	+@$(scripts)/$@
+
+demo:
+	+@SHARED_BUFFERS=1GB $(scripts)/sandbox fresh psql -X -f scripts/demo.sql
 
 psql:
 	+@$(scripts)/sandbox run psql
 
 start stop:
 	+@$(scripts)/sandbox $@
+
+dist deb:
+	+@$(scripts)/package $@
+
+check-packages:
+	+@$(scripts)/package check
 
 clean distclean:
 	@$(scripts)/sandbox $@

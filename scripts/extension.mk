@@ -61,6 +61,19 @@ uninstall-roaring:
 test-modules: $(call built_from,test/modules/*.c,.so)
 test/modules/%.so: test/modules/%.c config
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -fvisibility=default -shared -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) -shared -o $@ $<
 
-.PHONY: install-roaring uninstall-roaring test-modules
+test/modules/clash.so test/modules/clash.tidy: clash_names.h
+clash_names.h: config
+	nm --dynamic --defined-only deps/libroaring.so | \
+	    awk '$$2 == "T" && $$3 !~ /^_(init|fini)$$/ { print "CLASH(" $$3 ")" }' >$@
+
+# A stamp for each file that clang-tidy has passed.
+tidy: $(call built_from,src/*.c src/*/*.c test/*/*.c,.tidy)
+%.tidy: %.c config $(VPATH)/.clang-tidy $(wildcard $(VPATH)/src/*/*.h $(VPATH)/test/*/*.h)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(patsubst -I/%,-isystem /%,$(CPPFLAGS)) -std=gnu11 \
+	    -fno-caret-diagnostics
+	@touch $@
+
+.PHONY: install-roaring uninstall-roaring test-modules tidy
