@@ -1,0 +1,162 @@
+/*
+ * Transition, combine and final functions. The state is a filter, of the aggregate's own SQL type.
+ * There is one transition function for each key type, because Citus tells them nothing about their
+ * arguments and pushes no polymorphic aggregate to its workers.
+ */
+#include "base/base.h"
+
+#include "nodes/nodeFuncs.h"
+
+#include "bloomfilter/format.h"
+#include "bloomfilter/merge.h"
+#include "bloomfilter/shape.h"
+
+/* A group's first state, or one that arrived flat. */
+static Filter *new_state(FunctionCallInfo fcinfo, bool counting)
+{
+    Filter *state = aggstate_new(fcinfo, &filter_methods, sizeof(Filter));
+    FilterReader reader;
+
+    state->counting = counting;
+    if (!PG_ARGISNULL(0))
+        filter_copy(state, filter_read(&reader, PG_GETARG_DATUM(0), NULL, 0, READ_ALL));
+    return state;
+}
+
+/* The state, if this call may change it: a user can pass any filter to a transition function. */
+static inline Filter *own_state(FunctionCallInfo fcinfo)
+{
+    Filter *state = aggstate_get(fcinfo, &filter_methods);
+
+    return state != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)) ? state : NULL;
+}
+
+/* citext arrives as text, by an implicit cast that only the aggregate's expression shows. */
+static void check_text_key(FunctionCallInfo fcinfo)
+{
+    Aggref *call = AggGetAggref(fcinfo);
+    Oid type = TEXTOID;
+
+    if (call != NULL && call->args != NIL) {
+        RelabelType *cast = (RelabelType *)linitial_node(TargetEntry, call->args)->expr;
+
+        if (IsA(cast, RelabelType) && cast->resulttype == TEXTOID &&
+            cast->relabelformat == COERCE_IMPLICIT_CAST)
+            type = exprType((Node *)cast->arg);
+    }
+    key_type_resolve(type, PG_GET_COLLATION());
+}
+
+static pg_noinline Filter *start_build(FunctionCallInfo fcinfo, Oid type, bool counting)
+{
+    Filter *state = new_state(fcinfo, counting);
+    double fpp = PG_NARGS() > 3 && !PG_ARGISNULL(3) ? PG_GETARG_FLOAT8(3) : DEFAULT_FPP;
+
+    if (type == TEXTOID)
+        check_text_key(fcinfo);
+    if (!filter_is_blank(state))
+        return state;
+    if (PG_NARGS() > 2 && !PG_ARGISNULL(2))
+        filter_set_shape(state, PG_GETARG_FLOAT8(2), fpp);
+    else if (!counting)
+        filter_set_self_sizing(state, fpp);
+    else
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("the capacity of a counting filter must not be null"));
+    return state;
+}
+
+static pg_attribute_always_inline Datum build(FunctionCallInfo fcinfo, Oid type, bool counting)
+{
+    Filter *state = own_state(fcinfo);
+
+    if (unlikely(state == NULL))
+        state = start_build(fcinfo, type, counting);
+    if (likely(!PG_ARGISNULL(1)))
+        filter_add(state, type, PG_GETARG_DATUM(1));
+    return EOHPGetRWDatum(&state->object);
+}
+
+#define TRANSITION_FUNCTIONS(name, type)                                                           \
+    PGBLOOM_FUNCTION(bloom_agg_##name)                                                             \
+    {                                                                                              \
+        return build(fcinfo, type, false);                                                         \
+    }                                                                                              \
+    PGBLOOM_FUNCTION(counting_bloom_agg_##name)                                                    \
+    {                                                                                              \
+        return build(fcinfo, type, true);                                                          \
+    }
+
+TRANSITION_FUNCTIONS(int2, INT2OID)
+TRANSITION_FUNCTIONS(int4, INT4OID)
+TRANSITION_FUNCTIONS(int8, INT8OID)
+TRANSITION_FUNCTIONS(text, TEXTOID)
+TRANSITION_FUNCTIONS(bytea, BYTEAOID)
+TRANSITION_FUNCTIONS(uuid, UUIDOID)
+TRANSITION_FUNCTIONS(numeric, NUMERICOID)
+TRANSITION_FUNCTIONS(float8, FLOAT8OID)
+TRANSITION_FUNCTIONS(date, DATEOID)
+TRANSITION_FUNCTIONS(timestamp, TIMESTAMPOID)
+TRANSITION_FUNCTIONS(timestamptz, TIMESTAMPTZOID)
+TRANSITION_FUNCTIONS(inet, INETOID)
+TRANSITION_FUNCTIONS(record, RECORDOID)
+
+/* Serves both for rows of filters and for the states of other workers. */
+static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *))
+{
+    if (PG_ARGISNULL(1)) {
+        fcinfo->isnull = PG_ARGISNULL(0);
+        return PG_GETARG_DATUM(0);
+    }
+
+    FilterReader reader;
+    Filter *row = filter_read(&reader, PG_GETARG_DATUM(1), NULL, 1, READ_ALL);
+    Filter *state = own_state(fcinfo);
+
+    if (state == NULL)
+        state = new_state(fcinfo, row->counting);
+    if (PG_ARGISNULL(0))
+        filter_copy(state, row);
+    else
+        merge(state, row);
+    return EOHPGetRWDatum(&state->object);
+}
+
+PGBLOOM_FUNCTION(bloom_or_step)
+{
+    return merge_row(fcinfo, merge_union);
+}
+
+PGBLOOM_FUNCTION(bloom_and_step)
+{
+    return merge_row(fcinfo, merge_intersection);
+}
+
+/* The state lives on in a window, so the result is always a copy. */
+static Datum finish(FunctionCallInfo fcinfo, bool counting)
+{
+    if (PG_ARGISNULL(0))
+        return filter_result(filter_new(counting));
+
+    FilterReader reader;
+    Filter *state = filter_read(&reader, PG_GETARG_DATUM(0), NULL, 0, READ_ALL);
+
+    if (!filter_is_self_sizing(state))
+        PG_RETURN_POINTER(format_flatten(state));
+
+    Filter *fitted = filter_new(false);
+
+    if (state->list.count > 0)
+        filter_fit(fitted, state);
+    return filter_result(fitted);
+}
+
+PGBLOOM_FUNCTION(bloom_final)
+{
+    return finish(fcinfo, false);
+}
+
+PGBLOOM_FUNCTION(counting_bloom_final)
+{
+    return finish(fcinfo, true);
+}

@@ -1,0 +1,95 @@
+#include "bloomfilter/counting.h"
+
+#define COUNTER_FULL 15
+/* Counters whose cache misses overlap. */
+#define BATCH_POSITIONS 512
+/* Words between checks for a cancel. */
+#define STRETCH ((Size)64 * 1024)
+/* The lowest bit of each counter in a word. */
+#define LOW_BITS UINT64CONST(0x1111111111111111)
+
+static inline int counter_get(const Layer *layer, uint32 position)
+{
+    return counter_in_byte(((const uint8 *)layer->words)[position / 2], position);
+}
+
+static inline void counter_step(Layer *layer, uint32 position, int step)
+{
+    ((uint8 *)layer->words)[position / 2] += step * (1 << (position % 2 * 4));
+}
+
+void counting_add(Layer *layer, HashList *list)
+{
+    const LayerHeader head = layer->head;
+
+    while (list->count > 0) {
+        uint32 positions[BATCH_POSITIONS];
+        int count = 0;
+
+        CHECK_FOR_INTERRUPTS();
+        while (list->count > 0 && count + head.hashes <= BATCH_POSITIONS) {
+            uint64 hash = list->hashes[--list->count];
+
+            for (int i = 0; i < head.hashes; i++) {
+                positions[count] = layer_position(&head, hash, i);
+                __builtin_prefetch((uint8 *)layer->words + positions[count++] / 2);
+            }
+        }
+        for (int i = 0; i < count; i++)
+            counter_step(layer, positions[i], counter_get(layer, positions[i]) != COUNTER_FULL);
+    }
+}
+
+void counting_remove(Layer *layer, uint64 hash)
+{
+    for (int i = 0; i < layer->head.hashes; i++)
+        if (counter_get(layer, layer_position(&layer->head, hash, i)) == 0)
+            return;
+    for (int i = 0; i < layer->head.hashes; i++) {
+        uint32 position = layer_position(&layer->head, hash, i);
+        int counter = counter_get(layer, position);
+
+        /* 0 is possible where a key that was never added has the same position twice. */
+        if (counter != 0 && counter != COUNTER_FULL)
+            counter_step(layer, position, -1);
+    }
+}
+
+/* Saturating sums of the counters in the low half of each byte. */
+static inline uint64 add_low_counters(uint64 a, uint64 b)
+{
+    const uint64 low_halves = UINT64CONST(0x0f0f0f0f0f0f0f0f);
+    uint64 sums = (a & low_halves) + (b & low_halves);
+
+    return (sums | (sums >> 4 & low_halves) * COUNTER_FULL) & low_halves;
+}
+
+void counting_merge(Layer *layer, const Layer *other)
+{
+    for (Size i = 0, words = layer_bytes(&layer->head, true) / sizeof(uint64); i < words; i++) {
+        uint64 a = layer->words[i];
+        uint64 b = other->words[i];
+
+        layer->words[i] = add_low_counters(a, b) | add_low_counters(a >> 4, b >> 4) << 4;
+        if (i % STRETCH == 0)
+            CHECK_FOR_INTERRUPTS();
+    }
+}
+
+void counting_to_bits(const Layer *layer, Layer *plain)
+{
+    for (Size i = 0, words = layer_bytes(&layer->head, true) / sizeof(uint64); i < words; i++) {
+        uint64 bits = layer->words[i];
+
+        /* One bit for each counter, then those 16 bits drawn together. */
+        bits = (bits | bits >> 1 | bits >> 2 | bits >> 3) & LOW_BITS;
+        bits = (bits | bits >> 3) & UINT64CONST(0x0303030303030303);
+        bits = (bits | bits >> 6) & UINT64CONST(0x000f000f000f000f);
+        bits = (bits | bits >> 12) & UINT64CONST(0x000000ff000000ff);
+        bits = (bits | bits >> 24) & 0xffff;
+        plain->words[i / 4] |= bits << (i % 4 * 16);
+        if (i % STRETCH == 0)
+            CHECK_FOR_INTERRUPTS();
+    }
+    plain->head = layer_measure(plain, plain);
+}

@@ -1,0 +1,38 @@
+/* What a filter's bits say about it. */
+#ifndef PGBLOOM_BLOOMFILTER_ESTIMATE_H
+#define PGBLOOM_BLOOMFILTER_ESTIMATE_H
+
+#include "base/base.h"
+
+typedef struct FilterEstimate {
+    double keys; /* distinct keys held */
+    double rate; /* the chance that another key tests present */
+} FilterEstimate;
+
+/*
+ * For the planner: the estimates of a bloomfilter or countingbloom datum, which may be toasted or
+ * expanded. Of a bloomfilter it reads only the headers. It allocates in CurrentMemoryContext.
+ */
+extern FilterEstimate bloomfilter_estimate(Datum datum);
+
+/* The rest take a plain filter, not a counting one. */
+struct Filter;
+
+extern double estimate_rate(struct Filter *filter);
+
+/* From the headers alone, counting twice a key that two merged layers hold. */
+extern double estimate_keys_apart(struct Filter *filter);
+
+/* The same, but it reads the words of merged layers that are alike, to count their keys once. */
+extern double estimate_keys(struct Filter *filter);
+
+/* The bits that are set, and those that the listed hashes of a sparse filter stand for. */
+extern int64 estimate_popcount(struct Filter *filter);
+
+/*
+ * The plain filter that answers as this datum does, read deeply enough for the functions above.
+ * It lives in CurrentMemoryContext.
+ */
+extern struct Filter *estimate_open(Datum datum, FmgrInfo *flinfo, bool for_popcount);
+
+#endif

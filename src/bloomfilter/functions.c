@@ -1,0 +1,251 @@
+/* The SQL functions that make, change, combine and describe filters. */
+#include "base/base.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "nodes/supportnodes.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "bloomfilter/counting.h"
+#include "bloomfilter/estimate.h"
+#include "bloomfilter/format.h"
+#include "bloomfilter/merge.h"
+#include "bloomfilter/shape.h"
+
+static Datum empty(FunctionCallInfo fcinfo, bool counting)
+{
+    Filter *filter = filter_new(counting);
+
+    filter_set_shape(filter, PG_GETARG_FLOAT8(0), PG_GETARG_FLOAT8(1));
+    return filter_result(filter);
+}
+
+PGBLOOM_FUNCTION(bloom_empty)
+{
+    return empty(fcinfo, false);
+}
+
+PGBLOOM_FUNCTION(counting_bloom_empty)
+{
+    return empty(fcinfo, true);
+}
+
+PGBLOOM_FUNCTION(bloom_classic)
+{
+    Filter *filter = filter_new(false);
+
+    filter_set_fixed(filter, LAYOUT_CLASSIC, PG_GETARG_INT64(0), PG_GETARG_INT32(1));
+    return filter_result(filter);
+}
+
+/* Argument 0 itself if this call may change it, or else a copy; blank if it is NULL. */
+static Filter *writable_argument(FunctionCallInfo fcinfo, bool counting)
+{
+    if (PG_ARGISNULL(0))
+        return filter_new(counting);
+
+    Filter *source = expanded_object(PG_GETARG_DATUM(0), &filter_methods);
+    FilterReader reader;
+
+    if (source != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)))
+        return source;
+    if (source == NULL)
+        source = filter_read(&reader, PG_GETARG_DATUM(0), fcinfo->flinfo, 0, READ_ALL);
+
+    Filter *filter = filter_new(counting);
+
+    filter_copy(filter, source);
+    return filter;
+}
+
+/* The type of the keys in argument 1, which is one key or an array of them. */
+static Oid key_argument_type(FunctionCallInfo fcinfo, bool is_array)
+{
+    Oid **known = (Oid **)stored_fn_extra(fcinfo->flinfo);
+
+    if (*known == NULL) {
+        Oid type = get_fn_expr_argtype(fcinfo->flinfo, 1);
+
+        type = key_type_resolve(is_array ? get_base_element_type(type) : type, PG_GET_COLLATION());
+        *known = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Oid));
+        **known = type;
+    }
+    return **known;
+}
+
+static void add_elements(Filter *filter, Oid type, ArrayType *keys)
+{
+    ArrayIterator iterator = array_create_iterator(keys, 0, NULL);
+    Datum key;
+    bool is_null;
+
+    while (array_iterate(iterator, &key, &is_null)) {
+        CHECK_FOR_INTERRUPTS();
+        if (!is_null)
+            filter_add(filter, type, key);
+    }
+}
+
+/* The result stays expanded, so that a chain or a loop of adds is not stored at each step. */
+static Datum add(FunctionCallInfo fcinfo, bool counting, bool is_array)
+{
+    Oid type = key_argument_type(fcinfo, is_array);
+    Filter *filter = writable_argument(fcinfo, counting);
+
+    if (!PG_ARGISNULL(1)) {
+        if (is_array)
+            add_elements(filter, type, PG_GETARG_ARRAYTYPE_P(1));
+        else
+            filter_add(filter, type, PG_GETARG_DATUM(1));
+    }
+    return EOHPGetRWDatum(&filter->object);
+}
+
+PGBLOOM_FUNCTION(bloom_add)
+{
+    return add(fcinfo, false, false);
+}
+
+PGBLOOM_FUNCTION(bloom_add_all)
+{
+    return add(fcinfo, false, true);
+}
+
+PGBLOOM_FUNCTION(counting_bloom_add)
+{
+    return add(fcinfo, true, false);
+}
+
+PGBLOOM_FUNCTION(counting_bloom_add_all)
+{
+    return add(fcinfo, true, true);
+}
+
+PGBLOOM_FUNCTION(bloom_remove)
+{
+    Oid type = key_argument_type(fcinfo, false);
+    Filter *filter = writable_argument(fcinfo, true);
+
+    if (!PG_ARGISNULL(1) && filter->kind != KEY_NONE) {
+        Key key = key_from_datum(type, PG_GETARG_DATUM(1));
+
+        if (key.kind != filter->kind)
+            key_kind_mismatch(filter->kind, key.kind);
+        filter_settle(filter);
+        counting_remove(filter->layers, key.hash);
+    }
+    return EOHPGetRWDatum(&filter->object);
+}
+
+/*
+ * Lets PL/pgSQL run f := bloom_add(f, key) and bloom_remove in place. That needs a function to
+ * leave its argument as it was if it fails, which holds because the key goes in or out last.
+ */
+PGBLOOM_FUNCTION(bloom_change_support)
+{
+#if PG_VERSION_NUM >= 180000
+    Node *request = (Node *)PG_GETARG_POINTER(0);
+
+    if (IsA(request, SupportRequestModifyInPlace)) {
+        SupportRequestModifyInPlace *change = (SupportRequestModifyInPlace *)request;
+        Param *filter = linitial(change->args);
+
+        if (IsA(filter, Param) && filter->paramkind == PARAM_EXTERN &&
+            filter->paramid == change->paramid)
+            PG_RETURN_POINTER(filter);
+    }
+#endif
+    PG_RETURN_POINTER(NULL);
+}
+
+static Datum combine(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *))
+{
+    Filter *filter = writable_argument(fcinfo, false);
+    FilterReader reader;
+
+    if (!PG_ARGISNULL(1))
+        merge(filter, filter_read(&reader, PG_GETARG_DATUM(1), fcinfo->flinfo, 1, READ_ALL));
+    merge_check(filter);
+    filter_settle(filter);
+    filter->merging = false;
+    return EOHPGetRWDatum(&filter->object);
+}
+
+PGBLOOM_FUNCTION(bloom_or)
+{
+    if (PG_ARGISNULL(0) && PG_ARGISNULL(1))
+        PG_RETURN_NULL();
+    return combine(fcinfo, merge_union);
+}
+
+PGBLOOM_FUNCTION(bloom_and)
+{
+    return combine(fcinfo, merge_intersection);
+}
+
+static Filter *described_argument(FunctionCallInfo fcinfo, bool for_popcount)
+{
+    return estimate_open(PG_GETARG_DATUM(0), fcinfo->flinfo, for_popcount);
+}
+
+PGBLOOM_FUNCTION(bloomfilter_from_counting)
+{
+    return filter_result(described_argument(fcinfo, false));
+}
+
+PGBLOOM_FUNCTION(bloom_popcount)
+{
+    PG_RETURN_INT64(estimate_popcount(described_argument(fcinfo, true)));
+}
+
+PGBLOOM_FUNCTION(bloom_count)
+{
+    PG_RETURN_INT64(llround(estimate_keys(described_argument(fcinfo, false))));
+}
+
+PGBLOOM_FUNCTION(bloom_fpp)
+{
+    PG_RETURN_FLOAT8(estimate_rate(described_argument(fcinfo, false)));
+}
+
+/* A filter that is still only a list of hashes is described by the layer that it will become. */
+PGBLOOM_FUNCTION(bloom_info)
+{
+    Filter *filter = described_argument(fcinfo, false);
+    LayerHeader first = {0};
+    int64 bits = 0;
+    TupleDesc columns;
+
+    if (filter->layer_count > 0) {
+        first = filter->layers[0].head;
+        bits = (int64)filter->list.count * 64;
+        for (int i = 0; i < filter->layer_count; i++)
+            bits += filter->layers[i].head.bits;
+    } else if (filter->capacity > 0) {
+        first = shape_layer(filter->capacity, filter->fpp, false);
+        bits = first.bits;
+    }
+
+    bool has_shape = first.layout != 0;
+    Datum values[] = {
+        filter->kind != KEY_NONE ? CStringGetTextDatum(key_kind_name(filter->kind)) : 0,
+        CStringGetTextDatum(first.layout == LAYOUT_CLASSIC ? "classic" : "split-block"),
+        Int32GetDatum(Max(filter->layer_count + (filter->list.count > 0), has_shape)),
+        Int64GetDatum(bits),
+        Int32GetDatum(first.hashes),
+        Int64GetDatum(filter->capacity),
+        Float8GetDatum(filter->fpp),
+        Float8GetDatum(estimate_rate(filter)),
+        Int64GetDatum(llround(estimate_keys(filter)))};
+    bool nulls[lengthof(values)] = {
+        filter->kind == KEY_NONE, !has_shape,      false, false, !has_shape,
+        filter->capacity == 0,    filter->fpp == 0};
+
+    if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
+        elog(ERROR, "return type must be a row type");
+    return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+}

@@ -1,0 +1,212 @@
+#include "bloomfilter/layer.h"
+
+#include <math.h>
+
+/* Keys whose cache misses overlap. */
+#define BATCH 64
+/* Words between checks for a cancel. */
+#define STRETCH ((Size)64 * 1024)
+
+static inline Size word_count(const Layer *layer)
+{
+    return layer_bytes(&layer->head, false) / sizeof(uint64);
+}
+
+void layer_allocate(Layer *layer, bool counting, MemoryContext context)
+{
+    Size words = layer_bytes(&layer->head, counting) / sizeof(uint64);
+
+    layer->words = MemoryContextAlloc(context, words * sizeof(uint64));
+    for (Size i = 0; i < words; i += STRETCH) {
+        CHECK_FOR_INTERRUPTS();
+        memset(layer->words + i, 0, Min(STRETCH, words - i) * sizeof(uint64));
+    }
+}
+
+static pg_attribute_always_inline void find_blocks(const Layer *layer, const uint64 *hashes,
+                                                   Size count, Block **blocks)
+{
+    for (Size i = 0; i < count; i++) {
+        blocks[i] = (Block *)layer->words + block_number(layer->head.bits, hashes[i]);
+        /* A block may straddle two cache lines. */
+        __builtin_prefetch(blocks[i]);
+        __builtin_prefetch((char *)blocks[i] + BLOCK_BYTES - 1);
+    }
+}
+
+/* Returns how many bits changed. */
+CPU_CLONED(uint32, add_batch, (Layer * layer, const uint64 *hashes, Size count),
+           (layer, hashes, count))
+{
+    const LayerHeader head = layer->head;
+    uint32 changed = 0;
+
+    if (head.layout == LAYOUT_CLASSIC) {
+        for (Size i = 0; i < count; i++)
+            for (int j = 0; j < head.hashes; j++) {
+                uint32 position = classic_position(head.bits, hashes[i], j);
+                uint64 *word = &layer->words[position / 64];
+
+                changed += ~*word >> (position % 64) & 1;
+                *word |= UINT64CONST(1) << (position % 64);
+            }
+        return changed;
+    }
+
+    Block *blocks[BATCH];
+    Block changes = {0};
+
+    find_blocks(layer, hashes, count, blocks);
+    for (Size i = 0; i < count; i++) {
+        Block mask = BLOCK_MASK(hashes[i]);
+
+        changes -= (Block)((*blocks[i] & mask) == 0);
+        *blocks[i] |= mask;
+    }
+    for (int i = 0; i < BLOCK_WORDS; i++)
+        changed += changes[i];
+    return changed;
+}
+
+Size layer_add(Layer *layer, const uint64 *hashes, Size count)
+{
+    LayerHeader *head = &layer->head;
+    Size done = 0;
+
+    while (done < count && layer_has_room(head)) {
+        Size sure_to_fit = (head->limit - head->set) / head->hashes;
+        Size batch = Min(Min(count - done, BATCH), sure_to_fit);
+
+        CHECK_FOR_INTERRUPTS();
+        if (head->layout == LAYOUT_SPLIT_BLOCK)
+            head->weight = WEIGHT_STALE;
+        head->set += add_batch(layer, hashes + done, batch);
+        done += batch;
+    }
+    return done;
+}
+
+/* Bit i of the result says whether hash i tests present. */
+CPU_CLONED(uint64, test_batch, (const Layer *layer, const uint64 *hashes, Size count),
+           (layer, hashes, count))
+{
+    uint64 present = 0;
+
+    if (layer->head.layout == LAYOUT_SPLIT_BLOCK) {
+        Block *blocks[BATCH];
+
+        find_blocks(layer, hashes, count, blocks);
+        for (Size i = 0; i < count; i++)
+            present |= (uint64)block_contains(blocks[i], hashes[i]) << i;
+        return present;
+    }
+
+    /* One position of every surviving key at a time, so that no branch waits for memory. */
+    present = PG_UINT64_MAX >> (BATCH - count);
+    for (int j = 0; j < layer->head.hashes && present != 0; j++)
+        for (uint64 left = present; left != 0; left &= left - 1) {
+            int i = __builtin_ctzll(left);
+            uint32 position = classic_position(layer->head.bits, hashes[i], j);
+
+            present &= ~((~layer->words[position / 64] >> (position % 64) & 1) << i);
+        }
+    return present;
+}
+
+Size layer_screen(const Layer *layer, uint64 *hashes, Size count, bool drop_present)
+{
+    Size kept = 0;
+
+    for (Size done = 0; done < count; done += BATCH) {
+        Size batch = Min(count - done, BATCH);
+        uint64 present = test_batch(layer, hashes + done, batch);
+        uint64 keep = drop_present ? ~present : present;
+
+        for (Size i = 0; i < batch; i++) {
+            hashes[kept] = hashes[done + i];
+            kept += keep >> i & 1;
+        }
+        CHECK_FOR_INTERRUPTS();
+    }
+    return kept;
+}
+
+CPU_CLONED(void, measure_stretch, (const uint64 *a, const uint64 *b, Size count, LayerHeader *head),
+           (a, b, count, head))
+{
+    uint32 set = 0;
+    uint64 weight = 0;
+
+    if (head->layout == LAYOUT_CLASSIC)
+        for (Size i = 0; i < count; i++)
+            set += __builtin_popcountll(a[i] | b[i]);
+    else
+        for (Size block = 0; block < count; block += BLOCK_BYTES / sizeof(uint64)) {
+            uint64 product = 1;
+
+#pragma GCC unroll 4
+            for (Size i = 0; i < BLOCK_BYTES / sizeof(uint64); i++) {
+                uint64 pair = a[block + i] | b[block + i];
+                uint64 low = __builtin_popcount((uint32)pair);
+                uint64 high = __builtin_popcountll(pair >> 32);
+
+                set += low + high;
+                product *= low * high;
+            }
+            weight += product;
+        }
+    head->set += set;
+    head->weight += weight;
+}
+
+LayerHeader layer_measure(const Layer *a, const Layer *b)
+{
+    LayerHeader head = a->head;
+    Size words = word_count(a);
+
+    head.set = 0;
+    head.weight = 0;
+    for (Size i = 0; i < words; i += STRETCH) {
+        CHECK_FOR_INTERRUPTS();
+        measure_stretch(a->words + i, b->words + i, Min(STRETCH, words - i), &head);
+    }
+    return head;
+}
+
+double layer_rate(Layer *layer)
+{
+    if (layer->head.layout == LAYOUT_CLASSIC)
+        return pow((double)layer->head.set / layer->head.bits, layer->head.hashes);
+    if (layer->head.weight == WEIGHT_STALE)
+        layer->head = layer_measure(layer, layer);
+    return (double)layer->head.weight / pow(32, BLOCK_WORDS) * BLOCK_BITS / layer->head.bits;
+}
+
+bool layer_covers(const Layer *layer, const Layer *other)
+{
+    for (Size i = 0, words = word_count(layer); i < words; i++) {
+        if ((other->words[i] & ~layer->words[i]) != 0)
+            return false;
+        if (i % STRETCH == 0)
+            CHECK_FOR_INTERRUPTS();
+    }
+    return true;
+}
+
+void layer_combine(Layer *layer, const Layer *other, bool unite)
+{
+    uint64 *to = layer->words;
+    const uint64 *from = other->words;
+
+    for (Size start = 0, words = word_count(layer); start < words; start += STRETCH) {
+        Size end = Min(start + STRETCH, words);
+
+        CHECK_FOR_INTERRUPTS();
+        if (unite)
+            for (Size i = start; i < end; i++)
+                to[i] |= from[i];
+        else
+            for (Size i = start; i < end; i++)
+                to[i] &= from[i];
+    }
+}

@@ -1,0 +1,16 @@
+/* Union and intersection. The first filter is changed; the second is settled and only read. */
+#ifndef PGBLOOM_BLOOMFILTER_MERGE_H
+#define PGBLOOM_BLOOMFILTER_MERGE_H
+
+#include "bloomfilter/filter.h"
+
+/*
+ * A union that would be useless does not fail here. It marks the filter and goes on counting keys,
+ * so that when merge_check fails at the end of an aggregate, it can name a capacity for all rows.
+ */
+extern void merge_union(Filter *filter, Filter *other);
+extern void merge_check(const Filter *filter);
+
+extern void merge_intersection(Filter *filter, Filter *other);
+
+#endif

@@ -1,0 +1,10 @@
+/* The Bloom filter of a Parquet column chunk: a Thrift header, then a split-block bitset. */
+#ifndef PGBLOOM_BLOOMFILTER_PARQUET_H
+#define PGBLOOM_BLOOMFILTER_PARQUET_H
+
+#include "bloomfilter/filter.h"
+
+/* A new filter from bytes that may be anything. */
+extern Filter *parquet_parse(const char *bytes, Size length, const char *column_type);
+
+#endif

@@ -1,0 +1,244 @@
+#include "bloomfilter/probe.h"
+
+#include "bloomfilter/counting.h"
+#include "bloomfilter/format.h"
+#include "bloomfilter/shape.h"
+
+/* Building a guard costs about as much as searching for an eighth of its hashes. */
+#define HASHES_PER_PROBE 8
+#define GUARD_FPP 0.005
+
+/* What a call in a query remembers from row to row. */
+typedef struct ProbeSite {
+    Oid key_type; /* from key_type_resolve */
+
+    /* A layer of the hashes in the long list that this call keeps probing. */
+    Layer guard;
+    uint64 guarded_digest;
+    Size guarded_probes;
+} ProbeSite;
+
+/* Tests the layer whose words are at `offset` of a value. */
+static pg_attribute_always_inline bool probe_layer(StoredValue *value, StoredWindow *window,
+                                                   Size offset, const LayerHeader *head,
+                                                   bool counting, uint64 hash)
+{
+    if (counting) {
+        for (int i = 0; i < head->hashes; i++) {
+            uint32 position = layer_position(head, hash, i);
+            const char *byte = stored_read(value, window, offset + position / 2, 1, BLOCK_BITS / 2);
+
+            if (counter_in_byte(*byte, position) == 0)
+                return false;
+        }
+        return true;
+    }
+    if (head->layout == LAYOUT_SPLIT_BLOCK) {
+        offset += block_number(head->bits, hash) * BLOCK_BYTES;
+        return block_contains(stored_read(value, window, offset, BLOCK_BYTES, 0), hash);
+    }
+
+    /* In memory, a branch on each bit would be a coin toss; four bits mostly settle it. */
+    int group = value->bytes != NULL ? 4 : 1;
+
+    for (int i = 0; i < head->hashes;) {
+        uint32 present = 1;
+
+        for (int end = Min(i + group, head->hashes); i < end; i++) {
+            uint32 position = classic_position(head->bits, hash, i);
+
+            present &=
+                (uint8)*stored_read(value, window, offset + position / 8, 1, 0) >> position % 8;
+        }
+        if (!present)
+            return false;
+    }
+    return true;
+}
+
+CPU_CLONED(bool, probe_memory, (const Filter *filter, uint64 hash), (filter, hash))
+{
+    const HashList *list = &filter->list;
+    StoredWindow window = {0};
+    StoredValue value;
+
+    for (int i = 0; i < filter->layer_count; i++) {
+        value.bytes = (const char *)filter->layers[i].words;
+        if (probe_layer(&value, &window, 0, &filter->layers[i].head, filter->counting, hash))
+            return true;
+    }
+    for (Size i = list->sorted; i < list->count; i++)
+        if (list->hashes[i] == hash)
+            return true;
+    value.bytes = (const char *)list->hashes;
+    return hashlist_search(&value, &window, 0, list->sorted, hash);
+}
+
+bool probe_filter(Filter *filter, uint64 hash)
+{
+    Size tail = filter->list.count - filter->list.sorted;
+
+    /* Where adds and probes alternate, scanning a short tail beats merging it every time. */
+    if (tail > 0 && (filter->list.count > filter->list_limit || tail * tail > filter->list.sorted))
+        filter_settle(filter);
+    return probe_memory(filter, hash);
+}
+
+/*
+ * Searching a long list takes several times as long as testing a block. So a call that keeps
+ * probing one value, known by its digest, builds a layer of the list to turn most keys away.
+ */
+static pg_noinline void build_guard(FmgrInfo *flinfo, ProbeSite *site, const uint64 *hashes,
+                                    Size count)
+{
+    Layer guard = {.head = shape_layer((double)count, GUARD_FPP, true)};
+
+    guard.head.limit = LIMIT_NONE;
+    layer_allocate(&guard, false, flinfo->fn_mcxt);
+    layer_add(&guard, hashes, count);
+    site->guard = guard;
+}
+
+static pg_attribute_always_inline bool guard_admits(FmgrInfo *flinfo, ProbeSite *site,
+                                                    const char *list, Size count, uint64 hash)
+{
+    const uint64 *hashes = (const uint64 *)list;
+    uint64 digest = hashes[count];
+
+    if (unlikely(digest != site->guarded_digest)) {
+        if (site->guard.words != NULL)
+            pfree(site->guard.words);
+        site->guard.words = NULL;
+        site->guarded_digest = digest;
+        site->guarded_probes = 0;
+    }
+    if (unlikely(site->guard.words == NULL)) {
+        if (++site->guarded_probes * HASHES_PER_PROBE <= count)
+            return true;
+        build_guard(flinfo, site, hashes, count);
+    }
+
+    StoredWindow window = {0};
+    StoredValue guard;
+
+    guard.bytes = (const char *)site->guard.words;
+    return probe_layer(&guard, &window, 0, &site->guard.head, false, hash);
+}
+
+CPU_CLONED(bool, probe_stored,
+           (FmgrInfo * flinfo, ProbeSite *site, StoredValue *value, const FilterHeader *header,
+            uint64 hash),
+           (flinfo, site, value, header, hash))
+{
+    const LayerHeader *heads = (const LayerHeader *)(header + 1);
+    bool counting = header->magic == MAGIC_COUNTING;
+    Size offset = format_layer_offset(header->layer_count);
+    StoredWindow window = {0};
+
+    for (uint32 i = 0; i < header->layer_count; i++) {
+        if (probe_layer(value, &window, offset, &heads[i], counting, hash))
+            return true;
+        offset += layer_bytes(&heads[i], counting);
+    }
+    if (header->list_count == 0)
+        return false;
+    if (value->bytes != NULL && value->size >= STORED_DIGEST_FROM &&
+        !guard_admits(flinfo, site, value->bytes + offset, header->list_count, hash))
+        return false;
+    return hashlist_search(value, &window, offset, header->list_count, hash);
+}
+
+/* The hashes under which a filter may hold a key. Returns how many there are. */
+static int key_hashes(KeyKind held, uint8 hashed, Oid type, Datum value, Key key, uint64 hashes[2])
+{
+    int count = 0;
+
+    if (held == KEY_NONE)
+        return 0;
+    if (held != key.kind)
+        key_kind_mismatch(held, key.kind);
+    if ((hashed & HASHED_NATIVE) || held == KEY_TEXT)
+        hashes[count++] = key.hash;
+    if (hashed & HASHED_PARQUET) {
+        hashes[count] = key_parquet_hash(type, value, key);
+        count += count == 0 || hashes[1] != hashes[0];
+    }
+    return count;
+}
+
+static pg_noinline bool probe_any(FmgrInfo *flinfo, ProbeSite *site, StoredValue *value,
+                                  Filter *filter, Datum key_value, Key key)
+{
+    const FilterHeader *header = NULL;
+    StoredWindow window = {0};
+    uint64 hashes[2];
+    int count;
+
+    if (filter != NULL)
+        count = key_hashes(filter->kind, filter->hashed, site->key_type, key_value, key, hashes);
+    else {
+        header = format_read_headers(value, &window);
+        count = key_hashes(header->kind, header->hashed, site->key_type, key_value, key, hashes);
+    }
+    for (int i = 0; i < count; i++)
+        if (filter != NULL ? probe_filter(filter, hashes[i])
+                           : probe_stored(flinfo, site, value, header, hashes[i]))
+            return true;
+    return false;
+}
+
+CPU_CLONED(bool, probe, (FmgrInfo * flinfo, ProbeSite *site, Datum datum, Datum key_value),
+           (flinfo, site, datum, key_value))
+{
+    Key key = key_from_datum(site->key_type, key_value);
+    Filter *filter = expanded_object(datum, &filter_methods);
+    StoredValue value;
+
+    if (filter != NULL)
+        return probe_any(flinfo, site, NULL, filter, key_value, key);
+    stored_open(&value, datum, flinfo, 0);
+
+    const FilterHeader *header = (const FilterHeader *)value.bytes;
+
+    if (unlikely(header == NULL || header->version != FORMAT_VERSION || header->kind != key.kind ||
+                 header->hashed != HASHED_NATIVE))
+        return probe_any(flinfo, site, &value, NULL, key_value, key);
+
+    const LayerHeader *head = (const LayerHeader *)(header + 1);
+
+    if (likely(header->layer_count == 1 && header->list_count == 0 &&
+               header->magic == MAGIC_PLAIN && head->layout == LAYOUT_SPLIT_BLOCK))
+        return block_contains((const Block *)(head + 1) + block_number(head->bits, key.hash),
+                              key.hash);
+    return probe_stored(flinfo, site, &value, header, key.hash);
+}
+
+static pg_noinline ProbeSite *new_site(FunctionCallInfo fcinfo, int key_argument)
+{
+    FmgrInfo *flinfo = fcinfo->flinfo;
+    Oid type = key_type_resolve(get_fn_expr_argtype(flinfo, key_argument), PG_GET_COLLATION());
+    ProbeSite *site = MemoryContextAllocZero(flinfo->fn_mcxt, sizeof(ProbeSite));
+
+    site->key_type = type;
+    return *stored_fn_extra(flinfo) = site;
+}
+
+static inline Datum contains(FunctionCallInfo fcinfo, int filter_argument, int key_argument)
+{
+    ProbeSite *site = *stored_fn_extra(fcinfo->flinfo);
+
+    if (unlikely(site == NULL))
+        site = new_site(fcinfo, key_argument);
+    PG_RETURN_BOOL(probe(fcinfo->flinfo, site, PG_GETARG_DATUM(filter_argument),
+                         PG_GETARG_DATUM(key_argument)));
+}
+
+PGBLOOM_FUNCTION(bloom_contains)
+{
+    return contains(fcinfo, 0, 1);
+}
+
+PGBLOOM_FUNCTION(bloom_contained)
+{
+    return contains(fcinfo, 1, 0);
+}

@@ -1,0 +1,117 @@
+#include "bloomfilter/shape.h"
+
+#include <math.h>
+
+/* A full layer's rate, as a share of fpp. What is left is room for the layers of a merge. */
+#define FULL_SHARE 0.95
+
+/* The split-block layout is used where it takes at most this many times the textbook's bits ... */
+#define BASE_ALLOWANCE 1.2
+#define GROWN_ALLOWANCE 1.4
+/* ... plus what the headers leave of 128 bytes. */
+#define SPARE_BITS (56 * 8)
+
+/*
+ * The rate of a split-block layer with `load` keys in the average block: the mean of
+ * (1 - (31/32)^L)^8 for a Poisson L, expanded by the binomial theorem.
+ */
+static double split_block_rate(double load)
+{
+    double rate = 0;
+    double coefficient = 1;
+    double clear = 1;
+
+    for (int j = 0; j <= BLOCK_WORDS; j++) {
+        rate += coefficient * exp(-load * (1 - clear));
+        coefficient *= -(double)(BLOCK_WORDS - j) / (j + 1);
+        clear *= 31.0 / 32;
+    }
+    return rate;
+}
+
+/*
+ * A layer knows how full it is only from its set bits, whose count varies as if the number of keys
+ * did by 0.67 sqrt(n/k). A margin of 4.5 times that keeps it from growing before its capacity.
+ */
+static double with_margin(double capacity, int hashes)
+{
+    return capacity + 3 * sqrt(capacity / hashes) + 1;
+}
+
+/* Keys fall unevenly on few blocks, which moves the rate by 0.6 / sqrt(blocks) of itself. */
+static bool blocks_suffice(double blocks, double keys, double rate)
+{
+    return blocks >= 1 && split_block_rate(keys / blocks) * (1 + 2 / sqrt(blocks)) <= rate;
+}
+
+static LayerHeader make_header(uint8 layout, int hashes, double bits, double fill)
+{
+    bits = Min(bits, PG_UINT32_MAX);
+    return (LayerHeader){
+        .layout = layout, .hashes = hashes, .bits = (uint32)bits, .limit = (uint32)(bits * fill)};
+}
+
+static LayerHeader compute_layer(double capacity, double fpp, bool grown)
+{
+    double rate = FULL_SHARE * fpp;
+    double textbook = -capacity * log(fpp) / (M_LN2 * M_LN2);
+    double allowed = grown ? GROWN_ALLOWANCE * textbook : BASE_ALLOWANCE * textbook + SPARE_BITS;
+    double keys = with_margin(capacity, BLOCK_WORDS);
+    int64 enough = (int64)(allowed / BLOCK_BITS);
+
+    if (blocks_suffice((double)enough, keys, rate)) {
+        for (int64 too_few = (int64)(textbook / BLOCK_BITS); enough - too_few > 1;) {
+            int64 middle = (too_few + enough) / 2;
+
+            if (blocks_suffice((double)middle, keys, rate))
+                enough = middle;
+            else
+                too_few = middle;
+        }
+
+        double bits = (double)enough * BLOCK_BITS;
+
+        return make_header(LAYOUT_SPLIT_BLOCK, BLOCK_WORDS, bits,
+                           -expm1(keys * log1p(-BLOCK_WORDS / bits)));
+    }
+
+    int hashes = (int)Min(rint(-log2(rate)), MAX_HASHES);
+    double fill = pow(rate, 1.0 / hashes);
+    double bits = -hashes * with_margin(capacity, hashes) / log1p(-fill);
+
+    return make_header(LAYOUT_CLASSIC, hashes, 64 * ceil(bits / 64), fill);
+}
+
+LayerHeader shape_layer(double capacity, double fpp, bool grown)
+{
+    /* Every group of an aggregate asks for the same shape. */
+    static struct {
+        double capacity;
+        double fpp;
+        bool grown;
+        LayerHeader head;
+    } last;
+
+    if (last.capacity != capacity || last.fpp != fpp || last.grown != grown) {
+        last.head = compute_layer(capacity, fpp, grown);
+        last.capacity = capacity;
+        last.fpp = fpp;
+        last.grown = grown;
+    }
+    return last.head;
+}
+
+double shape_keys(const LayerHeader *head, uint32 set)
+{
+    /* With every bit set there is no telling; half a bit less gives a finite lower bound. */
+    double fill = Min(set, head->bits - 0.5) / head->bits;
+
+    return -log1p(-fill) * head->bits / head->hashes;
+}
+
+double shape_full_rate(const LayerHeader *head)
+{
+    if (head->layout == LAYOUT_CLASSIC)
+        return pow((double)head->limit / head->bits, head->hashes);
+    return split_block_rate(shape_keys(head, head->limit) * BLOCK_BITS / head->bits);
+}
