@@ -28,7 +28,6 @@ StaticAssertDecl(ROARING_VERSION_MAJOR * 10000 + ROARING_VERSION_MINOR * 100 +
 #define CROARING_FUNCTIONS(X)                                                                      \
     X(array_container_andnot)                                                                      \
     X(array_container_intersection)                                                                \
-    X(array_container_intersection_cardinality)                                                    \
     X(array_container_union)                                                                       \
     X(array_container_xor)                                                                         \
     X(bitset_container_and_justcard)                                                               \

@@ -99,6 +99,7 @@ static void open_out_of_line(StoredValue *value, CallSite *site)
     value->bytes = NULL;
     value->size = value->pointer.va_rawsize;
     value->site = site;
+    value->context = CurrentMemoryContext;
     if (site != NULL) {
         bool repeated = memcmp(&site->last, &value->pointer, sizeof(site->last)) == 0;
 
@@ -142,9 +143,23 @@ const char *stored_whole(StoredValue *value)
     if (value->site != NULL) {
         cache_hold(&value->site->kept, &value->pointer);
         value->bytes = value->site->kept->bytes;
-    } else
+    } else {
+        MemoryContext caller = MemoryContextSwitchTo(value->context);
+
         value->bytes = value->owned = toast_read_whole(&value->pointer);
+        MemoryContextSwitchTo(caller);
+    }
     return value->bytes;
+}
+
+void stored_copy(StoredValue *value, void *to)
+{
+    if (value->bytes != NULL)
+        copy_interruptibly(to, value->bytes, value->size);
+    else {
+        toast_read(&value->pointer, 0, value->size, to);
+        cache_note_read(&value->pointer, value->size);
+    }
 }
 
 const char *stored_fetch(StoredValue *value, StoredWindow *window, Size offset, Size length,
@@ -161,7 +176,7 @@ const char *stored_fetch(StoredValue *value, StoredWindow *window, Size offset, 
     window->start = window->end = 0;
     if (end - start > window->capacity) {
         stored_window_close(window);
-        window->buffer = palloc(end - start);
+        window->buffer = MemoryContextAlloc(value->context, end - start);
         window->capacity = end - start;
     }
     toast_read(&value->pointer, start, end - start, window->buffer);

@@ -7,7 +7,7 @@
  *
  * Offsets and sizes count from the start of the varlena, its 4-byte length included. Bytes are
  * read-only, aligned at least as their offset is up to 4, and valid until the function returns.
- * Temporary buffers are in CurrentMemoryContext.
+ * Temporary buffers are in the memory context that was current when the value was opened.
  */
 #ifndef PGBLOOM_STORED_H
 #define PGBLOOM_STORED_H
@@ -26,6 +26,7 @@ typedef struct StoredValue {
     Size size;
     varatt_external pointer; /* set if the value is out of line */
     struct CallSite *site;
+    MemoryContext context;
     void *owned;      /* what stored_close frees */
     uint64 small[17]; /* an aligned copy of a value that has a 1-byte length */
 } StoredValue;
@@ -83,6 +84,9 @@ static inline const char *stored_read(StoredValue *value, StoredWindow *window, 
 
 /* The whole value. */
 extern const char *stored_whole(StoredValue *value);
+
+/* Copies the whole value to a buffer of value->size bytes. */
+extern void stored_copy(StoredValue *value, void *to);
 
 /* Free temporary buffers early, for callers whose memory context is long-lived. */
 extern void stored_close(StoredValue *value);

@@ -1,0 +1,338 @@
+#include "bitmap/accumulator.h"
+
+#include "nodes/pg_list.h"
+#include "utils/memutils.h"
+
+#include "bitmap/builder.h"
+#include "bitmap/expr.h"
+#include "bitmap/ids.h"
+
+/* Buffers and bitsets may take this many times the size of the stack ... */
+#define GROWTH 4
+
+/* ... or more, while all the accumulators in a context together take less than this. */
+#define BUFFER_ALLOWANCE ((Size)1024 * 1024)
+#define BITSET_ALLOWANCE ((Size)24 * 1024 * 1024)
+
+#define MIN_BUFFER_IDS 96
+#define MAX_BUFFER_IDS ((uint32)8 * 1024 * 1024)
+
+/* A chunk this small costs less as ids in the buffer than as a chunk in a merge. */
+#define FEW_MEMBERS 24
+
+/* After this many members, a key that gets more than a few at once is likely to fill up. */
+#define MANY_SEEN 50000
+
+#define BITSET_BYTES (CHUNK_WORDS * sizeof(uint64))
+
+typedef struct KeyBitset {
+    int64 key;
+    uint64 *words;
+    char status;
+} KeyBitset;
+
+#define SH_PREFIX bitsets
+#define SH_ELEMENT_TYPE KeyBitset
+#define SH_KEY_TYPE int64
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) ((uint32)((key) + ((key) >> 12) * UINT64CONST(0x9E3779B97F4A7C15)))
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+void accumulator_init(Accumulator *accumulator, BitOp op, MemoryContext context)
+{
+    accumulator->context = context;
+    accumulator->ids = accumulator->first_ids;
+    accumulator->id_count = 0;
+    accumulator->id_capacity = lengthof(accumulator->first_ids);
+    accumulator->bitsets = NULL;
+    accumulator->stack = NIL;
+    accumulator->op = op;
+    accumulator->seen = 0;
+}
+
+static Size stack_size(const Accumulator *accumulator)
+{
+    return accumulator->stack == NIL ? 0 : VARSIZE(linitial(accumulator->stack));
+}
+
+static FlatBitmap *pop(Accumulator *accumulator)
+{
+    FlatBitmap *top = llast(accumulator->stack);
+
+    accumulator->stack = list_delete_last(accumulator->stack);
+    return top;
+}
+
+/* Pushes a set, after merging it with those that are not much larger, or with all. */
+static void push(Accumulator *accumulator, FlatBitmap *set, bool merge_all)
+{
+    while (accumulator->stack != NIL &&
+           (merge_all || VARSIZE(llast(accumulator->stack)) <= 2 * VARSIZE(set))) {
+        FlatBitmap *below = pop(accumulator);
+        FlatBitmap *merged = flat_combine(accumulator->op, below, set);
+
+        pfree(below);
+        pfree(set);
+        set = merged;
+    }
+    accumulator->stack = lappend(accumulator->stack, set);
+}
+
+static void push_built(Accumulator *accumulator, BitmapBuilder *builder)
+{
+    if (builder->chunks > 0)
+        push(accumulator, builder_finish(builder), false);
+}
+
+static void merge_stack(Accumulator *accumulator)
+{
+    if (list_length(accumulator->stack) > 1)
+        push(accumulator, pop(accumulator), true);
+}
+
+/* Moves the bitsets into the stack, which becomes a single set. */
+static void merge_bitsets(Accumulator *accumulator)
+{
+    bitsets_hash *bitsets = accumulator->bitsets;
+    int64 *keys = palloc((bitsets->members + 1) * sizeof(int64));
+    Size count = 0;
+    bitsets_iterator iterator;
+
+    bitsets_start_iterate(bitsets, &iterator);
+    for (KeyBitset *entry; (entry = bitsets_iterate(bitsets, &iterator)) != NULL;)
+        keys[count++] = entry->key;
+    ids_sort(keys, count);
+    keys[count] = KEY_END;
+    merge_stack(accumulator);
+
+    FlatBitmap *flat = accumulator->stack == NIL ? bitmap_empty() : pop(accumulator);
+    Bitmap rest;
+    BitmapCursor cursor;
+    BitmapBuilder builder;
+
+    bitmap_open_flat(&rest, flat);
+    cursor_start(&cursor, &rest);
+    builder_start(&builder, VARSIZE(flat) + count * BITSET_BYTES);
+    for (Size i = 0;; i++) {
+        for (; cursor.key < keys[i]; cursor_next(&cursor))
+            builder_add(&builder, cursor.key, cursor_chunk(&cursor));
+        if (i == count)
+            break;
+
+        uint64 *words = bitsets_lookup(bitsets, keys[i])->words;
+
+        if (cursor.key == keys[i]) {
+            words_apply(words, accumulator->op, cursor_chunk(&cursor));
+            cursor_next(&cursor);
+        }
+        builder_add(&builder, keys[i], bitset_chunk(words));
+        pfree(words);
+    }
+    pfree(flat);
+    pfree(keys);
+    bitsets_destroy(bitsets);
+    accumulator->bitsets = NULL;
+    push(accumulator, builder_finish(&builder), false);
+}
+
+static inline uint64 *find_bitset(const Accumulator *accumulator, int64 key)
+{
+    KeyBitset *entry = accumulator->bitsets ? bitsets_lookup(accumulator->bitsets, key) : NULL;
+
+    return entry ? entry->words : NULL;
+}
+
+static bool deserves_bitset(const Accumulator *accumulator, Chunk chunk)
+{
+    return chunk.units * GROWTH >= CHUNK_BITSET_UNITS ||
+           (chunk.units > FEW_MEMBERS && accumulator->seen >= MANY_SEEN &&
+            MemoryContextMemAllocated(accumulator->context, false) < BITSET_ALLOWANCE);
+}
+
+/* Folds a chunk into its key's bitset, if there is one or should be. */
+static inline bool add_to_bitset(Accumulator *accumulator, int64 key, Chunk chunk)
+{
+    uint64 *words = find_bitset(accumulator, key);
+    bool found;
+
+    if (words != NULL) {
+        words_apply(words, accumulator->op, chunk);
+        return true;
+    }
+    if (!deserves_bitset(accumulator, chunk))
+        return false;
+    if (accumulator->bitsets == NULL)
+        accumulator->bitsets = bitsets_create(accumulator->context, 8, NULL);
+    words = palloc(BITSET_BYTES);
+    chunk_to_words(chunk, words);
+    bitsets_insert(accumulator->bitsets, key, &found)->words = words;
+    return true;
+}
+
+/* Bitsets that have filled up into runs are far larger than their share of the result. */
+static void limit_bitsets(Accumulator *accumulator)
+{
+    Size limit = Min(GROWTH * stack_size(accumulator), MAX_EXPORT_BYTES);
+
+    if (accumulator->bitsets != NULL && accumulator->bitsets->members * BITSET_BYTES > limit &&
+        MemoryContextMemAllocated(accumulator->context, false) > 2 * BITSET_ALLOWANCE)
+        merge_bitsets(accumulator);
+}
+
+static void note_members(Accumulator *accumulator, int64 count)
+{
+    accumulator->seen = Min(accumulator->seen + count, MANY_SEEN);
+}
+
+/* Sets the bits of the ids whose key has a bitset, and returns the number of the others. */
+static Size set_known_ids(const Accumulator *accumulator, int64 *ids, Size count)
+{
+    Size kept = 0;
+
+    for (Size i = 0; i < count; i++) {
+        uint64 *words = find_bitset(accumulator, id_key(ids[i]));
+        uint64 bit = UINT64CONST(1) << (ids[i] & 63);
+        uint16 at = (uint16)ids[i] / 64;
+
+        if (i % CHUNK_SPAN == 0)
+            CHECK_FOR_INTERRUPTS();
+        if (words == NULL)
+            ids[kept++] = ids[i];
+        else
+            words[at] = accumulator->op == SET_OR ? words[at] | bit : words[at] ^ bit;
+    }
+    return kept;
+}
+
+static void flush_ids(Accumulator *accumulator, bool more_will_come)
+{
+    int64 *ids = accumulator->ids;
+    Size count = accumulator->id_count;
+    BitmapBuilder builder;
+    ChunkBuffer buffer;
+
+    note_members(accumulator, (int64)count);
+    if (ids_ascend(ids, count))
+        more_will_come = false; /* for these keys, anyway */
+    else {
+        if (accumulator->bitsets != NULL)
+            count = set_known_ids(accumulator, ids, count);
+        ids_sort(ids, count);
+    }
+    builder_start(&builder, 0);
+    for (Size at = 0, used; at < count; at += used) {
+        Chunk chunk = ids_take_chunk(ids + at, count - at, accumulator->op, &buffer, &used);
+
+        if (!more_will_come || !add_to_bitset(accumulator, id_key(ids[at]), chunk))
+            builder_add(&builder, id_key(ids[at]), chunk);
+    }
+    accumulator->id_count = 0;
+    push_built(accumulator, &builder);
+}
+
+static bool buffer_may_grow(const Accumulator *accumulator)
+{
+    Size capacity = accumulator->id_capacity;
+
+    return capacity < MIN_BUFFER_IDS ||
+           (capacity < MAX_BUFFER_IDS &&
+            2 * capacity * sizeof(int64) <= GROWTH * stack_size(accumulator)) ||
+           MemoryContextMemAllocated(accumulator->context, false) < BUFFER_ALLOWANCE;
+}
+
+void accumulator_make_room(Accumulator *accumulator)
+{
+    MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
+
+    if (!buffer_may_grow(accumulator)) {
+        flush_ids(accumulator, true);
+        limit_bitsets(accumulator);
+    } else if (accumulator->ids == accumulator->first_ids) {
+        accumulator->id_capacity = 16;
+        accumulator->ids = memcpy(palloc(accumulator->id_capacity * sizeof(int64)),
+                                  accumulator->first_ids, sizeof(accumulator->first_ids));
+    } else {
+        accumulator->id_capacity *= 2;
+        accumulator->ids = repalloc(accumulator->ids, accumulator->id_capacity * sizeof(int64));
+    }
+    MemoryContextSwitchTo(caller);
+}
+
+static void intersect(Accumulator *accumulator, Bitmap *set)
+{
+    Bitmap so_far;
+
+    if (accumulator->stack == NIL) {
+        accumulator->stack = list_make1(bitmap_copy(set));
+        return;
+    }
+
+    FlatBitmap *flat = linitial(accumulator->stack);
+
+    bitmap_open_flat(&so_far, flat);
+    linitial(accumulator->stack) = bitmap_combine(SET_AND, &so_far, set);
+    pfree(flat);
+}
+
+static void add_chunks(Accumulator *accumulator, Bitmap *set)
+{
+    BitmapBuilder builder;
+    BitmapCursor cursor;
+
+    note_members(accumulator, set->count);
+    builder_start(&builder, 0);
+    for (cursor_start(&cursor, set); cursor.key != KEY_END; cursor_next(&cursor)) {
+        CHECK_FOR_INTERRUPTS();
+
+        Chunk chunk = cursor_chunk(&cursor);
+        const uint16 *values = chunk.data;
+
+        if (add_to_bitset(accumulator, cursor.key, chunk))
+            continue;
+        if (chunk.kind == CHUNK_ARRAY && chunk.units <= FEW_MEMBERS)
+            for (int i = 0; i < chunk.units; i++)
+                accumulator_add_id(accumulator, key_base(cursor.key) + values[i]);
+        else
+            builder_add(&builder, cursor.key, chunk);
+    }
+    push_built(accumulator, &builder);
+    limit_bitsets(accumulator);
+}
+
+void accumulator_add(Accumulator *accumulator, Bitmap *set)
+{
+    MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
+
+    if (accumulator->op == SET_AND)
+        intersect(accumulator, set);
+    else
+        add_chunks(accumulator, set);
+    MemoryContextSwitchTo(caller);
+}
+
+const FlatBitmap *accumulator_result(Accumulator *accumulator)
+{
+    MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
+
+    if (accumulator->id_count > 0)
+        flush_ids(accumulator, false);
+    if (accumulator->bitsets != NULL)
+        merge_bitsets(accumulator);
+    merge_stack(accumulator);
+    if (accumulator->stack == NIL)
+        accumulator->stack = list_make1(bitmap_empty());
+    MemoryContextSwitchTo(caller);
+    return linitial(accumulator->stack);
+}
+
+FlatBitmap *accumulator_finish(Accumulator *accumulator)
+{
+    accumulator_result(accumulator);
+    if (accumulator->ids != accumulator->first_ids)
+        pfree(accumulator->ids);
+    return pop(accumulator);
+}

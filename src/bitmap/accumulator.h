@@ -1,0 +1,50 @@
+/*
+ * Folds any number of ids and bitmaps into one set, with AND, OR or XOR, in memory of a few times
+ * the result plus a fixed allowance for each memory context.
+ *
+ * The set so far is the fold of three things:
+ *   - a buffer of ids, sorted in bulk when it is full;
+ *   - bitsets, changed in place, for the keys that get many members;
+ *   - a stack of flat bitmaps, each under half the size of the one below.
+ *
+ * Everything is allocated in the accumulator's context and is freed with it.
+ */
+#ifndef PGBLOOM_ACCUMULATOR_H
+#define PGBLOOM_ACCUMULATOR_H
+
+#include "bitmap/bitmap.h"
+
+/* It must not be moved or copied. */
+typedef struct Accumulator {
+    MemoryContext context;
+    int64 *ids;
+    uint32 id_count;
+    uint32 id_capacity;
+    struct bitsets_hash *bitsets;
+    struct List *stack;
+    BitOp op;
+    uint32 seen; /* members added, until there have been many */
+    int64 first_ids[6];
+} Accumulator;
+
+extern void accumulator_init(Accumulator *accumulator, BitOp op, MemoryContext context);
+extern void accumulator_make_room(Accumulator *accumulator);
+
+/* Not for SET_AND. */
+static inline void accumulator_add_id(Accumulator *accumulator, int64 id)
+{
+    if (unlikely(accumulator->id_count == accumulator->id_capacity))
+        accumulator_make_room(accumulator);
+    accumulator->ids[accumulator->id_count++] = id;
+}
+
+/* Keeps no pointer into the set. */
+extern void accumulator_add(Accumulator *accumulator, Bitmap *set);
+
+/* The set so far, `{}` if nothing was added. It stays valid until more is added. */
+extern const FlatBitmap *accumulator_result(Accumulator *accumulator);
+
+/* The same, for the caller to keep. Frees the rest. */
+extern FlatBitmap *accumulator_finish(Accumulator *accumulator);
+
+#endif

@@ -1,0 +1,138 @@
+/*
+ * Reading a bitmap datum: flat, toasted or expanded. Nothing is decoded, and a value that is out of
+ * line is fetched only as far as it is looked at. base/stored.h says who owns the memory.
+ */
+#ifndef PGBLOOM_BITMAP_H
+#define PGBLOOM_BITMAP_H
+
+#include "base/aggstate.h"
+#include "base/stored.h"
+#include "bitmap/chunk.h"
+#include "bitmap/format.h"
+
+/* An open bitmap. It must not be moved or copied. */
+typedef struct Bitmap {
+    int64 count; /* of members */
+    uint32 chunks;
+    uint32 buckets;
+    const char *parts[PART_COUNT]; /* NULL while a large directory is read by slices */
+    struct BitmapSlices *slices;
+    StoredValue stored;
+} Bitmap;
+
+/* flinfo and argument are as for stored_open. */
+extern void bitmap_open(Bitmap *set, Datum datum, FmgrInfo *flinfo, int argument);
+
+static inline void bitmap_open_argument(Bitmap *set, FunctionCallInfo fcinfo, int argument)
+{
+    bitmap_open(set, PG_GETARG_DATUM(argument), fcinfo->flinfo, argument);
+}
+
+static inline void bitmap_open_flat(Bitmap *set, const FlatBitmap *flat)
+{
+    bitmap_open(set, PointerGetDatum(flat), NULL, 0);
+}
+
+/* Frees temporary buffers early. Needed only where the memory context is long-lived. */
+extern void bitmap_close(Bitmap *set);
+
+/* A palloc'd copy. */
+extern FlatBitmap *bitmap_copy(Bitmap *set);
+
+/* The start of every expanded bitmap. `flat` gives its value, in memory that the object owns. */
+typedef struct ExpandedBitmap {
+    ExpandedObjectHeader header;
+    const FlatBitmap *(*flat)(struct ExpandedBitmap *self);
+} ExpandedBitmap;
+
+extern const ExpandedObjectMethods expanded_bitmap_methods;
+
+/* The directory, by the position of a chunk or bucket. */
+
+extern const void *bitmap_fetch_entry(Bitmap *set, DirectoryPart part, Size offset, Size length);
+extern const void *bitmap_fetch_data(Bitmap *set, Size offset, Size length);
+
+#define BITMAP_ENTRY(set, part, type, position)                                                    \
+    (*(const type *)(likely((set)->parts[part] != NULL)                                            \
+                         ? (set)->parts[part] + (Size)(position) * sizeof(type)                    \
+                         : bitmap_fetch_entry(set, part, (Size)(position) * sizeof(type),          \
+                                              sizeof(type))))
+
+/* The chunk at a position. Its data is valid until another chunk of the same Bitmap is asked for.
+ */
+static inline Chunk bitmap_chunk(Bitmap *set, uint32 position)
+{
+    uint32 start = position == 0 ? 0 : BITMAP_ENTRY(set, PART_ENDS, uint32, position - 1) >> 2;
+    uint32 entry = BITMAP_ENTRY(set, PART_ENDS, uint32, position);
+    int32 units = (int32)((entry >> 2) - start);
+    Size offset = sizeof(FlatBitmap) + (Size)start * sizeof(uint16);
+    const void *data = likely(set->stored.bytes != NULL)
+                           ? set->stored.bytes + offset
+                           : bitmap_fetch_data(set, offset, units * sizeof(uint16));
+
+    return (Chunk){data, units, entry & 3, true};
+}
+
+/* Walks the chunks in order of their keys. */
+
+#define KEY_END PG_INT64_MAX
+
+typedef struct BitmapCursor {
+    Bitmap *set;
+    int64 key; /* of the current chunk, or KEY_END */
+    uint32 position;
+    uint32 bucket;
+    uint32 bucket_end; /* the position of the next bucket's first chunk */
+    int64 bucket_key;  /* the least key of this bucket */
+} BitmapCursor;
+
+extern void cursor_enter_bucket(BitmapCursor *cursor, uint32 bucket);
+extern void cursor_search(BitmapCursor *cursor, int64 key);
+
+static inline void cursor_start(BitmapCursor *cursor, Bitmap *set)
+{
+    cursor->set = set;
+    cursor_enter_bucket(cursor, 0);
+}
+
+static inline void cursor_next(BitmapCursor *cursor)
+{
+    if (++cursor->position < cursor->bucket_end)
+        cursor->key =
+            cursor->bucket_key + BITMAP_ENTRY(cursor->set, PART_KEYS, uint16, cursor->position);
+    else
+        cursor_enter_bucket(cursor, cursor->bucket + 1);
+}
+
+/* Moves forward, if need be, to the first chunk whose key is at least `key`. */
+static inline void cursor_seek(BitmapCursor *cursor, int64 key)
+{
+    if (cursor->key < key) {
+        cursor_next(cursor);
+        if (cursor->key < key)
+            cursor_search(cursor, key);
+    }
+}
+
+static inline Chunk cursor_chunk(BitmapCursor *cursor)
+{
+    return bitmap_chunk(cursor->set, cursor->position);
+}
+
+/* Starts a cursor at the chunk in a position, which must exist. */
+extern void cursor_start_at(BitmapCursor *cursor, Bitmap *set, uint32 position);
+
+/* Lists the members in ascending order. */
+
+typedef struct MemberReader {
+    BitmapCursor cursor;
+    int from; /* the low 16 bits at which to go on in the current chunk */
+} MemberReader;
+
+/* Starts at the first member >= from. */
+extern void reader_start(MemberReader *reader, Bitmap *set, int64 from);
+
+/* Writes the next members, and returns how many: fewer than `limit` only at the end. */
+extern Size reader_read(MemberReader *reader, int64 *out, Size limit);
+
+#endif

@@ -1,0 +1,173 @@
+#include "bitmap/builder.h"
+
+#include "base/stored.h"
+
+/* An upper bound on the size of the 64-bit portable form. */
+static inline uint64 export_size(uint64 data_bytes, uint64 chunks, uint64 run_chunks,
+                                 uint64 buckets)
+{
+    return 8 + 12 * buckets + 8 * chunks + chunks / 8 + 2 * run_chunks + data_bytes;
+}
+
+static inline void check_export_size(uint64 size)
+{
+    if (unlikely(size > MAX_EXPORT_BYTES))
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("bitmap would take more than %zu MB", MAX_EXPORT_BYTES / 1000000),
+                errhint("Split the set over several rows by id range."));
+}
+
+void bitmap_check_run_chunks(uint64 chunks)
+{
+    check_export_size(export_size(chunks * sizeof(Run), chunks, chunks, chunks / CHUNK_SPAN));
+}
+
+static inline void part_start(BuilderPart *part, Size size)
+{
+    part->bytes = (char *)part->small;
+    part->size = size;
+    part->capacity = sizeof(part->small);
+}
+
+static inline bool part_is_allocated(const BuilderPart *part)
+{
+    return part->bytes != (const char *)part->small;
+}
+
+static pg_noinline void part_resize(BitmapBuilder *builder, BuilderPart *part, Size capacity)
+{
+    if (part_is_allocated(part))
+        part->bytes = repalloc(part->bytes, capacity);
+    else
+        part->bytes =
+            memmove(MemoryContextAlloc(builder->context, capacity), part->small, part->size);
+    part->capacity = capacity;
+}
+
+static inline void *part_extend(BitmapBuilder *builder, BuilderPart *part, Size length)
+{
+    if (unlikely(part->size + length > part->capacity)) {
+        Size guess = Max(2 * part->capacity, part == &builder->data ? builder->expected_size : 0);
+
+        part_resize(builder, part, Max(part->size + length, Min(guess, MAX_EXPORT_BYTES)));
+    }
+    part->size += length;
+    return part->bytes + part->size - length;
+}
+
+#define APPEND(builder, part, type, value)                                                         \
+    (*(type *)part_extend(builder, &(builder)->parts[part], sizeof(type)) = (value))
+
+void builder_start(BitmapBuilder *builder, Size expected_size)
+{
+    builder->context = CurrentMemoryContext;
+    builder->count = 0;
+    builder->chunks = builder->run_chunks = 0;
+    builder->high = PG_INT64_MIN;
+    builder->expected_size = expected_size;
+    part_start(&builder->data, sizeof(FlatBitmap));
+    for (int part = 0; part < PART_COUNT; part++)
+        part_start(&builder->parts[part], 0);
+}
+
+static inline uint32 bucket_count(const BitmapBuilder *builder)
+{
+    return builder->parts[PART_BUCKETS].size / sizeof(Bucket);
+}
+
+static inline void check_size(const BitmapBuilder *builder)
+{
+    check_export_size(export_size(builder->data.size - sizeof(FlatBitmap), builder->chunks,
+                                  builder->run_chunks, bucket_count(builder)));
+}
+
+static pg_attribute_always_inline void append_chunk(BitmapBuilder *builder, int64 key, Chunk chunk,
+                                                    int count)
+{
+    if (key >> 16 != builder->high) {
+        builder->high = key >> 16;
+        APPEND(builder, PART_BUCKETS, Bucket, ((Bucket){(int32)builder->high, builder->chunks}));
+    }
+    if (builder->chunks % RANK_STRIDE == 0 && builder->chunks > 0) {
+        CHECK_FOR_INTERRUPTS();
+        check_size(builder);
+        APPEND(builder, PART_RANKS, StoredRank, builder->count);
+    }
+
+    uint16 *data = part_extend(builder, &builder->data, chunk.units * sizeof(uint16));
+    const uint16 *values = chunk.data;
+
+    if (chunk.units <= 2) {
+        data[0] = values[0];
+        data[chunk.units - 1] = values[chunk.units - 1];
+    } else
+        memcpy(data, values, chunk.units * sizeof(uint16));
+
+    uint32 end = (builder->data.size - sizeof(FlatBitmap)) / sizeof(uint16);
+
+    APPEND(builder, PART_ENDS, uint32, end << 2 | chunk.kind);
+    APPEND(builder, PART_KEYS, uint16, (uint16)key);
+    builder->chunks++;
+    builder->run_chunks += chunk.kind == CHUNK_RUNS;
+    builder->count += count;
+}
+
+static pg_noinline void add_any_chunk(BitmapBuilder *builder, int64 key, Chunk chunk)
+{
+    ChunkBuffer buffer;
+    int count;
+
+    chunk = chunk_canonical(chunk, &buffer, &count);
+    if (count > 0)
+        append_chunk(builder, key, chunk, count);
+}
+
+void builder_add(BitmapBuilder *builder, int64 key, Chunk chunk)
+{
+    if (chunk.units == 0)
+        return;
+    if (chunk.kind == CHUNK_ARRAY && (chunk.canonical || chunk.units <= 2))
+        append_chunk(builder, key, chunk, chunk.units);
+    else
+        add_any_chunk(builder, key, chunk);
+}
+
+FlatBitmap *builder_finish(BitmapBuilder *builder)
+{
+    BuilderPart *data = &builder->data;
+    Size at = INTALIGN(data->size);
+    Size size = at + directory_offset(builder->chunks, bucket_count(builder), PART_COUNT);
+
+    check_size(builder);
+    part_resize(builder, data, stored_sealed_size(size));
+    if (at > data->size)
+        *(uint16 *)(data->bytes + data->size) = 0;
+    for (int i = 0; i < PART_COUNT; i++) {
+        BuilderPart *part = &builder->parts[i];
+
+        if (part_is_allocated(part)) {
+            copy_interruptibly(data->bytes + at, part->bytes, part->size);
+            pfree(part->bytes);
+        } else
+            memmove(data->bytes + at, part->bytes, part->size);
+        at += part->size;
+    }
+
+    FlatBitmap *flat = (FlatBitmap *)data->bytes;
+
+    *flat = (FlatBitmap){.version = BITMAP_FORMAT_VERSION,
+                         .count_high = builder->count >> 32,
+                         .count_low = (uint32)builder->count,
+                         .chunks = builder->chunks,
+                         .buckets = bucket_count(builder)};
+    stored_seal(flat, size);
+    return flat;
+}
+
+FlatBitmap *bitmap_empty(void)
+{
+    BitmapBuilder builder;
+
+    builder_start(&builder, 0);
+    return builder_finish(&builder);
+}

@@ -1,0 +1,143 @@
+/* Counting, finding and listing the members of one chunk. */
+#include "bitmap/container.h"
+
+#include "base/cpu.h"
+
+int chunk_count_packed(Chunk chunk)
+{
+    if (chunk.kind == CHUNK_BITSET) {
+        bitset_container_t bitset = bitset_container(chunk.data);
+
+        return croaring.bitset_container_compute_cardinality(&bitset);
+    }
+
+    const Run *runs = chunk.data;
+    int count = 0;
+
+    for (int i = 0; i < chunk.units / 2; i++)
+        count += runs[i].more + 1;
+    return count;
+}
+
+CPU_CLONED(int, bitset_rank, (const Word *words, uint16 low), (words, low))
+{
+    int count = __builtin_popcountll(words[low / 64] << (63 - low % 64));
+
+    for (int i = 0; i < low / 64; i++)
+        count += __builtin_popcountll(words[i]);
+    return count;
+}
+
+int chunk_rank(Chunk chunk, uint16 low)
+{
+    if (chunk.kind == CHUNK_ARRAY)
+        return count_below(chunk.data, chunk.units, 1, low + 1);
+    if (chunk.kind == CHUNK_BITSET)
+        return bitset_rank(chunk.data, low);
+
+    const Run *runs = chunk.data;
+    int count = 0;
+
+    for (int i = 0; i < chunk.units / 2 && runs[i].first <= low; i++)
+        count += Min(run_last(runs[i]), low) - runs[i].first + 1;
+    return count;
+}
+
+CPU_CLONED(int, bitset_select, (const Word *words, int position), (words, position))
+{
+    int i = 0;
+
+    for (; __builtin_popcountll(words[i]) <= position; i++)
+        position -= __builtin_popcountll(words[i]);
+
+    uint64 word = words[i];
+
+    for (; position > 0; position--)
+        word &= word - 1;
+    return 64 * i + __builtin_ctzll(word);
+}
+
+uint16 chunk_select(Chunk chunk, int position)
+{
+    if (chunk.kind == CHUNK_ARRAY)
+        return ((const uint16 *)chunk.data)[position];
+    if (chunk.kind == CHUNK_BITSET)
+        return bitset_select(chunk.data, position);
+
+    const Run *run = chunk.data;
+
+    for (; run->more < position; run++)
+        position -= run->more + 1;
+    return run->first + position;
+}
+
+CPU_CLONED(int, bitset_read, (const Word *words, int from, int64 base, int64 *out, int limit),
+           (words, from, base, out, limit))
+{
+    uint64 mask = PG_UINT64_MAX << (from % 64);
+    int count = 0;
+
+    for (int64 i = from / 64; i < CHUNK_WORDS && count < limit; i++, mask = PG_UINT64_MAX)
+        for (uint64 word = words[i] & mask; word != 0 && count < limit; word &= word - 1)
+            out[count++] = base + 64 * i + __builtin_ctzll(word);
+    return count;
+}
+
+int chunk_read(Chunk chunk, int from, int64 base, int64 *out, int limit)
+{
+    const uint16 *values = chunk.data;
+    int count = 0;
+
+    if (chunk.kind == CHUNK_BITSET)
+        return bitset_read(chunk.data, from, base, out, limit);
+    if (chunk.kind == CHUNK_ARRAY) {
+        int first = from == 0 ? 0 : count_below(values, chunk.units, 1, from);
+
+        for (limit = Min(limit, chunk.units - first); count < limit; count++)
+            out[count] = base + values[first + count];
+        return count;
+    }
+
+    const Run *runs = chunk.data;
+    int started = count_below(values, chunk.units / 2, 2, from);
+
+    for (int i = Max(started - 1, 0); i < chunk.units / 2 && count < limit; i++)
+        for (int low = Max(from, runs[i].first); low <= run_last(runs[i]) && count < limit; low++)
+            out[count++] = base + low;
+    return count;
+}
+
+/* Blocks of a fixed size are what the compiler turns into vector code. */
+#define BLOCK 16
+
+CPU_CLONED(void, widen, (const uint16 *restrict values, int count, int32 base, int32 *restrict out),
+           (values, count, base, out))
+{
+    for (; count >= BLOCK; count -= BLOCK, values += BLOCK, out += BLOCK)
+        for (int i = 0; i < BLOCK; i++)
+            out[i] = base + values[i];
+    for (int i = 0; i < count; i++)
+        out[i] = base + values[i];
+}
+
+int chunk_read_int32(Chunk chunk, int32 base, int32 *out)
+{
+    if (chunk.kind == CHUNK_ARRAY) {
+        widen(chunk.data, chunk.units, base, out);
+        return chunk.units;
+    }
+    if (chunk.kind == CHUNK_BITSET) {
+        bitset_container_t bitset = bitset_container(chunk.data);
+
+        bitset.cardinality = chunk_count(chunk);
+        return croaring.bitset_container_to_uint32_array((uint32 *)out, &bitset, (uint32)base);
+    }
+
+    const Run *runs = chunk.data;
+    int count = 0;
+
+    for (int i = 0; i < chunk.units / 2; i++)
+        for (int low = runs[i].first, last = run_last(runs[i]); low <= last; low++)
+            out[count++] = base + low;
+    return count;
+}

@@ -1,0 +1,238 @@
+/*
+ * AND, OR, XOR and AND NOT of two chunks. Like kinds go to CRoaring's kernels. Its functions for
+ * unlike kinds allocate their results, so those pairs are filtered or go through a bitset here.
+ */
+#include "bitmap/container.h"
+
+#include "base/cpu.h"
+
+/* Up to this many members in all, a plain merge is done before a vector kernel has started. */
+#define TINY_ARRAYS 32
+
+static pg_attribute_always_inline uint64 apply_mask(BitOp op, uint64 word, uint64 mask)
+{
+    return op == SET_OR ? word | mask : op == SET_XOR ? word ^ mask : word & ~mask;
+}
+
+static pg_attribute_always_inline void apply_sparse(uint64 *words, BitOp op, Chunk chunk)
+{
+    if (chunk.kind == CHUNK_ARRAY) {
+        const uint16 *values = chunk.data;
+        int quarter = chunk.units / 4;
+
+        /* Neighbours often share a word, and would wait for each other: take four far apart. */
+        for (int i = 0; i < quarter; i++) {
+#pragma GCC unroll 4
+            for (int part = 0; part < 4; part++) {
+                uint64 low = values[i + part * quarter];
+
+                words[low / 64] = apply_mask(op, words[low / 64], UINT64CONST(1) << (low % 64));
+            }
+        }
+        for (int i = 4 * quarter; i < chunk.units; i++)
+            words[values[i] / 64] =
+                apply_mask(op, words[values[i] / 64], UINT64CONST(1) << (values[i] % 64));
+        return;
+    }
+
+    const Run *runs = chunk.data;
+
+    for (int i = 0; i < chunk.units / 2; i++) {
+        uint32 last = run_last(runs[i]);
+        uint32 at = runs[i].first / 64;
+        uint64 mask = PG_UINT64_MAX << (runs[i].first % 64);
+
+        for (; at < last / 64; at++, mask = PG_UINT64_MAX)
+            words[at] = apply_mask(op, words[at], mask);
+        words[at] = apply_mask(op, words[at], mask & PG_UINT64_MAX >> (63 - last % 64));
+    }
+}
+
+CPU_CLONED(void, words_apply_sparse, (uint64 * words, BitOp op, Chunk chunk), (words, op, chunk))
+{
+    if (op == SET_OR)
+        apply_sparse(words, SET_OR, chunk);
+    else if (op == SET_XOR)
+        apply_sparse(words, SET_XOR, chunk);
+    else
+        apply_sparse(words, SET_ANDNOT, chunk);
+}
+
+static Chunk combine_bitsets(BitOp op, const void *a, const void *b, uint64 *words)
+{
+    bitset_container_t left = bitset_container(a);
+    bitset_container_t right = bitset_container(b);
+    bitset_container_t out = bitset_container(words);
+
+    (op == SET_AND   ? croaring.bitset_container_and_nocard
+     : op == SET_OR  ? croaring.bitset_container_or_nocard
+     : op == SET_XOR ? croaring.bitset_container_xor_nocard
+                     : croaring.bitset_container_andnot_nocard)(&left, &right, &out);
+    return bitset_chunk(words);
+}
+
+void words_apply(uint64 *words, BitOp op, Chunk chunk)
+{
+    if (chunk.kind == CHUNK_BITSET)
+        combine_bitsets(op, words, chunk.data, words);
+    else
+        words_apply_sparse(words, op, chunk);
+}
+
+static int merge_tiny(BitOp op, Chunk a, Chunk b, uint16 *out)
+{
+    const uint16 *left = a.data;
+    const uint16 *right = b.data;
+    bool keep_left = op != SET_AND;
+    bool keep_right = op == SET_OR || op == SET_XOR;
+    bool keep_both = op == SET_AND || op == SET_OR;
+    uint32 keep = keep_left << 1 | keep_right << 2 | keep_both << 3;
+    Size i = 0;
+    Size j = 0;
+    Size count = 0;
+
+    while (i < (Size)a.units && j < (Size)b.units) {
+        uint32 x = left[i];
+        uint32 y = right[j];
+
+        out[count] = Min(x, y);
+        count += keep >> ((x <= y) + 2 * (y <= x)) & 1;
+        i += x <= y;
+        j += y <= x;
+    }
+    while (keep_left && i < (Size)a.units)
+        out[count++] = left[i++];
+    while (keep_right && j < (Size)b.units)
+        out[count++] = right[j++];
+    return (int)count;
+}
+
+static Chunk combine_arrays(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
+{
+    if (a.units + b.units <= TINY_ARRAYS)
+        return array_chunk(buffer->values, merge_tiny(op, a, b, buffer->values));
+
+    array_container_t left = array_container(a);
+    array_container_t right = array_container(b);
+    array_container_t out = array_container(array_chunk(buffer->values, lengthof(buffer->values)));
+
+    (op == SET_AND   ? croaring.array_container_intersection
+     : op == SET_OR  ? croaring.array_container_union
+     : op == SET_XOR ? croaring.array_container_xor
+                     : croaring.array_container_andnot)(&left, &right, &out);
+    return array_chunk(buffer->values, out.cardinality);
+}
+
+/* Each operand is runs, or an array that is first turned into runs. */
+static Chunk combine_as_runs(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
+{
+    Run converted[CHUNK_MAX_RUNS];
+    run_container_t left = run_container(chunk_to_runs(a, converted));
+    run_container_t right = run_container(chunk_to_runs(b, converted));
+    run_container_t out = run_container(runs_chunk(buffer->runs, lengthof(buffer->runs)));
+
+    (op == SET_AND   ? croaring.run_container_intersection
+     : op == SET_OR  ? croaring.run_container_union
+     : op == SET_XOR ? croaring.run_container_xor
+                     : croaring.run_container_andnot)(&left, &right, &out);
+    return runs_chunk(buffer->runs, out.n_runs);
+}
+
+CPU_CLONED(int, filter_by_words, (Chunk array, const Word *words, bool keep, uint16 *out),
+           (array, words, keep, out))
+{
+    const uint16 *values = array.data;
+    Size count = 0;
+
+    for (int i = 0; i < array.units; i++) {
+        uint16 low = values[i];
+
+        out[count] = low;
+        count += words_test(words, low) == keep;
+    }
+    return (int)count;
+}
+
+CPU_CLONED(int, count_in_words, (Chunk array, const Word *words), (array, words))
+{
+    const uint16 *values = array.data;
+    int count = 0;
+
+#pragma GCC unroll 4
+    for (int i = 0; i < array.units; i++)
+        count += words_test(words, values[i]);
+    return count;
+}
+
+/* The members of an array that are in (or not in) a bitset or runs. */
+static Chunk filter_array(Chunk array, Chunk other, bool keep, ChunkBuffer *buffer)
+{
+    const uint16 *values = array.data;
+    uint64 words[CHUNK_WORDS];
+    int count = 0;
+
+    if (other.kind == CHUNK_BITSET)
+        count = filter_by_words(array, other.data, keep, buffer->values);
+    else if (array.units > 16 + other.units / 8) {
+        chunk_to_words(other, words);
+        count = filter_by_words(array, words, keep, buffer->values);
+    } else
+        for (int i = 0; i < array.units; i++) {
+            buffer->values[count] = values[i];
+            count += chunk_contains(other, values[i]) == keep;
+        }
+    return array_chunk(buffer->values, count);
+}
+
+static inline int most_runs(Chunk chunk)
+{
+    return chunk.kind == CHUNK_RUNS ? chunk.units / 2 : chunk.units;
+}
+
+Chunk chunk_combine(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
+{
+    bool only_shrinks = op == SET_AND || op == SET_ANDNOT;
+
+    if (a.units == 0)
+        return only_shrinks ? a : b;
+    if (b.units == 0)
+        return op == SET_AND ? b : a;
+    if (a.kind == CHUNK_ARRAY && b.kind == CHUNK_ARRAY) {
+        if (only_shrinks || a.units + b.units <= CHUNK_MAX_ARRAY)
+            return combine_arrays(op, a, b, buffer);
+    } else if (a.kind == CHUNK_ARRAY && only_shrinks)
+        return filter_array(a, b, op == SET_AND, buffer);
+    else if (b.kind == CHUNK_ARRAY && op == SET_AND)
+        return filter_array(b, a, true, buffer);
+    else if (a.kind == CHUNK_BITSET && b.kind == CHUNK_BITSET)
+        return combine_bitsets(op, a.data, b.data, buffer->words);
+    else if (most_runs(a) + most_runs(b) <= CHUNK_MAX_RUNS)
+        return combine_as_runs(op, a, b, buffer);
+
+    uint64 other[CHUNK_WORDS];
+
+    chunk_to_words(a, buffer->words);
+    if (op == SET_AND && b.kind == CHUNK_RUNS) {
+        chunk_to_words(b, other);
+        b = bitset_chunk(other);
+    }
+    words_apply(buffer->words, op, b);
+    return bitset_chunk(buffer->words);
+}
+
+int chunk_and_count(Chunk a, Chunk b)
+{
+    ChunkBuffer buffer;
+
+    if (a.kind == CHUNK_BITSET && b.kind == CHUNK_BITSET) {
+        bitset_container_t left = bitset_container(a.data);
+        bitset_container_t right = bitset_container(b.data);
+
+        return croaring.bitset_container_and_justcard(&left, &right);
+    }
+    if (a.kind == CHUNK_ARRAY && b.kind == CHUNK_BITSET)
+        return count_in_words(a, b.data);
+    if (a.kind == CHUNK_BITSET && b.kind == CHUNK_ARRAY)
+        return count_in_words(b, a.data);
+    return chunk_count(chunk_combine(SET_AND, a, b, &buffer));
+}

@@ -1,0 +1,190 @@
+/* Turning a chunk of one kind into another, and choosing the kind that is stored. */
+#include "bitmap/chunk.h"
+
+#include "base/cpu.h"
+
+/* Blocks of a fixed size are what the compiler turns into vector code. */
+#define BLOCK 32
+
+CPU_CLONED(int, array_run_count, (const uint16 *values, int count), (values, count))
+{
+    int runs = 1;
+
+    for (; count > BLOCK; count -= BLOCK, values += BLOCK) {
+        uint16 gaps = 0;
+
+        for (int i = 0; i < BLOCK; i++)
+            gaps += (uint16)(values[i + 1] - values[i]) != 1;
+        runs += gaps;
+    }
+    for (int i = 1; i < count; i++)
+        runs += values[i] - values[i - 1] != 1;
+    return runs;
+}
+
+/* Stops counting at `enough`. */
+CPU_CLONED(int, bitset_run_count, (const Word *words, int enough), (words, enough))
+{
+    uint64 carry = 0;
+    int runs = 0;
+
+    for (int i = 0; i < CHUNK_WORDS && runs < enough; i++) {
+        runs += __builtin_popcountll(words[i] & ~(words[i] << 1 | carry));
+        carry = words[i] >> 63;
+    }
+    return runs;
+}
+
+/*
+ * Writes `step` positions for each word whether it has them or not, which is faster than a branch
+ * that cannot be predicted. The extra ones are overwritten, or land in the buffer's slack.
+ */
+static pg_attribute_always_inline void extract_by(const Word *words, uint16 *out, int step)
+{
+    for (int i = 0; i < CHUNK_WORDS; i++) {
+        uint64 word = words[i];
+        uint16 *next = out + __builtin_popcountll(word);
+
+        do {
+#pragma GCC unroll 8
+            for (int j = 0; j < step; j++, word &= word - 1)
+                *out++ = 64 * i + (word != 0 ? __builtin_ctzll(word) : 64);
+        } while (word != 0);
+        out = next;
+    }
+}
+
+CPU_CLONED(void, bitset_extract, (const Word *words, int count, uint16 *out), (words, count, out))
+{
+    if (count < CHUNK_WORDS / 2)
+        extract_by(words, out, 2);
+    else if (count < 2 * CHUNK_WORDS)
+        extract_by(words, out, 4);
+    else
+        extract_by(words, out, 7);
+}
+
+static Chunk to_array(Chunk chunk, int count, uint16 *out)
+{
+    const Run *runs = chunk.data;
+    uint16 *next = out;
+
+    if (chunk.kind == CHUNK_BITSET)
+        bitset_extract(chunk.data, count, out);
+    else
+        for (int i = 0; i < chunk.units / 2; i++)
+            for (int low = runs[i].first, last = run_last(runs[i]); low <= last; low++)
+                *next++ = low;
+    return array_chunk(out, count);
+}
+
+CPU_CLONED(int, bitset_to_runs, (const Word *words, Run *runs), (words, runs))
+{
+    /* Where a bit differs from the one before, a run starts or has just ended. */
+    uint16 *edges = (uint16 *)runs;
+    uint64 carry = 0;
+    int count = 0;
+
+    for (int i = 0; i < CHUNK_WORDS; i++) {
+        for (uint64 word = words[i] ^ (words[i] << 1 | carry); word != 0; word &= word - 1)
+            edges[count++] = 64 * i + __builtin_ctzll(word);
+        carry = words[i] >> 63;
+    }
+    if (carry)
+        edges[count++] = 0; /* CHUNK_SPAN, modulo 2^16 */
+    for (int i = 0; i < count; i += 2)
+        edges[i + 1] -= edges[i] + 1;
+    return count / 2;
+}
+
+Chunk chunk_to_runs(Chunk chunk, Run *runs)
+{
+    const uint16 *values = chunk.data;
+    int count = 0;
+
+    if (chunk.kind == CHUNK_RUNS)
+        return chunk;
+    if (chunk.kind == CHUNK_BITSET)
+        return runs_chunk(runs, bitset_to_runs(chunk.data, runs));
+    for (int first = 0, end; first < chunk.units; first = end) {
+        for (end = first + 1; end < chunk.units && values[end] == values[end - 1] + 1;)
+            end++;
+        runs[count++] = (Run){values[first], end - first - 1};
+    }
+    return runs_chunk(runs, count);
+}
+
+void chunk_to_words(Chunk chunk, uint64 *words)
+{
+    if (chunk.kind == CHUNK_BITSET)
+        memcpy(words, chunk.data, CHUNK_WORDS * sizeof(uint64));
+    else {
+        memset(words, 0, CHUNK_WORDS * sizeof(uint64));
+        words_apply(words, SET_OR, chunk);
+    }
+}
+
+Chunk chunk_canonical(Chunk chunk, ChunkBuffer *buffer, int *count)
+{
+    *count = chunk_count(chunk);
+    if (*count == 0)
+        return array_chunk(NULL, 0);
+    if (chunk.canonical)
+        return chunk;
+
+    /* With this many runs or more, an array or a bitset is no larger. */
+    int too_many = (Min(*count, CHUNK_BITSET_UNITS) + 1) / 2;
+    int runs = chunk.kind == CHUNK_RUNS    ? chunk.units / 2
+               : chunk.kind == CHUNK_ARRAY ? array_run_count(chunk.data, chunk.units)
+                                           : bitset_run_count(chunk.data, too_many);
+
+    if (runs < too_many)
+        chunk = chunk_to_runs(chunk, buffer->runs);
+    else if (*count <= CHUNK_MAX_ARRAY && chunk.kind != CHUNK_ARRAY)
+        chunk = to_array(chunk, *count, buffer->values);
+    else if (*count > CHUNK_MAX_ARRAY && chunk.kind != CHUNK_BITSET) {
+        chunk_to_words(chunk, buffer->words);
+        chunk = bitset_chunk(buffer->words);
+    }
+    chunk.canonical = true;
+    return chunk;
+}
+
+static inline uint64 word_or_zero(const Word *words, int i)
+{
+    return i >= 0 && i < CHUNK_WORDS ? words[i] : 0;
+}
+
+Chunk chunk_shift(Chunk chunk, int offset, ChunkBuffer *buffer)
+{
+    int count = 0;
+
+    if (chunk.kind == CHUNK_ARRAY) {
+        const uint16 *values = chunk.data;
+        int end = count_below(values, chunk.units, 1, CHUNK_SPAN - offset);
+
+        for (int i = count_below(values, chunk.units, 1, -offset); i < end; i++)
+            buffer->values[count++] = values[i] + offset;
+        return array_chunk(buffer->values, count);
+    }
+    if (chunk.kind == CHUNK_RUNS) {
+        const Run *runs = chunk.data;
+
+        for (int i = 0; i < chunk.units / 2; i++) {
+            int first = Max(runs[i].first + offset, 0);
+            int last = Min(run_last(runs[i]) + offset, CHUNK_SPAN - 1);
+
+            if (first <= last)
+                buffer->runs[count++] = (Run){first, last - first};
+        }
+        return runs_chunk(buffer->runs, count);
+    }
+
+    int whole = offset >> 6;
+    int bits = offset & 63;
+
+    for (int i = 0; i < CHUNK_WORDS; i++)
+        buffer->words[i] = word_or_zero(chunk.data, i - whole) << bits |
+                           word_or_zero(chunk.data, i - whole - 1) >> 1 >> (63 - bits);
+    return bitset_chunk(buffer->words);
+}

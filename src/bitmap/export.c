@@ -1,0 +1,97 @@
+/* Writing portable Roaring. Our chunks are its containers; only the directory differs. */
+#include "bitmap/portable.h"
+
+#include "bitmap/query.h"
+
+static inline char *write16(char *at, uint16 value)
+{
+    return (char *)memcpy(at, &value, sizeof(value)) + sizeof(value);
+}
+
+static inline char *write32(char *at, uint32 value)
+{
+    return (char *)memcpy(at, &value, sizeof(value)) + sizeof(value);
+}
+
+/* The chunks at consecutive positions. */
+typedef struct Span {
+    uint32 first;
+    uint32 end;
+} Span;
+
+static inline uint32 span_run_chunks(Bitmap *set, Span span)
+{
+    uint32 count = 0;
+
+    for (uint32 position = span.first; position < span.end; position++)
+        count += (BITMAP_ENTRY(set, PART_ENDS, uint32, position) & 3) == CHUNK_RUNS;
+    return count;
+}
+
+/* Writes the chunks of two spans, one after the other, as one 32-bit bitmap. Returns its end. */
+static char *write_piece(char *out, Bitmap *set, Span low, Span high)
+{
+    Size low_chunks = low.end - low.first;
+    PortableLayout layout = portable_layout(low_chunks + high.end - high.first,
+                                            span_run_chunks(set, low) + span_run_chunks(set, high));
+    char *data = out + layout.data;
+
+    if (layout.has_runs)
+        memset(write16(write16(out, COOKIE_RUNS), layout.chunks - 1), 0, layout.descriptions - 4);
+    else
+        write32(write32(out, COOKIE_NO_RUNS), layout.chunks);
+    for (Size i = 0; i < layout.chunks; i++) {
+        CHECK_FOR_INTERRUPTS();
+
+        uint32 position = i < low_chunks ? low.first + i : high.first + (i - low_chunks);
+        uint16 key = BITMAP_ENTRY(set, PART_KEYS, uint16, position);
+        Chunk chunk = bitmap_chunk(set, position);
+
+        write16(write16(out + layout.descriptions + 4 * i, key), chunk_count(chunk) - 1);
+        if (layout.has_offsets)
+            write32(out + layout.data - 4 * (layout.chunks - i), data - out);
+        if (chunk.kind == CHUNK_RUNS) {
+            ((uint8 *)out)[4 + i / 8] |= 1 << (i % 8);
+            data = write16(data, chunk.units / 2);
+        }
+        memcpy(data, chunk.data, chunk.units * sizeof(uint16));
+        data += chunk.units * sizeof(uint16);
+    }
+    return data;
+}
+
+/* Writes the buckets from the cursor's to the one that has `end_key`. */
+static char *write_buckets(char *out, BitmapCursor cursor, int64 end_key)
+{
+    for (; cursor.key < end_key; cursor_enter_bucket(&cursor, cursor.bucket + 1))
+        out = write_piece(write32(out, (uint32)(cursor.key >> 16)), cursor.set,
+                          (Span){cursor.position, cursor.bucket_end}, (Span){0});
+    return out;
+}
+
+bytea *bitmap_export(Bitmap *set, PortableFormat format)
+{
+    if (format == PORTABLE_32)
+        bitmap_require_range(set, 0, PG_UINT32_MAX, "the 32-bit Roaring format");
+    else if (format == PORTABLE_32_SIGNED)
+        bitmap_require_range(set, PG_INT32_MIN, PG_INT32_MAX, "the signed 32-bit Roaring format");
+
+    /* Beyond our own directory, a bucket takes at most 4 more bytes, and a chunk 4. */
+    bytea *result = palloc(set->stored.size + 4 * (Size)set->buckets + 4 * (Size)set->chunks);
+    char *out = VARDATA(result);
+    BitmapCursor negative;
+
+    /* Both formats sort members as unsigned, so the negative ones come last. */
+    cursor_start(&negative, set);
+
+    BitmapCursor rest = negative;
+
+    cursor_seek(&rest, 0);
+    if (format == PORTABLE_64) {
+        out = write32(write32(out, set->buckets), 0);
+        out = write_buckets(write_buckets(out, rest, KEY_END), negative, 0);
+    } else
+        out = write_piece(out, set, (Span){rest.position, set->chunks}, (Span){0, rest.position});
+    SET_VARSIZE(result, out - (char *)result);
+    return result;
+}

@@ -1,0 +1,196 @@
+#include "bitmap/expr.h"
+
+#include "bitmap/builder.h"
+
+static inline void init_leaf(SetExpr *leaf, Bitmap *set)
+{
+    cursor_start(&leaf->cursor, set);
+    leaf->left = NULL;
+    leaf->expected_size = set->stored.size;
+}
+
+static inline void init_node(SetExpr *node, BitOp op, SetExpr *left, SetExpr *right)
+{
+    node->cursor.key = PG_INT64_MIN; /* below every key */
+    node->left = left;
+    node->right = right;
+    node->op = op;
+    node->buffer = NULL;
+    node->expected_size = op == SET_AND      ? Min(left->expected_size, right->expected_size)
+                          : op == SET_ANDNOT ? left->expected_size
+                                             : left->expected_size + right->expected_size;
+}
+
+SetExpr *expr_leaf(Bitmap *set)
+{
+    SetExpr *leaf = palloc(sizeof(SetExpr));
+
+    init_leaf(leaf, set);
+    return leaf;
+}
+
+SetExpr *expr_node(BitOp op, SetExpr *left, SetExpr *right)
+{
+    SetExpr *node = palloc(sizeof(SetExpr));
+
+    init_node(node, op, left, right);
+    return node;
+}
+
+static void seek_deeper(SetExpr *node, int64 key);
+
+/* Moves forward to the first key >= `key` at which the expression may have members. */
+static pg_attribute_always_inline int64 seek(SetExpr *expr, int64 key)
+{
+    if (expr->left == NULL)
+        cursor_seek(&expr->cursor, key);
+    else if (expr->cursor.key < key)
+        seek_deeper(expr, key);
+    return expr->cursor.key;
+}
+
+static pg_attribute_always_inline int64 seek_node(SetExpr *node, int64 key)
+{
+    int64 left = seek(node->left, key);
+    int64 right = left == KEY_END && (node->op == SET_AND || node->op == SET_ANDNOT)
+                      ? KEY_END
+                      : seek(node->right, node->op == SET_OR || node->op == SET_XOR ? key : left);
+
+    while (node->op == SET_AND && left != right) {
+        CHECK_FOR_INTERRUPTS();
+        if (left == KEY_END || right == KEY_END)
+            left = right = KEY_END;
+        else if (left < right)
+            left = seek(node->left, right);
+        else
+            right = seek(node->right, left);
+    }
+    return node->cursor.key = Min(left, right);
+}
+
+static void seek_deeper(SetExpr *node, int64 key)
+{
+    seek_node(node, key);
+}
+
+static Chunk fetch_deeper(SetExpr *node);
+
+/* The expression's chunk at its current key. It may be empty. */
+static pg_attribute_always_inline Chunk fetch(SetExpr *expr)
+{
+    return expr->left == NULL ? cursor_chunk(&expr->cursor) : fetch_deeper(expr);
+}
+
+static pg_attribute_always_inline Chunk fetch_node(SetExpr *node)
+{
+    if (node->left->cursor.key != node->right->cursor.key)
+        return fetch(node->left->cursor.key == node->cursor.key ? node->left : node->right);
+
+    Chunk left = fetch(node->left);
+
+    if (left.units == 0 && (node->op == SET_AND || node->op == SET_ANDNOT))
+        return left;
+    if (node->buffer == NULL)
+        node->buffer = palloc(sizeof(ChunkBuffer));
+    return chunk_combine(node->op, left, fetch(node->right), node->buffer);
+}
+
+static Chunk fetch_deeper(SetExpr *node)
+{
+    return fetch_node(node);
+}
+
+#define FOR_EACH_KEY(key, root)                                                                    \
+    for (int64 key = PG_INT64_MIN; ((key) = seek_node(root, (key) + 1)) != KEY_END;)
+
+FlatBitmap *expr_build(SetExpr *expr)
+{
+    BitmapBuilder builder;
+    ChunkBuffer buffer;
+
+    if (expr->left == NULL)
+        return bitmap_copy(expr->cursor.set);
+    expr->buffer = &buffer;
+    builder_start(&builder, expr->expected_size);
+    FOR_EACH_KEY (key, expr) {
+        CHECK_FOR_INTERRUPTS();
+        builder_add(&builder, key, fetch_node(expr));
+    }
+    expr->buffer = NULL;
+    return builder_finish(&builder);
+}
+
+static int64 count_intersection(SetExpr *node, int64 enough)
+{
+    int64 count = 0;
+
+    FOR_EACH_KEY (key, node) {
+        CHECK_FOR_INTERRUPTS();
+
+        Chunk left = fetch(node->left);
+
+        if (left.units > 0 && (count += chunk_and_count(left, fetch(node->right))) >= enough)
+            break;
+    }
+    return count;
+}
+
+int64 expr_count(SetExpr *expr)
+{
+    ChunkBuffer buffer;
+    int64 count = 0;
+
+    if (expr->left == NULL)
+        return expr->cursor.set->count;
+    if (expr->op == SET_AND)
+        return count_intersection(expr, PG_INT64_MAX);
+    if (expr->left->left == NULL && expr->right->left == NULL) {
+        /* The operands' sizes are known, so the intersection gives the rest. */
+        BitOp op = expr->op;
+        int64 left = expr->left->cursor.set->count;
+        int64 right = expr->right->cursor.set->count;
+
+        expr->op = SET_AND;
+        count = count_intersection(expr, PG_INT64_MAX);
+        return left - count + (op == SET_ANDNOT ? 0 : op == SET_OR ? right : right - count);
+    }
+    expr->buffer = &buffer;
+    FOR_EACH_KEY (key, expr) {
+        CHECK_FOR_INTERRUPTS();
+        count += chunk_count(fetch_node(expr));
+    }
+    expr->buffer = NULL;
+    return count;
+}
+
+static inline SetExpr *init_pair(SetExpr *nodes, BitOp op, Bitmap *a, Bitmap *b)
+{
+    init_leaf(&nodes[1], a);
+    init_leaf(&nodes[2], b);
+    init_node(&nodes[0], op, &nodes[1], &nodes[2]);
+    return &nodes[0];
+}
+
+FlatBitmap *bitmap_combine(BitOp op, Bitmap *a, Bitmap *b)
+{
+    SetExpr nodes[3];
+
+    return expr_build(init_pair(nodes, op, a, b));
+}
+
+FlatBitmap *flat_combine(BitOp op, const FlatBitmap *a, const FlatBitmap *b)
+{
+    Bitmap left;
+    Bitmap right;
+
+    bitmap_open_flat(&left, a);
+    bitmap_open_flat(&right, b);
+    return bitmap_combine(op, &left, &right);
+}
+
+int64 bitmap_and_count(Bitmap *a, Bitmap *b, int64 enough)
+{
+    SetExpr nodes[3];
+
+    return count_intersection(init_pair(nodes, SET_AND, a, b), enough);
+}

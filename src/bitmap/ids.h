@@ -1,0 +1,23 @@
+/* From lists of ids to chunks and bitmaps. */
+#ifndef PGBLOOM_IDS_H
+#define PGBLOOM_IDS_H
+
+#include "bitmap/chunk.h"
+#include "bitmap/format.h"
+
+extern bool ids_ascend(const int64 *ids, Size count);
+
+/* Sorts in place, with a temporary array as large. It can be cancelled. */
+extern void ids_sort(int64 *ids, Size count);
+
+/*
+ * The chunk of the first of some sorted ids, whose number it stores in *used. With SET_OR a
+ * repeated id counts once, and with SET_XOR two of it cancel.
+ */
+extern Chunk ids_take_chunk(const int64 *ids, Size count, BitOp op, ChunkBuffer *buffer,
+                            Size *used);
+
+/* A palloc'd bitmap of ids in any order, which it sorts in place. `op` is as above. */
+extern FlatBitmap *bitmap_from_ids(int64 *ids, Size count, BitOp op);
+
+#endif

@@ -1,0 +1,93 @@
+/* The functions behind the operators. */
+#include "bitmap/call.h"
+
+#include "bitmap/draft.h"
+#include "bitmap/expr.h"
+#include "bitmap/ids.h"
+#include "bitmap/query.h"
+
+static Datum combine_arguments(FunctionCallInfo fcinfo, BitOp op)
+{
+    BITMAP_ARGUMENT(a, 0);
+    BITMAP_ARGUMENT(b, 1);
+
+    PG_RETURN_POINTER(bitmap_combine(op, &a, &b));
+}
+
+static Datum argument_as_it_is(FunctionCallInfo fcinfo, int argument)
+{
+    fcinfo->isnull = PG_ARGISNULL(argument);
+    return PG_GETARG_DATUM(argument);
+}
+
+PGBLOOM_FUNCTION(bitmap_and)
+{
+    return combine_arguments(fcinfo, SET_AND);
+}
+
+PGBLOOM_FUNCTION(bitmap_or)
+{
+    if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
+        return argument_as_it_is(fcinfo, PG_ARGISNULL(0) ? 1 : 0);
+    return combine_arguments(fcinfo, SET_OR);
+}
+
+PGBLOOM_FUNCTION(bitmap_xor)
+{
+    return combine_arguments(fcinfo, SET_XOR);
+}
+
+PGBLOOM_FUNCTION(bitmap_andnot)
+{
+    return combine_arguments(fcinfo, SET_ANDNOT);
+}
+
+ID_FUNCTIONS(bitmap_add, 1)
+{
+    if (PG_ARGISNULL(1))
+        return argument_as_it_is(fcinfo, 0);
+    if (PG_ARGISNULL(0))
+        PG_RETURN_POINTER(bitmap_from_ids(&id, 1, SET_OR));
+    return bitmap_edit(fcinfo, id, true);
+}
+
+ID_FUNCTIONS(bitmap_remove, 1)
+{
+    if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
+        return argument_as_it_is(fcinfo, 0);
+    return bitmap_edit(fcinfo, id, false);
+}
+
+ID_FUNCTIONS(bitmap_contains, 1)
+{
+    PG_RETURN_BOOL(argument_has(fcinfo, 0, id));
+}
+
+ID_FUNCTIONS(bitmap_contained_by, 0)
+{
+    PG_RETURN_BOOL(argument_has(fcinfo, 1, id));
+}
+
+/* Sorts and indexes call these many times in one memory context, so they leave nothing in it. */
+#define TEST_FUNCTION(name, to_datum, answer)                                                      \
+    PGBLOOM_FUNCTION(name)                                                                         \
+    {                                                                                              \
+        BITMAP_ARGUMENT(a, 0);                                                                     \
+        BITMAP_ARGUMENT(b, 1);                                                                     \
+        Datum result = to_datum(answer);                                                           \
+                                                                                                   \
+        bitmap_close(&a);                                                                          \
+        bitmap_close(&b);                                                                          \
+        return result;                                                                             \
+    }
+
+TEST_FUNCTION(bitmap_contains, BoolGetDatum, bitmap_is_subset(&b, &a))
+TEST_FUNCTION(bitmap_contained_by, BoolGetDatum, bitmap_is_subset(&a, &b))
+TEST_FUNCTION(bitmap_overlaps, BoolGetDatum, bitmap_and_count(&a, &b, 1) > 0)
+TEST_FUNCTION(bitmap_eq, BoolGetDatum, bitmap_equal(&a, &b))
+TEST_FUNCTION(bitmap_ne, BoolGetDatum, !bitmap_equal(&a, &b))
+TEST_FUNCTION(bitmap_lt, BoolGetDatum, bitmap_compare(&a, &b) < 0)
+TEST_FUNCTION(bitmap_le, BoolGetDatum, bitmap_compare(&a, &b) <= 0)
+TEST_FUNCTION(bitmap_gt, BoolGetDatum, bitmap_compare(&a, &b) > 0)
+TEST_FUNCTION(bitmap_ge, BoolGetDatum, bitmap_compare(&a, &b) >= 0)
+TEST_FUNCTION(bitmap_cmp, Int32GetDatum, bitmap_compare(&a, &b))

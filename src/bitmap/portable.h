@@ -1,0 +1,45 @@
+/*
+ * The portable Roaring formats (github.com/RoaringBitmap/RoaringFormatSpec), in which bitmaps enter
+ * and leave the database. Results are palloc'd.
+ */
+#ifndef PGBLOOM_PORTABLE_H
+#define PGBLOOM_PORTABLE_H
+
+#include "bitmap/bitmap.h"
+
+typedef enum PortableFormat {
+    PORTABLE_EITHER,    /* 64-bit, or else unsigned 32-bit: whichever has exactly this length */
+    PORTABLE_32,        /* members 0 to 2^32 - 1 */
+    PORTABLE_32_SIGNED, /* members -2^31 to 2^31 - 1 */
+    PORTABLE_64,
+} PortableFormat;
+
+/* Checks every byte. Anything amiss is an invalid_binary_representation error. */
+extern FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format);
+
+/* A member that does not fit the format is an error. */
+extern bytea *bitmap_export(Bitmap *set, PortableFormat format);
+
+/* The layout of one 32-bit bitmap, which is also one bucket of the 64-bit format. */
+
+#define COOKIE_NO_RUNS 12346
+#define COOKIE_RUNS 12347
+
+typedef struct PortableLayout {
+    uint32 chunks;
+    bool has_runs;     /* if so, a bit for each chunk follows the cookie */
+    bool has_offsets;  /* if so, they follow the descriptions */
+    Size descriptions; /* where a uint16 key and a uint16 count - 1 for each chunk start */
+    Size data;
+} PortableLayout;
+
+static inline PortableLayout portable_layout(uint32 chunks, bool has_runs)
+{
+    bool has_offsets = !has_runs || chunks >= 4;
+    Size descriptions = has_runs ? 4 + ((Size)chunks + 7) / 8 : 8;
+
+    return (PortableLayout){chunks, has_runs, has_offsets, descriptions,
+                            descriptions + (Size)chunks * (has_offsets ? 8 : 4)};
+}
+
+#endif

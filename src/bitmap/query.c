@@ -1,0 +1,186 @@
+#include "bitmap/query.h"
+
+#include "base/digest.h"
+
+bool bitmap_has(Bitmap *set, int64 id)
+{
+    BitmapCursor cursor;
+
+    cursor_start(&cursor, set);
+    if (cursor.key < id_key(id))
+        cursor_search(&cursor, id_key(id));
+    return cursor.key == id_key(id) && chunk_contains(cursor_chunk(&cursor), (uint16)id);
+}
+
+/* The number of members before chunk stride * RANK_STRIDE. */
+static inline int64 stride_rank(Bitmap *set, uint32 stride)
+{
+    return stride == 0 ? 0 : (int64)BITMAP_ENTRY(set, PART_RANKS, StoredRank, stride - 1);
+}
+
+int64 bitmap_rank(Bitmap *set, int64 id)
+{
+    BitmapCursor cursor;
+
+    cursor_start(&cursor, set);
+    cursor_seek(&cursor, id_key(id));
+    if (cursor.key == KEY_END)
+        return set->count;
+
+    uint32 stride = cursor.position / RANK_STRIDE;
+    int64 rank = stride_rank(set, stride);
+
+    for (uint32 position = stride * RANK_STRIDE; position < cursor.position; position++)
+        rank += chunk_count(bitmap_chunk(set, position));
+    if (cursor.key == id_key(id))
+        rank += chunk_rank(cursor_chunk(&cursor), (uint16)id);
+    return rank;
+}
+
+static int64 select_from(Bitmap *set, uint32 chunk_position, int64 position)
+{
+    BitmapCursor cursor;
+
+    for (cursor_start_at(&cursor, set, chunk_position);; cursor_next(&cursor)) {
+        Chunk chunk = cursor_chunk(&cursor);
+        int count = chunk_count(chunk);
+
+        if (position < count)
+            return key_base(cursor.key) + chunk_select(chunk, (int)position);
+        position -= count;
+    }
+}
+
+int64 bitmap_select(Bitmap *set, int64 position)
+{
+    uint32 low = 0;
+
+    for (uint32 high = (set->chunks - 1) / RANK_STRIDE; low < high;) {
+        uint32 middle = high - (high - low) / 2;
+
+        if (stride_rank(set, middle) <= position)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return select_from(set, low * RANK_STRIDE, position - stride_rank(set, low));
+}
+
+int64 bitmap_first(Bitmap *set)
+{
+    return select_from(set, 0, 0);
+}
+
+int64 bitmap_last(Bitmap *set)
+{
+    return select_from(set, set->chunks - 1, chunk_count(bitmap_chunk(set, set->chunks - 1)) - 1);
+}
+
+void bitmap_require_range(Bitmap *set, int64 least, int64 greatest, const char *target)
+{
+    if (set->count == 0)
+        return;
+
+    int64 first = bitmap_first(set);
+    int64 member = first < least ? first : bitmap_last(set);
+
+    if (member < least || member > greatest)
+        ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+                errmsg("bitmap member " INT64_FORMAT " is out of range for %s", member, target));
+}
+
+bool bitmap_is_subset(Bitmap *part, Bitmap *whole)
+{
+    BitmapCursor inner;
+    BitmapCursor outer;
+
+    if (part->count > whole->count || part->chunks > whole->chunks)
+        return false;
+    cursor_start(&outer, whole);
+    for (cursor_start(&inner, part); inner.key != KEY_END; cursor_next(&inner)) {
+        CHECK_FOR_INTERRUPTS();
+        cursor_seek(&outer, inner.key);
+        if (outer.key != inner.key)
+            return false;
+
+        Chunk chunk = cursor_chunk(&inner);
+
+        if (chunk_and_count(chunk, cursor_chunk(&outer)) != chunk_count(chunk))
+            return false;
+    }
+    return true;
+}
+
+uint64 bitmap_digest(Bitmap *set)
+{
+    StoredValue *value = &set->stored;
+    StoredWindow window = {0};
+    uint64 digest;
+
+    if (value->size < STORED_DIGEST_FROM)
+        return digest_bytes(stored_whole(value) + VARHDRSZ, value->size - VARHDRSZ);
+    memcpy(&digest, stored_read(value, &window, value->size - sizeof(digest), sizeof(digest), 0),
+           sizeof(digest));
+    stored_window_close(&window);
+    return digest;
+}
+
+bool bitmap_equal(Bitmap *a, Bitmap *b)
+{
+    Size size = a->stored.size;
+
+    if (size != b->stored.size || a->count != b->count)
+        return false;
+    if (size < STORED_DIGEST_FROM)
+        return memcmp(stored_whole(&a->stored), stored_whole(&b->stored), size) == 0;
+    return bitmap_digest(a) == bitmap_digest(b) && bitmap_compare(a, b) == 0;
+}
+
+/* Whether the set has a member after `low` of the current chunk. */
+static bool goes_on_past(BitmapCursor *cursor, uint16 low)
+{
+    Chunk chunk = cursor_chunk(cursor);
+
+    return cursor->position + 1 < cursor->set->chunks ||
+           chunk_rank(chunk, low) < chunk_count(chunk);
+}
+
+/* The least member of one set only decides: the other is the greater, unless it ends there. */
+int bitmap_compare(Bitmap *a, Bitmap *b)
+{
+    BitmapCursor left;
+    BitmapCursor right;
+    ChunkBuffer buffer;
+
+    cursor_start(&left, a);
+    cursor_start(&right, b);
+    for (; left.key == right.key; cursor_next(&left), cursor_next(&right)) {
+        if (left.key == KEY_END)
+            return 0;
+        CHECK_FOR_INTERRUPTS();
+
+        Chunk x = cursor_chunk(&left);
+        Chunk y = cursor_chunk(&right);
+
+        if (x.kind == CHUNK_ARRAY && y.kind == CHUNK_ARRAY) {
+            const uint16 *p = x.data;
+            const uint16 *q = y.data;
+
+            for (int i = 0; i < Min(x.units, y.units); i++)
+                if (p[i] != q[i])
+                    return p[i] < q[i] ? -1 : 1;
+        }
+        if (x.kind == y.kind && x.units == y.units &&
+            memcmp(x.data, y.data, x.units * sizeof(uint16)) == 0)
+            continue;
+
+        uint16 low = chunk_select(chunk_combine(SET_XOR, x, y, &buffer), 0);
+
+        if (chunk_contains(x, low))
+            return goes_on_past(&right, low) ? -1 : 1;
+        return goes_on_past(&left, low) ? 1 : -1;
+    }
+    if (left.key < right.key)
+        return right.key != KEY_END ? -1 : 1;
+    return left.key != KEY_END ? 1 : -1;
+}

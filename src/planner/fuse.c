@@ -1,0 +1,218 @@
+/*
+ * Turns a nest of set operators, or the count of one, into a single call that makes one pass over
+ * the operands and builds nothing in between. popcount((a & b) | c) is planned as
+ * bitmap_fused_count('bb&b|', a, b, c): a postfix program in which "b" takes the next operand.
+ */
+#include "bitmap/call.h"
+
+#include "catalog/pg_collation.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/pathnodes.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "bitmap/expr.h"
+
+#define OPERAND 'b'
+#define MAX_OPERANDS (FUNC_MAX_ARGS - 1)
+
+/* In the order of BitOp. */
+static const char symbols[] = "&|#-";
+
+extern Datum pgbloom_bitmap_and(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_or(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_xor(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_andnot(PG_FUNCTION_ARGS);
+
+static const PGFunction operators[] = {pgbloom_bitmap_and, pgbloom_bitmap_or, pgbloom_bitmap_xor,
+                                       pgbloom_bitmap_andnot};
+
+static pg_noinline void refuse(void)
+{
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("a fused bitmap call needs a postfix program, and a bitmap for each operand"),
+            errhint("Write the expression with operators; the planner fuses them."));
+}
+
+/* The operands are declared "any" so that they arrive one by one, and not copied into an array. */
+static void check_operand_types(FunctionCallInfo fcinfo)
+{
+    void **checked = stored_fn_extra(fcinfo->flinfo);
+    Oid *declared;
+    int count;
+
+    if (*checked != NULL)
+        return;
+    get_func_signature(fcinfo->flinfo->fn_oid, &declared, &count);
+    for (int i = 2; i < PG_NARGS(); i++)
+        if (getBaseType(get_fn_expr_argtype(fcinfo->flinfo, i)) != declared[1])
+            refuse();
+    *checked = fcinfo->flinfo;
+}
+
+/* The expression that a call describes, or NULL where its value is. */
+static SetExpr *read_program(FunctionCallInfo fcinfo)
+{
+    SetExpr *stack[FUNC_MAX_ARGS];
+    int depth = 0;
+    int argument = 1;
+
+    check_operand_types(fcinfo);
+    if (PG_ARGISNULL(0))
+        return NULL;
+
+    text *program = PG_GETARG_TEXT_PP(0);
+
+    for (Size i = 0; i < VARSIZE_ANY_EXHDR(program); i++) {
+        char step = VARDATA_ANY(program)[i];
+        const char *symbol = step == OPERAND ? NULL : memchr(symbols, step, lengthof(operators));
+
+        if (step == OPERAND && argument < PG_NARGS()) {
+            Bitmap *set = PG_ARGISNULL(argument) ? NULL : palloc(sizeof(Bitmap));
+
+            if (set != NULL)
+                bitmap_open_argument(set, fcinfo, argument);
+            stack[depth++] = set ? expr_leaf(set) : NULL;
+            argument++;
+        } else if (symbol != NULL && depth >= 2) {
+            BitOp op = symbol - symbols;
+            SetExpr *right = stack[--depth];
+            SetExpr *left = stack[depth - 1];
+
+            stack[depth - 1] = left && right  ? expr_node(op, left, right)
+                               : op != SET_OR ? NULL
+                               : left         ? left
+                                              : right;
+        } else
+            refuse();
+    }
+    if (depth == 1 && argument == PG_NARGS())
+        return stack[0];
+    refuse();
+    return NULL;
+}
+
+PGBLOOM_FUNCTION(bitmap_fused)
+{
+    SetExpr *expr = read_program(fcinfo);
+
+    if (expr == NULL)
+        PG_RETURN_NULL();
+    PG_RETURN_POINTER(expr_build(expr));
+}
+
+PGBLOOM_FUNCTION(bitmap_fused_count)
+{
+    SetExpr *expr = read_program(fcinfo);
+
+    if (expr == NULL)
+        PG_RETURN_NULL();
+    PG_RETURN_INT64(expr_count(expr));
+}
+
+typedef struct Fusion {
+    Oid support; /* bitmap_fuse */
+    Oid fused;   /* bitmap_fused */
+    StringInfoData program;
+    List *operands;
+} Fusion;
+
+static void add_expression(Fusion *fusion, Node *node)
+{
+    Oid function = InvalidOid;
+    List *arguments = NIL;
+    FmgrInfo info = {0};
+
+    if (IsA(node, OpExpr)) {
+        function = ((OpExpr *)node)->opfuncid;
+        arguments = ((OpExpr *)node)->args;
+    } else if (IsA(node, FuncExpr)) {
+        function = ((FuncExpr *)node)->funcid;
+        arguments = ((FuncExpr *)node)->args;
+    }
+    if (OidIsValid(function) && get_func_support(function) == fusion->support)
+        fmgr_info(function, &info);
+    for (Size op = 0; op < lengthof(operators); op++)
+        if (info.fn_addr == operators[op]) {
+            add_expression(fusion, linitial(arguments));
+            add_expression(fusion, lsecond(arguments));
+            appendStringInfoChar(&fusion->program, symbols[op]);
+            return;
+        }
+
+    Const *program = function == fusion->fused ? linitial(arguments) : NULL;
+
+    /* Arguments are simplified first, so a deeper nest is already a fused call. */
+    if (program != NULL && IsA(program, Const) && !program->constisnull) {
+        appendStringInfoString(&fusion->program, TextDatumGetCString(program->constvalue));
+        fusion->operands = list_concat(fusion->operands, list_copy_tail(arguments, 1));
+    } else {
+        appendStringInfoChar(&fusion->program, OPERAND);
+        fusion->operands = lappend(fusion->operands, node);
+    }
+}
+
+/* After GROUP BY a & b, only that very expression has a value, and its operands have none. */
+static bool groups_by_expression(PlannerInfo *root, Oid type)
+{
+    ListCell *cell;
+
+    if (root == NULL || root->parse == NULL)
+        return false;
+    foreach (cell, root->parse->groupClause) {
+        Node *key = get_sortgroupclause_expr(lfirst(cell), root->parse->targetList);
+
+        if (exprType(key) == type && !IsA(key, Var))
+            return true;
+    }
+    return false;
+}
+
+static Oid find_fused(const char *name, Oid schema, Oid bitmap_type)
+{
+    Oid types[] = {TEXTOID, bitmap_type, ANYOID};
+
+    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                           PointerGetDatum(buildoidvector(types, lengthof(types))),
+                           ObjectIdGetDatum(schema));
+}
+
+/* The support function of the four set operators, popcount and cardinality. */
+PGBLOOM_FUNCTION(bitmap_fuse)
+{
+    SupportRequestSimplify *request = (SupportRequestSimplify *)PG_GETARG_POINTER(0);
+
+    if (!IsA(request, SupportRequestSimplify))
+        PG_RETURN_POINTER(NULL);
+
+    FuncExpr *call = request->fcall;
+    bool counts = list_length(call->args) == 1;
+    Node *expression = counts ? linitial(call->args) : (Node *)call;
+    Oid type = exprType(expression);
+    Oid schema = get_func_namespace(call->funcid);
+    Fusion fusion = {.support = fcinfo->flinfo->fn_oid,
+                     .fused = find_fused("bitmap_fused", schema, type)};
+    Oid function = counts ? find_fused("bitmap_fused_count", schema, type) : fusion.fused;
+
+    if (!OidIsValid(fusion.fused) || !OidIsValid(function) ||
+        groups_by_expression(request->root, type))
+        PG_RETURN_POINTER(NULL);
+    initStringInfo(&fusion.program);
+    add_expression(&fusion, expression);
+    if (list_length(fusion.operands) < (counts ? 2 : 3) ||
+        list_length(fusion.operands) > MAX_OPERANDS)
+        PG_RETURN_POINTER(NULL);
+
+    Const *program = makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
+                               CStringGetTextDatum(fusion.program.data), false, false);
+
+    /* With an input collation, postgres_fdw would not ship the call. */
+    PG_RETURN_POINTER(makeFuncExpr(function, call->funcresulttype, lcons(program, fusion.operands),
+                                   InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+}
