@@ -5,6 +5,10 @@ set -euo pipefail
 shopt -s nullglob
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# Where downloads go. PGXS cannot use a server that has a space in its path.
+deps=$PWD/.deps
+[[ $deps != *[[:space:]]* ]] || deps=${XDG_CACHE_HOME:-$HOME/.cache}/pgbloom
+
 die() {
     printf 'pgbloom: %s\n' "$*" >&2
     exit 1
@@ -30,22 +34,24 @@ name_of() {
     echo "${name%.*}"
 }
 
-# conda_fetch NAME ADVICE PACKAGE...: puts conda-forge's packages in .deps/NAME, once.
+# conda_fetch NAME ADVICE PACKAGE...: puts conda-forge's packages in $deps/NAME, once. They
+# hold their own path, so they are fetched again if the checkout has moved.
 conda_fetch() (
-    local prefix=$PWD/.deps/$1 advice=$2 conda
+    local prefix=$deps/$1 advice=$2 conda
     shift 2
-    [[ -e $prefix/.complete ]] && return
+    is_complete() { grep -qsxF "$prefix" "$prefix/.complete"; }
+    is_complete && return
     conda=$(type -P micromamba mamba conda | head -n 1) || true
     [[ $conda ]] || die "$advice Or install micromamba, mamba or conda, and make will fetch it."
-    mkdir -p .deps
-    exec 9>.deps/lock
+    mkdir -p "$deps"
+    exec 9>"$deps/lock"
     flock 9
-    [[ -e $prefix/.complete ]] && return
+    is_complete && return
     echo "Fetching $* from conda-forge into $prefix" >&2
     rm -rf "$prefix"
     "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" \
         >"$prefix.log" 2>&1 || die "$advice Fetching it failed; see $prefix.log."
-    touch "$prefix/.complete"
+    echo "$prefix" >"$prefix/.complete"
 )
 
 major_version() {
@@ -71,7 +77,7 @@ find_server() {
         PG_CONFIG=pg_config
         if [[ ${PG:-} ]] || { [[ ${1:-} == --fetch ]] && ! can_run pg_config; }; then
             conda_fetch "pg${PG:=18}" "$advice" "postgresql=$PG"
-            PG_CONFIG=$PWD/.deps/pg$PG/bin/pg_config
+            PG_CONFIG=$deps/pg$PG/bin/pg_config
         fi
     fi
     can_build_for "$PG_CONFIG" || die "cannot build with $PG_CONFIG. $advice"
