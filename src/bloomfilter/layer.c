@@ -4,6 +4,7 @@
 
 /* Keys whose cache misses overlap. */
 #define BATCH 64
+#define AHEAD 48
 /* Words between checks for a cancel. */
 #define STRETCH ((Size)64 * 1024)
 
@@ -39,17 +40,23 @@ CPU_CLONED(uint32, add_batch, (Layer * layer, const uint64 *hashes, Size count),
            (layer, hashes, count))
 {
     const LayerHeader head = layer->head;
+    uint64 *words = layer->words;
     uint32 changed = 0;
 
     if (head.layout == LAYOUT_CLASSIC) {
-        for (Size i = 0; i < count; i++)
-            for (int j = 0; j < head.hashes; j++) {
-                uint32 position = classic_position(head.bits, hashes[i], j);
-                uint64 *word = &layer->words[position / 64];
+        uint32 positions[BATCH * MAX_HASHES];
+        Size total = 0;
 
-                changed += ~*word >> (position % 64) & 1;
-                *word |= UINT64CONST(1) << (position % 64);
-            }
+        for (Size i = 0; i < count; i++)
+            for (int j = 0; j < head.hashes; j++)
+                positions[total++] = classic_position(head.bits, hashes[i], j);
+        for (Size i = 0; i < total; i++) {
+            uint64 *word = &words[positions[i] / 64];
+
+            __builtin_prefetch(&words[positions[Min(i + AHEAD, total - 1)] / 64]);
+            changed += ~*word >> (positions[i] % 64) & 1;
+            *word |= UINT64CONST(1) << (positions[i] % 64);
+        }
         return changed;
     }
 
