@@ -41,7 +41,7 @@ BEGIN
     RETURN 'used';
 EXCEPTION
     WHEN invalid_binary_representation THEN RETURN SQLSTATE;
-    WHEN datatype_mismatch THEN RETURN 'used';
+    WHEN datatype_mismatch OR program_limit_exceeded THEN RETURN 'used';
 END $$;
 
 -- Cut or lengthened bytes are refused; altered ones are refused or safe.

@@ -21,8 +21,8 @@ FROM unnest('{0.1, 0.05, 0.01, 0.001, 1e-6}'::float8[]) fpp,
 GROUP BY fpp ORDER BY fpp DESC;
 
 -- Few keys for the capacity: 8 bytes each.
-SELECT n, pg_column_size(filled(n, 1e8, 0.01)) AS bytes FROM unnest('{1, 10, 10000}'::int[]) n;
-SELECT pg_column_size(bloom_empty(3e8)) AS bytes;
+SELECT n, length(filled(n, 1e8, 0.01)::bytea) AS bytes FROM unnest('{1, 10, 10000}'::int[]) n;
+SELECT length(bloom_empty(3e8)::bytea) AS bytes;
 
 -- A sparse filter counts the bits that it stands for.
 SELECT n, popcount(filled(n, 1e5, 0.01)) = popcount(counting_bloom_agg(i, 1e5)) AS same

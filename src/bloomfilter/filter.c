@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "port/pg_bitutils.h"
 #include "utils/float.h"
 #include "utils/memutils.h"
 
@@ -16,6 +17,8 @@
 
 /* Smaller grown layers would be mostly header. */
 #define MIN_GROWN_CAPACITY 128
+/* Above this rate, the bound on a grown filter's size leaves no bits to spend on speed. */
+#define MAX_ROOMY_FPP 0.02
 /* A merge with less than this to spare of its rate keeps hashes rather than start a layer. */
 #define MIN_LAYER_FPP 1e-15
 
@@ -110,7 +113,7 @@ void filter_set_shape(Filter *filter, double capacity, double fpp)
     check_fpp(fpp);
     capacity = Min(ceil(capacity), PG_UINT32_MAX);
 
-    LayerHeader head = shape_layer(capacity, fpp, false);
+    LayerHeader head = shape_layer(capacity, fpp, ALLOW_FIRST_LAYER);
 
     if (!filter_has_space(filter, &head))
         refuse_size("Use a smaller capacity or a larger fpp");
@@ -201,7 +204,7 @@ static bool next_layer(Filter *filter, LayerHeader *head)
     if (filter_is_self_sizing(filter) || i == MAX_LAYERS)
         return false;
     if (i == 0) {
-        *head = shape_layer(filter->capacity, filter->fpp, false);
+        *head = shape_layer(filter->capacity, filter->fpp, ALLOW_FIRST_LAYER);
         return filter_has_space(filter, head);
     }
 
@@ -218,7 +221,7 @@ static bool next_layer(Filter *filter, LayerHeader *head)
             capacity += shape_keys(&layer->head, layer->head.set);
     for (int64 keys = (int64)Max(capacity, MIN_GROWN_CAPACITY); keys >= MIN_GROWN_CAPACITY;
          keys /= 2) {
-        *head = shape_layer((double)keys, fpp, true);
+        *head = shape_layer((double)keys, fpp, filter->fpp <= MAX_ROOMY_FPP ? ALLOW_MORE : ALLOW_NONE);
         head->screened = (uint16)Min(rate * SCREENED_UNIT, PG_UINT16_MAX);
         if (filter_has_space(filter, head))
             return true;
@@ -259,16 +262,20 @@ static bool pour(Layer *layer, const uint64 *hashes, Size count)
         (double)count <= shape_keys(head, head->limit) - shape_keys(head, head->set))
         return layer_add(layer, hashes, count) == count;
 
+    /* An odd stride visits each index once, and one near the golden ratio does so evenly. */
+    Size cycle = pg_nextpower2_64(count);
+    Size stride = (Size)(0.618034 * (double)cycle) | 1;
     uint64 batch[256];
-    Size stride = (count + lengthof(batch) - 1) / lengthof(batch);
 
-    for (Size first = 0; first < stride; first++) {
+    for (Size done = 0, i = 0; done < count;) {
         Size size = 0;
 
-        for (Size i = first; i < count; i += stride)
-            batch[size++] = hashes[i];
+        for (; size < lengthof(batch) && done + size < count; i = (i + stride) & (cycle - 1))
+            if (i < count)
+                batch[size++] = hashes[i];
         if (layer_add(layer, batch, size) < size)
             return false;
+        done += size;
     }
     return true;
 }
@@ -345,7 +352,7 @@ void filter_fit(Filter *filter, Filter *source)
     filter->kind = source->kind;
     filter->hashed = source->hashed;
 
-    LayerHeader head = shape_layer(filter->capacity, filter->fpp, false);
+    LayerHeader head = shape_layer(filter->capacity, filter->fpp, ALLOW_FIRST_LAYER);
     Size done = 0;
 
     if (list->count * sizeof(uint64) > sizeof(head) + layer_bytes(&head, false))

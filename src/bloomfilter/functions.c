@@ -226,7 +226,7 @@ PGBLOOM_FUNCTION(bloom_info)
         for (int i = 0; i < filter->layer_count; i++)
             bits += filter->layers[i].head.bits;
     } else if (filter->capacity > 0) {
-        first = shape_layer(filter->capacity, filter->fpp, false);
+        first = shape_layer(filter->capacity, filter->fpp, ALLOW_FIRST_LAYER);
         bits = first.bits;
     }
 

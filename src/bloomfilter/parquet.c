@@ -114,8 +114,8 @@ Filter *parquet_parse(const char *bytes, Size length, const char *column_type)
     int64 size = read_header(&in);
 
     require(size > 0 && size % BLOCK_BYTES == 0, "The bitset is not a whole number of blocks.");
-    require(size == in.end - in.next, psprintf("The header calls for %lld bytes, but %td follow.",
-                                               (long long)size, in.end - in.next));
+    require(size == in.end - in.next, psprintf("The header calls for %lld bytes, but %zu follow.",
+                                               (long long)size, (Size)(in.end - in.next)));
 
     Filter *filter = filter_new(false);
 

@@ -91,7 +91,7 @@ bool probe_filter(Filter *filter, uint64 hash)
 static pg_noinline void build_guard(FmgrInfo *flinfo, ProbeSite *site, const uint64 *hashes,
                                     Size count)
 {
-    Layer guard = {.head = shape_layer((double)count, GUARD_FPP, true)};
+    Layer guard = {.head = shape_layer((double)count, GUARD_FPP, ALLOW_MORE)};
 
     guard.head.limit = LIMIT_NONE;
     layer_allocate(&guard, false, flinfo->fn_mcxt);

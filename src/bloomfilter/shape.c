@@ -5,10 +5,6 @@
 /* A full layer's rate, as a share of fpp. What is left is room for the layers of a merge. */
 #define FULL_SHARE 0.95
 
-/* The split-block layout is used where it takes at most this many times the textbook's bits ... */
-#define BASE_ALLOWANCE 1.2
-#define GROWN_ALLOWANCE 1.4
-/* ... plus what the headers leave of 128 bytes. */
 #define SPARE_BITS (56 * 8)
 
 /*
@@ -39,9 +35,9 @@ static double with_margin(double capacity, int hashes)
 }
 
 /* Keys fall unevenly on few blocks, which moves the rate by 0.6 / sqrt(blocks) of itself. */
-static bool blocks_suffice(double blocks, double keys, double rate)
+static double split_block_bound(double blocks, double keys)
 {
-    return blocks >= 1 && split_block_rate(keys / blocks) * (1 + 2 / sqrt(blocks)) <= rate;
+    return blocks >= 1 ? split_block_rate(keys / blocks) * (1 + 2 / sqrt(blocks)) : 1;
 }
 
 static LayerHeader make_header(uint8 layout, int hashes, double bits, double fill)
@@ -51,19 +47,19 @@ static LayerHeader make_header(uint8 layout, int hashes, double bits, double fil
         .layout = layout, .hashes = hashes, .bits = (uint32)bits, .limit = (uint32)(bits * fill)};
 }
 
-static LayerHeader compute_layer(double capacity, double fpp, bool grown)
+static LayerHeader compute_layer(double capacity, double fpp, Allowance allowance)
 {
     double rate = FULL_SHARE * fpp;
     double textbook = -capacity * log(fpp) / (M_LN2 * M_LN2);
-    double allowed = grown ? GROWN_ALLOWANCE * textbook : BASE_ALLOWANCE * textbook + SPARE_BITS;
+    double allowed = allowance == ALLOW_FIRST_LAYER ? 1.2 * textbook + SPARE_BITS : allowance == ALLOW_MORE ? 1.4 * textbook : 0;
     double keys = with_margin(capacity, BLOCK_WORDS);
     int64 enough = (int64)(allowed / BLOCK_BITS);
 
-    if (blocks_suffice((double)enough, keys, rate)) {
+    if (split_block_bound((double)enough, keys) <= rate) {
         for (int64 too_few = (int64)(textbook / BLOCK_BITS); enough - too_few > 1;) {
             int64 middle = (too_few + enough) / 2;
 
-            if (blocks_suffice((double)middle, keys, rate))
+            if (split_block_bound((double)middle, keys) <= rate)
                 enough = middle;
             else
                 too_few = middle;
@@ -82,21 +78,21 @@ static LayerHeader compute_layer(double capacity, double fpp, bool grown)
     return make_header(LAYOUT_CLASSIC, hashes, 64 * ceil(bits / 64), fill);
 }
 
-LayerHeader shape_layer(double capacity, double fpp, bool grown)
+LayerHeader shape_layer(double capacity, double fpp, Allowance allowance)
 {
     /* Every group of an aggregate asks for the same shape. */
     static struct {
         double capacity;
         double fpp;
-        bool grown;
+        Allowance allowance;
         LayerHeader head;
     } last;
 
-    if (last.capacity != capacity || last.fpp != fpp || last.grown != grown) {
-        last.head = compute_layer(capacity, fpp, grown);
+    if (last.capacity != capacity || last.fpp != fpp || last.allowance != allowance) {
+        last.head = compute_layer(capacity, fpp, allowance);
         last.capacity = capacity;
         last.fpp = fpp;
-        last.grown = grown;
+        last.allowance = allowance;
     }
     return last.head;
 }
@@ -113,5 +109,5 @@ double shape_full_rate(const LayerHeader *head)
 {
     if (head->layout == LAYOUT_CLASSIC)
         return pow((double)head->limit / head->bits, head->hashes);
-    return split_block_rate(shape_keys(head, head->limit) * BLOCK_BITS / head->bits);
+    return split_block_bound((double)head->bits / BLOCK_BITS, shape_keys(head, head->limit));
 }

@@ -10,17 +10,23 @@
 #define MIN_FPP 1e-9
 #define MAX_FPP 0.5
 
+/* How many bits a layer may spend to get the split-block layout, which is the faster. */
+typedef enum Allowance {
+    ALLOW_FIRST_LAYER, /* 1.2 times the textbook's, and what the headers leave of 128 bytes */
+    ALLOW_MORE,        /* 1.4 times */
+    ALLOW_NONE
+} Allowance;
+
 /*
- * An empty layer that takes `capacity` keys, and whose rate is below `fpp` when it is full. A
- * grown layer may spend more bits to get the faster layout. If the layer would not fit any value,
- * `bits` is PG_UINT32_MAX.
+ * An empty layer that takes `capacity` keys, and whose rate is below `fpp` when it is full. If it
+ * would not fit any value, `bits` is PG_UINT32_MAX.
  */
-extern LayerHeader shape_layer(double capacity, double fpp, bool grown);
+extern LayerHeader shape_layer(double capacity, double fpp, Allowance allowance);
 
 /* How many distinct keys it takes to set this many of the layer's bits. */
 extern double shape_keys(const LayerHeader *head, uint32 set);
 
-/* The rate that the layer is expected to have at its limit. */
+/* The most that the layer's rate is likely to be at its limit. */
 extern double shape_full_rate(const LayerHeader *head);
 
 #endif
