@@ -113,7 +113,8 @@ int64 estimate_popcount(Filter *filter)
     if (filter->list.count > 0) {
         double capacity = (double)Max(filter->capacity, filter->list.count);
 
-        set += count_positions(&filter->list, shape_layer(capacity, filter->fpp, ALLOW_FIRST_LAYER));
+        set +=
+            count_positions(&filter->list, shape_layer(capacity, filter->fpp, ALLOW_FIRST_LAYER));
     }
     return set;
 }

@@ -17,8 +17,6 @@
 
 /* Smaller grown layers would be mostly header. */
 #define MIN_GROWN_CAPACITY 128
-/* Above this rate, the bound on a grown filter's size leaves no bits to spend on speed. */
-#define MAX_ROOMY_FPP 0.02
 /* A merge with less than this to spare of its rate keeps hashes rather than start a layer. */
 #define MIN_LAYER_FPP 1e-15
 
@@ -221,7 +219,8 @@ static bool next_layer(Filter *filter, LayerHeader *head)
             capacity += shape_keys(&layer->head, layer->head.set);
     for (int64 keys = (int64)Max(capacity, MIN_GROWN_CAPACITY); keys >= MIN_GROWN_CAPACITY;
          keys /= 2) {
-        *head = shape_layer((double)keys, fpp, filter->fpp <= MAX_ROOMY_FPP ? ALLOW_MORE : ALLOW_NONE);
+        *head =
+            shape_layer((double)keys, fpp, filter->fpp <= MAX_ROOMY_FPP ? ALLOW_MORE : ALLOW_NONE);
         head->screened = (uint16)Min(rate * SCREENED_UNIT, PG_UINT16_MAX);
         if (filter_has_space(filter, head))
             return true;

@@ -51,7 +51,10 @@ static LayerHeader compute_layer(double capacity, double fpp, Allowance allowanc
 {
     double rate = FULL_SHARE * fpp;
     double textbook = -capacity * log(fpp) / (M_LN2 * M_LN2);
-    double allowed = allowance == ALLOW_FIRST_LAYER ? 1.2 * textbook + SPARE_BITS : allowance == ALLOW_MORE ? 1.4 * textbook : 0;
+    double spare = fpp <= MAX_ROOMY_FPP ? SPARE_BITS : 0;
+    double allowed = allowance == ALLOW_FIRST_LAYER ? 1.2 * textbook + spare
+                     : allowance == ALLOW_MORE      ? 1.4 * textbook
+                                                    : 0;
     double keys = with_margin(capacity, BLOCK_WORDS);
     int64 enough = (int64)(allowed / BLOCK_BITS);
 

@@ -9,6 +9,8 @@
 /* Below this, equal 64-bit hashes would add noticeably to the rate of a large filter. */
 #define MIN_FPP 1e-9
 #define MAX_FPP 0.5
+/* Above this rate, the bound on a grown filter's size leaves no bits to spend on speed. */
+#define MAX_ROOMY_FPP 0.02
 
 /* How many bits a layer may spend to get the split-block layout, which is the faster. */
 typedef enum Allowance {
