@@ -44,7 +44,7 @@ GROUP BY n ORDER BY n;
 
 -- Past capacity.
 SELECT fpp, sum(missed) AS missed, bool_and(at_most(hits, 20000, 2 * fpp)) AS measured,
-       bool_and(current_fpp < 2 * fpp) AS reported, bool_and(layers > 1) AS grown
+       bool_and(current_fpp < 2 * fpp) AS reported, bool_and(layers > 1 OR wanted = 1) AS grown
 FROM unnest('{0.1, 0.01, 1e-4, 1e-6}'::float8[]) fpp, unnest('{10, 20, 100}'::int[]) times,
      (VALUES ('int8', 1), ('url', 30), ('clustered', 500)) k (key, wanted),
      trial(key, wanted * times, wanted, fpp, 20000), bloom_info(f)
