@@ -38,7 +38,7 @@ CREATE UNLOGGED TABLE user_tags AS
 SELECT tag, user_id
 FROM (VALUES ('active', 0.6), ('buyer', 0.3), ('opted out', 0.05)) v(tag, share),
      LATERAL (SELECT generate_series(1, 4000000)) u(user_id)
-WHERE random() < share + 0 * user_id
+WHERE random() < share + 0 * user_id -- naming user_id makes it a draw for each user
 UNION ALL
 SELECT 'city:' || floor(random() * 20), generate_series(1, 4000000);
 CREATE INDEX ON user_tags (tag, user_id);
