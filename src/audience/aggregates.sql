@@ -1,0 +1,65 @@
+-- audience/state.h says why the states are bytea.
+
+CREATE FUNCTION bitmap_eval_combine(state bytea, other bytea) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_eval_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_eval_combine(bytea, bytea) IS 'combine function of bitmap_eval';
+
+CREATE FUNCTION bitmap_eval_final(state bytea) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_eval_final' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_eval_final(bytea) IS 'final function of bitmap_eval';
+
+CREATE FUNCTION bitmap_eval_step(state bytea, tag text, b bitmap, expr text) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_eval_step' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_eval_step(bytea, text, bitmap, text) IS 'transition function of bitmap_eval';
+
+CREATE AGGREGATE bitmap_eval(tag text, b bitmap, expr text) (
+    SFUNC = bitmap_eval_step, COMBINEFUNC = bitmap_eval_combine, FINALFUNC = bitmap_eval_final,
+    STYPE = bytea, SSPACE = 2048, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bitmap_eval(text, bitmap, text) IS 'the ids that satisfy an expression of tags';
+
+CREATE FUNCTION bitmap_eval_step(state bytea, tag text, b bitmap, expr text, missing_ok boolean) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_eval_step' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_eval_step(bytea, text, bitmap, text, boolean) IS 'transition function of bitmap_eval';
+
+CREATE AGGREGATE bitmap_eval(tag text, b bitmap, expr text, missing_ok boolean) (
+    SFUNC = bitmap_eval_step, COMBINEFUNC = bitmap_eval_combine, FINALFUNC = bitmap_eval_final,
+    STYPE = bytea, SSPACE = 2048, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bitmap_eval(text, bitmap, text, boolean) IS 'the same; with missing_ok, an excluded tag may have no row';
+
+CREATE FUNCTION bitmap_at_least_combine(state bytea, other bytea) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_at_least_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_at_least_combine(bytea, bytea) IS 'combine function of bitmap_at_least';
+
+CREATE FUNCTION bitmap_at_least_final(state bytea) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_at_least_final' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_at_least_final(bytea) IS 'final function of bitmap_at_least';
+
+CREATE FUNCTION bitmap_at_least_step(state bytea, b bitmap, k bigint) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_at_least_step' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_at_least_step(bytea, bitmap, bigint) IS 'transition function of bitmap_at_least';
+
+CREATE AGGREGATE bitmap_at_least(b bitmap, k bigint) (
+    SFUNC = bitmap_at_least_step, COMBINEFUNC = bitmap_at_least_combine, FINALFUNC = bitmap_at_least_final,
+    STYPE = bytea, SSPACE = 1024, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bitmap_at_least(bitmap, bigint) IS 'the ids that are in k or more of the sets';
+
+CREATE FUNCTION bsi_agg_combine(state bytea, other bytea) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_agg_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bsi_agg_combine(bytea, bytea) IS 'combine function of bsi_agg';
+
+CREATE FUNCTION bsi_agg_final(state bytea) RETURNS bsi
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_agg_final' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bsi_agg_final(bytea) IS 'final function of bsi_agg';
+
+CREATE FUNCTION bsi_agg_step(state bytea, id bigint, value bigint) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_agg_step' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bsi_agg_step(bytea, bigint, bigint) IS 'transition function of bsi_agg';
+
+CREATE AGGREGATE bsi_agg(id bigint, value bigint) (
+    SFUNC = bsi_agg_step, COMBINEFUNC = bsi_agg_combine, FINALFUNC = bsi_agg_final,
+    STYPE = bytea, SSPACE = 512, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bsi_agg(bigint, bigint) IS 'the map from each id to the sum of its values';

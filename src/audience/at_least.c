@@ -1,0 +1,172 @@
+/*
+ * bitmap_at_least. Rows are kept as they come, and counted in one pass at the end. When they have
+ * piled up, their counts take their place, which are a few sets of greater weight.
+ */
+#include "audience/state.h"
+
+#include "access/detoast.h"
+#include "utils/memutils.h"
+
+#include "audience/tally.h"
+#include "bitmap/builder.h"
+
+/* Rows may pile up to twice the size of the counts, or more within both of these. */
+#define PILE_ALLOWANCE ((Size)32 * 1024 * 1024)
+#define CONTEXT_ALLOWANCE ((Size)1024 * 1024)
+
+/* Limits that keep a pass's bookkeeping small. */
+#define MIN_PILE_ROWS 16
+#define MAX_PILE_ROWS 1000000
+#define MAX_CALL_SITES 256
+
+typedef struct WeightedSet {
+    Datum set;
+    int level;
+} WeightedSet;
+
+typedef struct AtLeastState {
+    AudienceState base;
+    int64 k; /* 0 before the first row */
+    WeightedSet *sets;
+    int count;
+    int capacity;
+    Size size;         /* what a pass over the sets would read and allocate, ... */
+    Size counted_size; /* ... and that figure after the last compaction */
+    bool gave_result;
+} AtLeastState;
+
+static void use_k(AtLeastState *state, int64 k)
+{
+    if (k < 1)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("k of bitmap_at_least must be 1 or more"));
+    if (state->k != 0 && state->k != k)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("k of bitmap_at_least must be the same in every row"));
+    state->k = k;
+}
+
+static void keep_set(AtLeastState *state, Datum set, int level)
+{
+    MemoryContext caller = MemoryContextSwitchTo(state->base.header.eoh_context);
+
+    if (state->count == state->capacity) {
+        state->capacity = Max(2 * state->capacity, 4);
+
+        Size size = state->capacity * sizeof(WeightedSet);
+
+        state->sets = state->sets == NULL ? palloc(size) : repalloc(state->sets, size);
+    }
+    set = state_keep(set);
+    state->sets[state->count++] = (WeightedSet){set, level};
+    state->size += toast_raw_datum_size(set) + sizeof(TallyInput);
+    MemoryContextSwitchTo(caller);
+}
+
+static TallyInput *open_sets(const AtLeastState *state, FmgrInfo *flinfo)
+{
+    TallyInput *inputs = palloc(state->count * sizeof(TallyInput));
+
+    for (int i = 0; i < state->count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        bitmap_open(&inputs[i].set, state->sets[i].set, i < MAX_CALL_SITES ? flinfo : NULL, i);
+        inputs[i].level = state->sets[i].level;
+    }
+    return inputs;
+}
+
+static void compact(AtLeastState *state)
+{
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "bitmap_at_least", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    FlatBitmap *levels[TALLY_MAX_LEVELS];
+
+    tally_count(open_sets(state, NULL), state->count, state->k, levels);
+    while (state->count > 0)
+        pfree(DatumGetPointer(state->sets[--state->count].set));
+    state->size = 0;
+    for (int level = 0; level <= tally_top_level(state->k); level++)
+        if (levels[level]->chunks > 0)
+            keep_set(state, PointerGetDatum(levels[level]), level);
+    state->counted_size = state->size;
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+}
+
+static void add_set(AtLeastState *state, Datum set, int level)
+{
+    keep_set(state, set, level);
+    if (state->count >= MAX_PILE_ROWS ||
+        (state->size > 3 * state->counted_size &&
+         (state->size > PILE_ALLOWANCE ||
+          (state->count >= MIN_PILE_ROWS &&
+           MemoryContextMemAllocated(state->base.header.eoh_context, false) > CONTEXT_ALLOWANCE))))
+        compact(state);
+}
+
+static Datum at_least_result(AudienceState *base, FmgrInfo *flinfo)
+{
+    AtLeastState *state = (AtLeastState *)base;
+
+    if (state->count == 0)
+        return PointerGetDatum(bitmap_empty());
+    /* A window asks after every row, and must not count the same rows again each time. */
+    if (state->gave_result && state->size > 2 * state->counted_size)
+        compact(state);
+    state->gave_result = true;
+    return PointerGetDatum(tally_reached(open_sets(state, flinfo), state->count, state->k));
+}
+
+/* k, then the level and the members of each set. */
+static void at_least_pack(AudienceState *base, StringInfo out)
+{
+    AtLeastState *state = (AtLeastState *)base;
+
+    if (state->count > tally_top_level(state->k) + 1)
+        compact(state);
+    state_put_number(out, state->k);
+    for (int i = 0; i < state->count; i++) {
+        state_put_number(out, state->sets[i].level);
+        state_put_bitmap(out, state->sets[i].set);
+    }
+}
+
+static void at_least_merge(AudienceState *base, Span *in)
+{
+    AtLeastState *state = (AtLeastState *)base;
+
+    use_k(state, state_take_number(in));
+    while (in->length > 0) {
+        int64 level = state_take_number(in);
+        FlatBitmap *set = state_take_bitmap(in);
+
+        CHECK_FOR_INTERRUPTS();
+        state_require(level >= 0 && level <= tally_top_level(state->k));
+        add_set(state, PointerGetDatum(set), (int)level);
+        pfree(set);
+    }
+}
+
+const StateKind at_least_state_kind = {'k', sizeof(AtLeastState), at_least_pack, at_least_merge,
+                                       at_least_result};
+
+PGBLOOM_FUNCTION(bitmap_at_least_step)
+{
+    AtLeastState *state = state_to_change(fcinfo, &at_least_state_kind);
+
+    use_k(state, PG_ARGISNULL(2) ? 0 : PG_GETARG_INT64(2));
+    if (!PG_ARGISNULL(1))
+        add_set(state, PG_GETARG_DATUM(1), 0);
+    return EOHPGetRWDatum(&state->base.header);
+}
+
+PGBLOOM_FUNCTION(bitmap_at_least_combine)
+{
+    return state_combine(fcinfo, &at_least_state_kind);
+}
+
+PGBLOOM_FUNCTION(bitmap_at_least_final)
+{
+    return state_final(fcinfo, &at_least_state_kind);
+}

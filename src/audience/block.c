@@ -1,0 +1,225 @@
+#include "audience/block.h"
+
+#include "base/cpu.h"
+
+/* Words in a fixed group, which the compiler turns into vector code. */
+#define LANES 4
+
+/* A mask with so few words in use is served word by word, which reads less of each plane. */
+#define FEW_WORDS 6
+
+/* matrix[i][w] is value 64 * w + i before it is transposed, and word w of plane i afterwards. */
+typedef uint64 Matrix[64][BLOCK_WORDS];
+
+static pg_attribute_always_inline void swap_bits(uint64 *restrict low, uint64 *restrict high,
+                                                 int shift, uint64 mask)
+{
+    for (int i = 0; i < LANES; i++) {
+        uint64 differing = (low[i] >> shift ^ high[i]) & mask;
+
+        high[i] ^= differing;
+        low[i] ^= differing << shift;
+    }
+}
+
+/*
+ * Transposes the 64 x 64 bits of each column, by swapping ever smaller squares or, to decode, ever
+ * larger ones. In those orders the planes past the block's width are zero, and can be left out.
+ */
+CPU_CLONED(void, transpose, (Matrix matrix, const Block *block, bool decode),
+           (matrix, block, decode))
+{
+    int words = block->words;
+
+    for (int step = 0; step < 6; step++) {
+        int side = decode ? 1 << step : 32 >> step;
+        uint64 mask = PG_UINT64_MAX / ((UINT64CONST(1) << side) + 1);
+
+        for (int first = 0; first < block->width; first += 2 * side)
+            for (int row = first; row < first + side; row++)
+                for (int w = 0; w < words; w += LANES)
+                    swap_bits(&matrix[row][w], &matrix[row + side][w], side, mask);
+    }
+}
+
+static inline void clear_columns(Matrix matrix, int first, int words)
+{
+    for (int w = first; w < words; w += LANES)
+        for (int row = 0; row < 64; row++)
+            memset(&matrix[row][w], 0, LANES * sizeof(uint64));
+}
+
+Block block_encode(const int64 *values, int count, uint64 *planes)
+{
+    uint64(*matrix)[BLOCK_WORDS] = (uint64(*)[BLOCK_WORDS])planes;
+    int64 least = PG_INT64_MAX;
+    int64 greatest = PG_INT64_MIN;
+
+    for (int i = 0; i < count; i++) {
+        least = Min(least, values[i]);
+        greatest = Max(greatest, values[i]);
+    }
+
+    Block block = block_shape(least, greatest, count);
+
+    clear_columns(matrix, count / 64 / LANES * LANES, block.words);
+    for (Size i = 0; i < (Size)count; i++)
+        matrix[i % 64][i / 64] = (uint64)values[i] - least;
+    transpose(matrix, &block, false);
+    for (Size i = 1; block.words < BLOCK_WORDS && i < (Size)block.width; i++)
+        memmove(planes + i * block.words, matrix[i], block.words * sizeof(uint64));
+    block.planes = planes;
+    return block;
+}
+
+static inline const Word *plane_of(const Block *block, int bit)
+{
+    return block->planes + (Size)bit * block->words;
+}
+
+void block_decode(const Block *block, int64 *values)
+{
+    Matrix matrix;
+    uint64 least = block->least;
+
+    clear_columns(matrix, 0, block->words);
+    for (int bit = 0; bit < block->width; bit++)
+        memmove(matrix[bit], plane_of(block, bit), block->words * sizeof(uint64));
+    transpose(matrix, block, true);
+    for (Size i = 0, count = block->count; i < count; i++)
+        values[i] = (int64)(least + matrix[i % 64][i / 64]);
+}
+
+int64 block_value(const Block *block, int position)
+{
+    uint64 distance = 0;
+
+    for (int bit = 0; bit < block->width; bit++)
+        distance |= (uint64)words_test(plane_of(block, bit), position) << bit;
+    return (int64)(block->least + distance);
+}
+
+static inline int words_in_use(const Block *block, const uint64 *mask)
+{
+    int count = 0;
+
+    for (int w = 0; w < block->words; w++)
+        count += mask[w] != 0;
+    return count;
+}
+
+/* These two work on words first to first + words - 1, and are compiled for each constant count. */
+
+static pg_attribute_always_inline int128 sum_words(const Block *block, const uint64 *mask,
+                                                   int first, int words)
+{
+    int128 sum = 0;
+    int64 count = 0;
+
+    for (int bit = block->width - 1; bit >= 0; bit--) {
+        const Word *plane = plane_of(block, bit) + first;
+        int64 ones = 0;
+
+#pragma GCC unroll 8
+        for (int w = 0; w < words; w++)
+            ones += __builtin_popcountll(plane[w] & mask[first + w]);
+        sum = 2 * sum + ones;
+    }
+    for (int w = 0; w < words; w++)
+        count += __builtin_popcountll(mask[first + w]);
+    return sum + (int128)block->least * count;
+}
+
+/*
+ * Keeps the distances >= bound or, if `flip` is all ones, <= ~bound. It goes from the top plane
+ * down, and stops once no value is still level with the bound.
+ */
+static pg_attribute_always_inline void keep_words(const Block *block, uint64 bound, uint64 flip,
+                                                  uint64 *restrict mask, int first, int words)
+{
+    uint64 level[BLOCK_WORDS];
+    uint64 any = 1;
+
+    memcpy(level, mask + first, words * sizeof(uint64));
+    for (int bit = block->width - 1; bit >= 0 && any != 0; bit--) {
+        const Word *restrict plane = plane_of(block, bit) + first;
+        uint64 needed = -(bound >> bit & 1);
+
+        any = 0;
+        for (int w = 0; w < words; w++) {
+            uint64 parted = level[w] & (plane[w] ^ flip ^ needed);
+
+            mask[first + w] &= ~(parted & needed);
+            any |= level[w] ^= parted;
+        }
+    }
+}
+
+CPU_CLONED(int128, sum_masked, (const Block *block, const uint64 *mask), (block, mask))
+{
+    int128 sum = 0;
+
+    if (block->words == BLOCK_WORDS && words_in_use(block, mask) > FEW_WORDS)
+        return sum_words(block, mask, 0, BLOCK_WORDS);
+    for (int w = 0; w < block->words; w++)
+        if (mask[w] != 0)
+            sum += sum_words(block, mask, w, 1);
+    return sum;
+}
+
+int128 block_sum(const Block *block, const uint64 *mask)
+{
+    return sum_masked(block, mask);
+}
+
+CPU_CLONED(void, keep_masked,
+           (const Block *block, uint64 bound, uint64 flip, uint64 *restrict mask),
+           (block, bound, flip, mask))
+{
+    if (block->words == BLOCK_WORDS && words_in_use(block, mask) > FEW_WORDS)
+        keep_words(block, bound, flip, mask, 0, BLOCK_WORDS);
+    else
+        for (int w = 0; w < block->words; w++)
+            if (mask[w] != 0)
+                keep_words(block, bound, flip, mask, w, 1);
+}
+
+void block_keep_between(const Block *block, int64 lo, int64 hi, uint64 *mask)
+{
+    if (lo > block->least)
+        keep_masked(block, (uint64)lo - block->least, 0, mask);
+    if (hi < block->greatest)
+        keep_masked(block, ~((uint64)hi - block->least), PG_UINT64_MAX, mask);
+}
+
+int64 block_extreme(const Block *block, bool greatest, uint64 *mask)
+{
+    uint64 flip = greatest ? 0 : PG_UINT64_MAX;
+    uint64 distance = 0;
+
+    for (int bit = block->width - 1; bit >= 0; bit--) {
+        const Word *plane = plane_of(block, bit);
+        uint64 any = 0;
+
+        for (int w = 0; w < block->words; w++)
+            any |= mask[w] & (plane[w] ^ flip);
+        for (int w = 0; any != 0 && w < block->words; w++)
+            mask[w] &= plane[w] ^ flip;
+        distance = 2 * distance + ((any != 0) == greatest);
+    }
+    return (int64)(block->least + distance);
+}
+
+bool block_is_canonical(const Block *block)
+{
+    uint64 last = PG_UINT64_MAX >> (-block->count & 63);
+    uint64 masks[2][BLOCK_WORDS];
+
+    for (int bit = 0; bit < block->width; bit++)
+        if (plane_of(block, bit)[block->words - 1] & ~last)
+            return false;
+    memset(masks, 0xFF, sizeof(masks));
+    masks[0][block->words - 1] = masks[1][block->words - 1] = last;
+    return block_extreme(block, false, masks[0]) == block->least &&
+           block_extreme(block, true, masks[1]) == block->greatest;
+}

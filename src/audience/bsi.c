@@ -1,0 +1,141 @@
+#include "audience/bsi.h"
+
+#include "audience/block.h"
+#include "audience/positions.h"
+
+#define ENTRY_READ_AHEAD ((Size)8 * 1024)
+#define PLANE_READ_AHEAD ((Size)112 * 1024)
+
+void bsi_open(Bsi *map, Datum datum, FmgrInfo *flinfo, int argument)
+{
+    stored_open(&map->stored, datum, flinfo, argument);
+    map->entry_window = map->plane_window = map->id_window = (StoredWindow){0};
+    map->ids_are_open = false;
+    map->header =
+        *(const FlatBsi *)stored_read(&map->stored, &map->plane_window, 0, sizeof(FlatBsi), 0);
+    if (unlikely(map->header.version != BSI_FORMAT_VERSION))
+        ereport(
+            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("bsi has stored format version %d, which is not supported", map->header.version),
+            errhint("Install a later version of pgbloom."));
+}
+
+static inline Size entry_offset(const Bsi *map, int64 number)
+{
+    return sizeof(FlatBsi) + map->header.planes_size + number * sizeof(BlockEntry);
+}
+
+Bitmap *bsi_ids(Bsi *map)
+{
+    if (!map->ids_are_open) {
+        Size offset = entry_offset(map, block_count(map->header.count));
+
+        bitmap_open_flat(&map->ids,
+                         (const FlatBitmap *)stored_read(&map->stored, &map->id_window, offset,
+                                                         map->header.ids_size, 0));
+        map->ids_are_open = true;
+    }
+    return &map->ids;
+}
+
+Block bsi_block(Bsi *map, int64 number)
+{
+    const BlockEntry *entry =
+        (const BlockEntry *)stored_read(&map->stored, &map->entry_window, entry_offset(map, number),
+                                        sizeof(BlockEntry), ENTRY_READ_AHEAD);
+    Block block =
+        block_shape(entry->least, entry->greatest, map->header.count - number * BLOCK_VALUES);
+
+    block.planes_at = entry->planes_at;
+    return block;
+}
+
+void bsi_load_planes(Bsi *map, Block *block)
+{
+    StoredWindow *window = &map->plane_window;
+    bool follows = block->planes_at >= window->start && block->planes_at <= window->end;
+
+    block->planes = (const Word *)stored_read(
+        &map->stored, window, block->planes_at, block_size(block),
+        follows ? Min(4 * (window->end - window->start), PLANE_READ_AHEAD) : 0);
+}
+
+void bsi_reader_start(BsiReader *reader, Bsi *map)
+{
+    reader->map = map;
+    reader->next_block = 0;
+    reader->count = 0;
+    reader_start(&reader->members, bsi_ids(map), PG_INT64_MIN);
+}
+
+bool bsi_reader_next(BsiReader *reader)
+{
+    reader->count = (int)reader_read(&reader->members, reader->ids, BLOCK_VALUES);
+    if (reader->count == 0)
+        return false;
+
+    Block block = bsi_block(reader->map, reader->next_block++);
+
+    bsi_load_planes(reader->map, &block);
+    block_decode(&block, reader->values);
+    return true;
+}
+
+void bsi_writer_start(BsiWriter *writer)
+{
+    initStringInfo(&writer->data);
+    initStringInfo(&writer->entries);
+    writer->data.len = sizeof(FlatBsi);
+    writer->count = 0;
+}
+
+/* The exported form is no larger than the stored one, except for its ids. */
+static void check_size(const BsiWriter *writer, Size more)
+{
+    if (writer->data.len + writer->entries.len + more > MAX_EXPORT_BYTES)
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("bsi would take more than %zu MB", MAX_EXPORT_BYTES / 1000000),
+                errhint("Split the map over several rows by id range."));
+}
+
+void bsi_write_block(BsiWriter *writer, const Block *block)
+{
+    BlockEntry entry = {block->least, block->greatest, writer->data.len};
+
+    CHECK_FOR_INTERRUPTS();
+    check_size(writer, block_size(block));
+    appendBinaryStringInfoNT(&writer->entries, (const char *)&entry, sizeof(entry));
+    appendBinaryStringInfoNT(&writer->data, (const char *)block->planes, (int)block_size(block));
+}
+
+void bsi_writer_flush(BsiWriter *writer)
+{
+    uint64 planes[BLOCK_VALUES];
+
+    if (writer->count > 0) {
+        Block block = block_encode(writer->values, writer->count, planes);
+
+        bsi_write_block(writer, &block);
+    }
+    writer->count = 0;
+}
+
+FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids)
+{
+    bsi_writer_flush(writer);
+    check_size(writer, VARSIZE(ids) + 4 * ((Size)ids->buckets + ids->chunks));
+
+    Size ids_at = writer->data.len + writer->entries.len;
+    Size size = ids_at + VARSIZE(ids);
+    char *bytes = repalloc(writer->data.data, stored_sealed_size(size));
+
+    *(FlatBsi *)bytes = (FlatBsi){.version = BSI_FORMAT_VERSION,
+                                  .count = flat_count(ids),
+                                  .planes_size = writer->data.len - sizeof(FlatBsi),
+                                  .ids_size = VARSIZE(ids)};
+    copy_interruptibly(bytes + writer->data.len, writer->entries.data, writer->entries.len);
+    copy_interruptibly(bytes + ids_at, ids, VARSIZE(ids));
+    pfree(writer->entries.data);
+    stored_seal(bytes, size);
+    return (FlatBsi *)bytes;
+}

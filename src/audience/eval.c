@@ -1,0 +1,247 @@
+/*
+ * bitmap_eval. Rows only note where each tag's value is. The final function then reads those values
+ * in one pass, through the cache, as the operators would.
+ */
+#include "audience/state.h"
+
+#include "utils/memutils.h"
+
+#include "audience/tags.h"
+#include "bitmap/accumulator.h"
+#include "bitmap/builder.h"
+#include "bitmap/expr.h"
+
+/* Each tag in a pass needs buffers, so a term with more than this is evaluated in parts. */
+#define MAX_MENTIONS_IN_PASS 32
+
+/* The rows of one tag: none, one as it came, or the union of several. */
+typedef struct TagRows {
+    Datum only;
+    Accumulator *several;
+} TagRows;
+
+typedef struct EvalState {
+    AudienceState base;
+    Span text; /* its bytes are NULL before the first row */
+    bool missing_ok;
+    TagExpression expression;
+    TagRows *rows;
+} EvalState;
+
+static inline void use_expression(EvalState *state, Span text, bool missing_ok)
+{
+    if (unlikely(state->text.bytes == NULL)) {
+        MemoryContext caller = MemoryContextSwitchTo(state->base.header.eoh_context);
+
+        state->expression = tags_parse(text.bytes, text.length);
+        state->rows = palloc0(state->expression.tag_count * sizeof(TagRows));
+        state->text = (Span){pnstrdup(text.bytes, text.length), text.length};
+        state->missing_ok = missing_ok;
+        MemoryContextSwitchTo(caller);
+    } else if (text.length != state->text.length || missing_ok != state->missing_ok ||
+               memcmp(text.bytes, state->text.bytes, text.length) != 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("expr and missing_ok of bitmap_eval must be the same in every row"),
+                errhint("To evaluate several expressions, group by the expression."));
+}
+
+static void accumulate(Accumulator *accumulator, Datum datum, FmgrInfo *flinfo)
+{
+    Bitmap set;
+
+    bitmap_open(&set, datum, flinfo, 0);
+    accumulator_add(accumulator, &set);
+    bitmap_close(&set);
+}
+
+static void add_row(EvalState *state, TagRows *rows, Datum set, FmgrInfo *flinfo)
+{
+    MemoryContext context = state->base.header.eoh_context;
+
+    if (rows->only == 0 && rows->several == NULL) {
+        MemoryContext caller = MemoryContextSwitchTo(context);
+
+        rows->only = state_keep(set);
+        MemoryContextSwitchTo(caller);
+        return;
+    }
+    if (rows->several == NULL) {
+        rows->several = MemoryContextAlloc(context, sizeof(Accumulator));
+        accumulator_init(rows->several, SET_OR, context);
+        accumulate(rows->several, rows->only, flinfo);
+        pfree(DatumGetPointer(rows->only));
+        rows->only = 0;
+    }
+    accumulate(rows->several, set, flinfo);
+}
+
+/* The tag's set, or 0 if it has no row. */
+static Datum rows_set(TagRows *rows)
+{
+    return rows->several != NULL ? PointerGetDatum(accumulator_result(rows->several)) : rows->only;
+}
+
+static Datum tag_set(EvalState *state, const Term *term)
+{
+    Datum set = rows_set(&state->rows[term->tag]);
+
+    return set != 0 ? set : PointerGetDatum(bitmap_empty());
+}
+
+static int compare_sizes(const ListCell *a, const ListCell *b)
+{
+    Size left = ((SetExpr *)lfirst(a))->expected_size;
+    Size right = ((SetExpr *)lfirst(b))->expected_size;
+
+    return (left > right) - (left < right);
+}
+
+/* Each mention of a tag is a call site of its own, counted in *sites. */
+static SetExpr *plan_pass(EvalState *state, const Term *term, FmgrInfo *flinfo, int *sites)
+{
+    if (term->operands == NIL) {
+        Bitmap *set = palloc(sizeof(Bitmap));
+
+        bitmap_open(set, tag_set(state, term), flinfo, (*sites)++);
+        return expr_leaf(set);
+    }
+
+    List *operands = NIL;
+    SetExpr *result = NULL;
+    ListCell *cell;
+
+    foreach (cell, term->operands)
+        operands = lappend(operands, plan_pass(state, lfirst(cell), flinfo, sites));
+    if (term->op != SET_ANDNOT)
+        list_sort(operands, compare_sizes);
+    foreach (cell, operands)
+        result = result == NULL ? lfirst(cell) : expr_node(term->op, result, lfirst(cell));
+    return result;
+}
+
+static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo);
+
+/* Folds operands one at a time, in the memory of one and of the result. */
+static FlatBitmap *fold(EvalState *state, BitOp op, const List *operands, int first,
+                        FmgrInfo *flinfo)
+{
+    MemoryContext caller = CurrentMemoryContext;
+    MemoryContext scratch = AllocSetContextCreate(caller, "bitmap_eval", ALLOCSET_DEFAULT_SIZES);
+    Accumulator accumulator;
+    ListCell *cell;
+
+    accumulator_init(&accumulator, op, caller);
+    MemoryContextSwitchTo(scratch);
+    for_each_from (cell, operands, first) {
+        const Term *term = lfirst(cell);
+
+        CHECK_FOR_INTERRUPTS();
+        accumulate(&accumulator,
+                   term->operands == NIL ? tag_set(state, term)
+                                         : PointerGetDatum(evaluate(state, term, flinfo)),
+                   flinfo);
+        MemoryContextReset(scratch);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+    return accumulator_finish(&accumulator);
+}
+
+static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo)
+{
+    int sites = 0;
+
+    check_stack_depth();
+    if (term->mentions <= MAX_MENTIONS_IN_PASS)
+        return expr_build(plan_pass(state, term, flinfo, &sites));
+    if (term->op != SET_ANDNOT)
+        return fold(state, term->op, term->operands, 0, flinfo);
+
+    FlatBitmap *kept = evaluate(state, linitial(term->operands), flinfo);
+
+    return flat_combine(SET_ANDNOT, kept, fold(state, SET_OR, term->operands, 1, flinfo));
+}
+
+static Datum eval_result(AudienceState *base, FmgrInfo *flinfo)
+{
+    EvalState *state = (EvalState *)base;
+
+    if (state->text.bytes == NULL)
+        return PointerGetDatum(bitmap_empty());
+    for (int i = 0; i < state->expression.tag_count; i++) {
+        const Tag *tag = &state->expression.tags[i];
+
+        if (tag->excluded && !state->missing_ok && rows_set(&state->rows[i]) == 0)
+            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("excluded tag \"%.*s\" has no row", tag->length, tag->name),
+                    errhint("Check its spelling, or pass true as missing_ok to take it as empty."));
+    }
+    return PointerGetDatum(evaluate(state, state->expression.root, flinfo));
+}
+
+/* The expression and missing_ok, then the number and the set of each tag that has rows. */
+static void eval_pack(AudienceState *base, StringInfo out)
+{
+    EvalState *state = (EvalState *)base;
+
+    state_put(out, state->text.bytes, state->text.length);
+    state_put_number(out, state->missing_ok);
+    for (int i = 0; i < state->expression.tag_count; i++)
+        if (rows_set(&state->rows[i]) != 0) {
+            state_put_number(out, i);
+            state_put_bitmap(out, rows_set(&state->rows[i]));
+        }
+}
+
+static void eval_merge(AudienceState *base, Span *in)
+{
+    EvalState *state = (EvalState *)base;
+    Span text = state_take(in);
+
+    use_expression(state, text, state_take_number(in) != 0);
+    while (in->length > 0) {
+        int64 tag = state_take_number(in);
+        FlatBitmap *set = state_take_bitmap(in);
+
+        CHECK_FOR_INTERRUPTS();
+        state_require(tag >= 0 && tag < state->expression.tag_count);
+        add_row(state, &state->rows[tag], PointerGetDatum(set), NULL);
+        pfree(set);
+    }
+}
+
+const StateKind eval_state_kind = {'e', sizeof(EvalState), eval_pack, eval_merge, eval_result};
+
+PGBLOOM_FUNCTION(bitmap_eval_step)
+{
+    bool has_missing_ok = PG_NARGS() > 4;
+
+    if (PG_ARGISNULL(3) || (has_missing_ok && PG_ARGISNULL(4)))
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("%s of bitmap_eval must not be NULL", PG_ARGISNULL(3) ? "expr" : "missing_ok"));
+
+    EvalState *state = state_to_change(fcinfo, &eval_state_kind);
+    text *expression = PG_GETARG_TEXT_PP(3);
+
+    use_expression(state, (Span){VARDATA_ANY(expression), VARSIZE_ANY_EXHDR(expression)},
+                   has_missing_ok && PG_GETARG_BOOL(4));
+    if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2)) {
+        text *name = PG_GETARG_TEXT_PP(1);
+        int tag = tags_find(&state->expression, VARDATA_ANY(name), (int)VARSIZE_ANY_EXHDR(name));
+
+        if (tag >= 0)
+            add_row(state, &state->rows[tag], PG_GETARG_DATUM(2), fcinfo->flinfo);
+    }
+    return EOHPGetRWDatum(&state->base.header);
+}
+
+PGBLOOM_FUNCTION(bitmap_eval_combine)
+{
+    return state_combine(fcinfo, &eval_state_kind);
+}
+
+PGBLOOM_FUNCTION(bitmap_eval_final)
+{
+    return state_final(fcinfo, &eval_state_kind);
+}

@@ -1,0 +1,217 @@
+/* An audience becomes a set of positions, whose bits are masks for the blocks. */
+#include "audience/measure.h"
+
+#include <math.h>
+
+#include "audience/block.h"
+#include "audience/positions.h"
+#include "audience/random.h"
+#include "bitmap/builder.h"
+#include "bitmap/expr.h"
+#include "bitmap/ids.h"
+#include "bitmap/query.h"
+#include "bitmap/ranges.h"
+
+#define BLOCKS_IN_CHUNK (CHUNK_SPAN / BLOCK_VALUES)
+
+#define PIVOT_SAMPLE 256
+
+/* Visits the blocks that have any of some positions. */
+typedef struct Scan {
+    Bsi *map;
+    Bitmap positions;
+    BitmapCursor cursor;
+    BitmapBuilder *output; /* if set, it gets the masks as the visitor leaves them */
+    int next;              /* the block to look at next, within the cursor's chunk */
+    Block block;           /* its planes are not loaded */
+    uint64 *mask;
+    uint64 words[CHUNK_WORDS];
+} Scan;
+
+static void scan_start(Scan *scan, Bsi *map, const FlatBitmap *positions, BitmapBuilder *output)
+{
+    scan->map = map;
+    scan->output = output;
+    scan->next = 0;
+    bitmap_open_flat(&scan->positions, positions);
+    cursor_start(&scan->cursor, &scan->positions);
+}
+
+static inline bool mask_is_empty(const uint64 *mask)
+{
+    uint64 any = 0;
+
+    for (int w = 0; w < BLOCK_WORDS; w++)
+        any |= mask[w];
+    return any == 0;
+}
+
+static bool scan_next(Scan *scan)
+{
+    for (; scan->cursor.key != KEY_END; cursor_next(&scan->cursor), scan->next = 0) {
+        CHECK_FOR_INTERRUPTS();
+        if (scan->next == 0)
+            chunk_to_words(cursor_chunk(&scan->cursor), scan->words);
+
+        int64 first = scan->cursor.key * BLOCKS_IN_CHUNK;
+        int64 end = Min(BLOCKS_IN_CHUNK, block_count(scan->map->header.count) - first);
+
+        while (scan->next < end) {
+            scan->mask = scan->words + (Size)scan->next++ * BLOCK_WORDS;
+            if (!mask_is_empty(scan->mask)) {
+                scan->block = bsi_block(scan->map, first + scan->next - 1);
+                return true;
+            }
+        }
+        if (scan->output != NULL)
+            builder_add(scan->output, scan->cursor.key, bitset_chunk(scan->words));
+    }
+    return false;
+}
+
+static const Block *scan_planes(Scan *scan)
+{
+    bsi_load_planes(scan->map, &scan->block);
+    return &scan->block;
+}
+
+static FlatBitmap *audience_positions(Bsi *map, Bitmap *audience)
+{
+    return audience != NULL ? positions_of(bsi_ids(map), audience)
+                            : positions_all(map->header.count);
+}
+
+static int64 value_at(Bsi *map, int64 position)
+{
+    Block block = bsi_block(map, position / BLOCK_VALUES);
+
+    bsi_load_planes(map, &block);
+    return block_value(&block, (int)(position % BLOCK_VALUES));
+}
+
+bool bsi_get(Bsi *map, int64 id, int64 *value)
+{
+    if (!bitmap_has(bsi_ids(map), id))
+        return false;
+    *value = value_at(map, bitmap_rank(bsi_ids(map), id) - 1);
+    return true;
+}
+
+bool bsi_extreme(Bsi *map, Bitmap *audience, bool greatest, int64 *value)
+{
+    bool found = false;
+    int64 best = greatest ? PG_INT64_MIN : PG_INT64_MAX;
+    Scan scan;
+
+    for (scan_start(&scan, map, audience_positions(map, audience), NULL); scan_next(&scan);) {
+        int64 candidate = greatest ? scan.block.greatest : scan.block.least;
+
+        if (audience != NULL && (greatest ? candidate > best : candidate < best))
+            candidate = block_extreme(scan_planes(&scan), greatest, scan.mask);
+        best = greatest ? Max(best, candidate) : Min(best, candidate);
+        found = true;
+    }
+    *value = best;
+    return found;
+}
+
+int128 bsi_sum(Bsi *map, Bitmap *audience)
+{
+    int128 sum = 0;
+    Scan scan;
+
+    for (scan_start(&scan, map, audience_positions(map, audience), NULL); scan_next(&scan);)
+        sum += block_sum(scan_planes(&scan), scan.mask);
+    return sum;
+}
+
+/* Those of the positions whose values are in [lo, hi]. */
+static FlatBitmap *keep_between(Bsi *map, const FlatBitmap *positions, int64 lo, int64 hi)
+{
+    BitmapBuilder builder;
+    Scan scan;
+
+    builder_start(&builder, Min(map->header.count / 8, 2 * flat_count(positions)) + 4096);
+    for (scan_start(&scan, map, positions, &builder); scan_next(&scan);) {
+        if (lo > scan.block.greatest || hi < scan.block.least)
+            memset(scan.mask, 0, BLOCK_WORDS * sizeof(uint64));
+        else if (lo > scan.block.least || hi < scan.block.greatest)
+            block_keep_between(scan_planes(&scan), lo, hi, scan.mask);
+    }
+    return builder_finish(&builder);
+}
+
+FlatBitmap *bsi_between(Bsi *map, int64 lo, int64 hi, Bitmap *audience)
+{
+    if (lo > hi)
+        return bitmap_empty();
+    return members_at(bsi_ids(map), keep_between(map, audience_positions(map, audience), lo, hi));
+}
+
+/*
+ * The value of one of the candidates, close to the kth greatest. It errs towards the middle, so
+ * that the kth most likely falls on the smaller side of it.
+ */
+static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
+{
+    int64 values[PIVOT_SAMPLE];
+    MemberReader reader;
+    Bitmap all;
+    Bitmap sample;
+
+    bitmap_open_flat(&all, candidates);
+    bitmap_open_flat(&sample, bitmap_sample(&all, PIVOT_SAMPLE, all.count));
+    reader_start(&reader, &sample, 0);
+
+    int count = (int)reader_read(&reader, values, PIVOT_SAMPLE);
+
+    for (int i = 0; i < count; i++)
+        values[i] = value_at(map, values[i]);
+    ids_sort(values, count);
+    if (count == all.count)
+        return values[count - k];
+
+    double share = (double)k / (double)all.count;
+    double margin = 1 + 2 * sqrt(count * share * (1 - share));
+
+    return values[(int)(count * (1 - share) + (share < 0.5 ? -margin - 1 : margin - 1))];
+}
+
+static FlatBitmap *first_members(const FlatBitmap *flat, int64 count)
+{
+    Bitmap set;
+
+    bitmap_open_flat(&set, flat);
+    return bitmap_clip(&set, 0, bitmap_select(&set, count - 1));
+}
+
+/* Quickselect on sets of positions. Each round decides the pivot's position, if no other. */
+FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience)
+{
+    FlatBitmap *candidates = audience_positions(map, audience);
+    FlatBitmap *chosen = bitmap_empty();
+
+    /* Several rounds are about to visit most blocks. */
+    if (k > 0 && flat_count(candidates) > Max(k, block_count(map->header.count) / 4))
+        stored_whole(&map->stored);
+    while (k > 0 && flat_count(candidates) > k) {
+        int64 pivot = choose_pivot(map, candidates, k);
+        FlatBitmap *upper = keep_between(map, candidates, pivot, PG_INT64_MAX);
+
+        if (flat_count(upper) <= k)
+            candidates = flat_combine(SET_ANDNOT, candidates, upper);
+        else {
+            FlatBitmap *tied = keep_between(map, upper, PG_INT64_MIN, pivot);
+
+            upper = flat_combine(SET_ANDNOT, upper, tied);
+            if (flat_count(upper) >= k) {
+                candidates = upper;
+                continue;
+            }
+            candidates = first_members(tied, k - flat_count(upper));
+        }
+        chosen = flat_combine(SET_OR, chosen, upper);
+        k -= flat_count(upper);
+    }
+    return members_at(bsi_ids(map), k > 0 ? flat_combine(SET_OR, chosen, candidates) : chosen);
+}

@@ -1,0 +1,19 @@
+/* Questions about the values of a bsi. A NULL audience means every id. Results are palloc'd. */
+#ifndef PGBLOOM_MEASURE_H
+#define PGBLOOM_MEASURE_H
+
+#include "audience/bsi.h"
+
+/* These two return false where there is no value. */
+extern bool bsi_get(Bsi *map, int64 id, int64 *value);
+extern bool bsi_extreme(Bsi *map, Bitmap *audience, bool greatest, int64 *value);
+
+extern int128 bsi_sum(Bsi *map, Bitmap *audience);
+
+/* The ids with lo <= value <= hi. */
+extern FlatBitmap *bsi_between(Bsi *map, int64 lo, int64 hi, Bitmap *audience);
+
+/* The k ids with the greatest values; ties go to the smaller id. */
+extern FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience);
+
+#endif

@@ -1,0 +1,328 @@
+/* Each direction has two methods: member by member for a few, and word by word for many. */
+#include "audience/positions.h"
+
+#include "base/cpu.h"
+#include "bitmap/accumulator.h"
+#include "bitmap/builder.h"
+#include "bitmap/query.h"
+#include "bitmap/ranges.h"
+
+/* "A few" is less than one in so many members of the set. */
+#define FEW_RATIO 2048
+
+/* Up to this many members of a chunk, a search for each is cheaper than bitsets. */
+#define FEW_IN_CHUNK 128
+
+#define BATCH 256
+
+/* A cursor that knows the positions of its chunk's members: start to end - 1. */
+typedef struct Walk {
+    BitmapCursor cursor;
+    int64 start;
+    int64 end;
+} Walk;
+
+static inline void walk_arrive(Walk *walk, int64 start)
+{
+    walk->start = start;
+    walk->end =
+        walk->cursor.key == KEY_END ? start : start + chunk_count(cursor_chunk(&walk->cursor));
+}
+
+static void walk_start(Walk *walk, Bitmap *set)
+{
+    cursor_start(&walk->cursor, set);
+    walk_arrive(walk, 0);
+}
+
+static inline void walk_next(Walk *walk)
+{
+    cursor_next(&walk->cursor);
+    walk_arrive(walk, walk->end);
+}
+
+/* Moves forward to the first chunk whose key is at least `key`. */
+static inline void walk_to_key(Walk *walk, int64 key)
+{
+    for (int steps = 0; walk->cursor.key < key; steps++) {
+        if (steps == RANK_STRIDE / 2) {
+            cursor_seek(&walk->cursor, key);
+            walk_arrive(walk, bitmap_rank(walk->cursor.set, key_base(key) - 1));
+        } else
+            walk_next(walk);
+    }
+}
+
+static void walk_to_position(Walk *walk, int64 position)
+{
+    for (int steps = 0; walk->end <= position; steps++) {
+        if (steps == RANK_STRIDE)
+            walk_to_key(walk, id_key(bitmap_select(walk->cursor.set, position)));
+        else
+            walk_next(walk);
+    }
+}
+
+/* A bit for each position of two neighbouring keys, which is room for any one chunk's members. */
+typedef struct Window {
+    int64 key;
+    uint64 words[2 * CHUNK_WORDS + 1];
+} Window;
+
+/* The bits of `word` that `mask` selects, moved together. */
+static pg_attribute_always_inline uint64 gather_bits(uint64 word, uint64 mask, bool has_bmi2)
+{
+    uint64 result = 0;
+
+#ifdef CPU_X86
+    if (has_bmi2) {
+        __asm__("pextq %2, %1, %0" : "=r"(result) : "r"(word), "r"(mask));
+        return result;
+    }
+#endif
+    if (mask == PG_UINT64_MAX)
+        return word;
+    for (word &= mask; word != 0; word &= word - 1)
+        result |= UINT64CONST(1) << __builtin_popcountll(mask & ((word & -word) - 1));
+    return result;
+}
+
+/* The reverse. */
+static pg_attribute_always_inline uint64 scatter_bits(uint64 bits, uint64 mask, bool has_bmi2)
+{
+    uint64 result = 0;
+
+#ifdef CPU_X86
+    if (has_bmi2) {
+        __asm__("pdepq %2, %1, %0" : "=r"(result) : "r"(bits), "r"(mask));
+        return result;
+    }
+#endif
+    if (mask == PG_UINT64_MAX)
+        return bits;
+    for (; bits != 0 && mask != 0; bits >>= 1, mask &= mask - 1)
+        result |= mask & -mask & -(bits & 1);
+    return result;
+}
+
+/* Writes a bit for each member, from bit `at` of `out`, past which `out` is still zero. */
+CPU_CLONED(void, gather_chunk, (const Word *members, const Word *wanted, uint64 *out, Size at),
+           (members, wanted, out, at))
+{
+    bool has_bmi2 = cpu_use_avx2;
+    uint64 current = out[at / 64];
+
+    for (int i = 0; i < CHUNK_WORDS; i++) {
+        uint64 bits = gather_bits(wanted[i], members[i], has_bmi2);
+        Size next = at + __builtin_popcountll(members[i]);
+
+        out[at / 64] = current |= bits << (at % 64);
+        current = next / 64 != at / 64 ? bits >> 1 >> (63 - at % 64) : current;
+        at = next;
+    }
+    out[at / 64] = current;
+}
+
+static inline uint64 bits_at(const uint64 *words, Size at)
+{
+    return words[at / 64] >> (at % 64) | words[at / 64 + 1] << 1 << (63 - at % 64);
+}
+
+CPU_CLONED(Chunk, scatter_chunk, (const Word *members, const uint64 *bits, Size at, uint64 *out),
+           (members, bits, at, out))
+{
+    bool has_bmi2 = cpu_use_avx2;
+
+    for (int i = 0; i < CHUNK_WORDS; i++) {
+        uint64 mask = members[i];
+
+        out[i] = scatter_bits(bits_at(bits, at), mask, has_bmi2);
+        at += __builtin_popcountll(mask);
+    }
+    return bitset_chunk(out);
+}
+
+static const Word *as_words(Chunk chunk, uint64 *spare)
+{
+    if (chunk.kind == CHUNK_BITSET)
+        return chunk.data;
+    chunk_to_words(chunk, spare);
+    return spare;
+}
+
+FlatBitmap *positions_all(int64 count)
+{
+    return bitmap_from_ranges(&(IdRange){0, count - 1}, count > 0);
+}
+
+static FlatBitmap *positions_of_few(Bitmap *set, Bitmap *wanted)
+{
+    Accumulator positions;
+    MemberReader reader;
+    int64 ids[BATCH];
+    Walk walk;
+
+    accumulator_init(&positions, SET_OR, CurrentMemoryContext);
+    walk_start(&walk, set);
+    reader_start(&reader, wanted, PG_INT64_MIN);
+    for (Size count; (count = reader_read(&reader, ids, BATCH)) > 0;)
+        for (Size i = 0; i < count; i++) {
+            walk_to_key(&walk, id_key(ids[i]));
+            if (walk.cursor.key != id_key(ids[i]))
+                continue;
+
+            Chunk chunk = cursor_chunk(&walk.cursor);
+
+            if (chunk_contains(chunk, (uint16)ids[i]))
+                accumulator_add_id(&positions, walk.start + chunk_rank(chunk, (uint16)ids[i]) - 1);
+        }
+    return accumulator_finish(&positions);
+}
+
+/* Writes out the window's first key, and moves it on by one. */
+static void window_write(Window *window, BitmapBuilder *builder)
+{
+    builder_add(builder, window->key++, bitset_chunk(window->words));
+    memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_WORDS * sizeof(uint64));
+    memset(window->words + CHUNK_WORDS, 0, CHUNK_WORDS * sizeof(uint64));
+}
+
+static void mark_positions(Chunk members, Chunk wanted, uint64 *words, Size at)
+{
+    ChunkBuffer buffers[2];
+
+    if (members.kind != CHUNK_ARRAY ||
+        Min(members.units, wanted.kind == CHUNK_ARRAY ? wanted.units : CHUNK_SPAN) > FEW_IN_CHUNK) {
+        gather_chunk(as_words(members, buffers[0].words), as_words(wanted, buffers[1].words), words,
+                     at);
+        return;
+    }
+
+    Chunk common = chunk_combine(SET_AND, members, wanted, buffers);
+
+    for (int i = 0; i < common.units; i++) {
+        Size bit =
+            at + count_below(members.data, members.units, 1, ((const uint16 *)common.data)[i]);
+
+        words[bit / 64] |= UINT64CONST(1) << (bit % 64);
+    }
+}
+
+FlatBitmap *positions_of(Bitmap *set, Bitmap *wanted)
+{
+    if (wanted->count < set->count / FEW_RATIO || wanted->count <= FEW_IN_CHUNK)
+        return positions_of_few(set, wanted);
+
+    BitmapBuilder builder;
+    BitmapCursor cursor;
+    Window window = {0};
+    Walk walk;
+
+    builder_start(&builder, Min(set->count / 8, 2 * wanted->count) + 4096);
+    walk_start(&walk, set);
+    for (cursor_start(&cursor, wanted); cursor.key != KEY_END && walk.cursor.key != KEY_END;) {
+        CHECK_FOR_INTERRUPTS();
+        walk_to_key(&walk, cursor.key);
+        if (walk.cursor.key != cursor.key) {
+            cursor_seek(&cursor, walk.cursor.key);
+            continue;
+        }
+        for (int i = 0; i < 2 && window.key < id_key(walk.start); i++)
+            window_write(&window, &builder);
+        window.key = id_key(walk.start);
+        mark_positions(cursor_chunk(&walk.cursor), cursor_chunk(&cursor), window.words,
+                       (uint16)walk.start);
+        cursor_next(&cursor);
+    }
+    window_write(&window, &builder);
+    window_write(&window, &builder);
+    return builder_finish(&builder);
+}
+
+static FlatBitmap *members_at_few(Bitmap *set, Bitmap *positions)
+{
+    Accumulator members;
+    MemberReader reader;
+    int64 batch[BATCH];
+    Walk walk;
+
+    accumulator_init(&members, SET_OR, CurrentMemoryContext);
+    walk_start(&walk, set);
+    reader_start(&reader, positions, 0);
+    for (Size count; (count = reader_read(&reader, batch, BATCH)) > 0;)
+        for (Size i = 0; i < count; i++) {
+            walk_to_position(&walk, batch[i]);
+            accumulator_add_id(&members, key_base(walk.cursor.key) +
+                                             chunk_select(cursor_chunk(&walk.cursor),
+                                                          (int)(batch[i] - walk.start)));
+        }
+    return accumulator_finish(&members);
+}
+
+static void read_key(BitmapCursor *positions, int64 key, uint64 *words)
+{
+    cursor_seek(positions, key);
+    chunk_to_words(positions->key == key ? cursor_chunk(positions) : array_chunk(NULL, 0), words);
+}
+
+static void window_read(Window *window, BitmapCursor *positions, int64 key)
+{
+    if (key == window->key + 1)
+        memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_WORDS * sizeof(uint64));
+    else
+        read_key(positions, key, window->words);
+    read_key(positions, key + 1, window->words + CHUNK_WORDS);
+    window->key = key;
+}
+
+static Chunk pick_members(Chunk members, const uint64 *bits, Size at, ChunkBuffer *buffer)
+{
+    const uint16 *values = members.data;
+    int count = 0;
+
+    if (members.kind != CHUNK_ARRAY)
+        return scatter_chunk(as_words(members, buffer->words), bits, at, buffer->words);
+    for (int first = 0; first < members.units; first += 64) {
+        uint64 word = bits_at(bits, at + first);
+
+        if (members.units - first < 64)
+            word &= (UINT64CONST(1) << (members.units - first)) - 1;
+        for (; word != 0; word &= word - 1)
+            buffer->values[count++] = values[first + __builtin_ctzll(word)];
+    }
+    return array_chunk(buffer->values, count);
+}
+
+FlatBitmap *members_at(Bitmap *set, const FlatBitmap *positions)
+{
+    Bitmap open;
+
+    bitmap_open_flat(&open, positions);
+    if (open.count == set->count)
+        return bitmap_copy(set);
+    if (open.count < set->count / FEW_RATIO || open.count <= FEW_IN_CHUNK / 8)
+        return members_at_few(set, &open);
+
+    BitmapBuilder builder;
+    BitmapCursor cursor;
+    ChunkBuffer buffer;
+    Window window = {.key = -2};
+    Walk walk;
+
+    builder_start(&builder, Max(set->stored.size, open.stored.size));
+    cursor_start(&cursor, &open);
+    for (walk_start(&walk, set); walk.cursor.key != KEY_END; walk_next(&walk)) {
+        CHECK_FOR_INTERRUPTS();
+        if (window.key != id_key(walk.start)) {
+            if (cursor.key == KEY_END)
+                break;
+            if (cursor.key > id_key(walk.start) + 1)
+                walk_to_position(&walk, key_base(cursor.key));
+            window_read(&window, &cursor, id_key(walk.start));
+        }
+        builder_add(
+            &builder, walk.cursor.key,
+            pick_members(cursor_chunk(&walk.cursor), window.words, (uint16)walk.start, &buffer));
+    }
+    return builder_finish(&builder);
+}

@@ -1,0 +1,232 @@
+#include "audience/totals.h"
+
+#include "common/int.h"
+#include "nodes/pg_list.h"
+#include "utils/memutils.h"
+
+#include "bitmap/expr.h"
+#include "bitmap/ids.h"
+
+/* The buffer grows with the stack, or while its whole memory context is within the allowance. */
+#define MIN_BUFFER_PAIRS 256
+#define BUFFER_ALLOWANCE ((Size)2 * 1024 * 1024)
+#define INDEX_BITS 21
+#define MAX_BUFFER_PAIRS (1U << INDEX_BITS)
+
+#define ST_SORT sort_any_pairs
+#define ST_ELEMENT_TYPE Pair
+#define ST_COMPARE(a, b) (((a)->id > (b)->id) - ((a)->id < (b)->id))
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+Totals *totals_carries(Totals *totals)
+{
+    if (totals->carries == NULL) {
+        totals->carries = MemoryContextAllocZero(totals->context, sizeof(Totals));
+        totals->carries->context = totals->context;
+    }
+    return totals->carries;
+}
+
+static inline int64 add_with_carry(Totals *totals, int64 id, int64 a, int64 b)
+{
+    int64 sum;
+
+    if (unlikely(pg_add_s64_overflow(a, b, &sum)))
+        totals_add(totals_carries(totals), id, b > 0 ? 1 : -1);
+    return (int64)((uint64)a + b);
+}
+
+typedef struct MergeSide {
+    Bsi map;
+    BsiReader reader;
+} MergeSide;
+
+static void write_rest(BsiWriter *writer, BsiReader *reader, int at)
+{
+    while (bsi_reader_has(reader, &at))
+        bsi_write(writer, reader->values[at++]);
+}
+
+static FlatBsi *merge(Totals *totals, const FlatBsi *first, const FlatBsi *second)
+{
+    MergeSide *sides = palloc(2 * sizeof(MergeSide));
+    BsiReader *a = &sides[0].reader;
+    BsiReader *b = &sides[1].reader;
+    BsiWriter writer;
+    int i = 0;
+    int j = 0;
+
+    for (int side = 0; side < 2; side++) {
+        bsi_open(&sides[side].map, PointerGetDatum(side == 0 ? first : second), NULL, 0);
+        bsi_reader_start(&sides[side].reader, &sides[side].map);
+    }
+
+    FlatBitmap *ids = bitmap_combine(SET_OR, bsi_ids(a->map), bsi_ids(b->map));
+
+    bsi_writer_start(&writer);
+    while (bsi_reader_has(a, &i) && bsi_reader_has(b, &j)) {
+        int64 in_a = a->ids[i] <= b->ids[j];
+        int64 in_b = b->ids[j] <= a->ids[i];
+
+        bsi_write(&writer,
+                  add_with_carry(totals, a->ids[i], a->values[i] & -in_a, b->values[j] & -in_b));
+        i += (int)in_a;
+        j += (int)in_b;
+    }
+    write_rest(&writer, a, i);
+    write_rest(&writer, b, j);
+
+    FlatBsi *sum = bsi_writer_finish(&writer, ids);
+
+    pfree(ids);
+    pfree(sides);
+    return sum;
+}
+
+static FlatBsi *pop(Totals *totals)
+{
+    FlatBsi *top = llast(totals->stack);
+
+    totals->stack = list_delete_last(totals->stack);
+    return top;
+}
+
+/* Pushes a map, after merging it with those that are not much larger, or with all. */
+static void push(Totals *totals, FlatBsi *map, bool merge_all)
+{
+    while (totals->stack != NIL &&
+           (merge_all || ((FlatBsi *)llast(totals->stack))->count <= 2 * map->count)) {
+        FlatBsi *below = pop(totals);
+        FlatBsi *merged = merge(totals, below, map);
+
+        pfree(below);
+        pfree(map);
+        map = merged;
+    }
+    totals->stack = lappend(totals->stack, map);
+}
+
+/*
+ * Sets `order` to the indexes of the pairs by ascending id, in its low INDEX_BITS. Ids that leave
+ * room for those bits, as nearly all do, get the radix sort.
+ */
+static void order_pairs(Pair *pairs, Size count, int64 *order)
+{
+    int64 least = PG_INT64_MAX;
+    int64 greatest = PG_INT64_MIN;
+
+    for (Size i = 0; i < count; i++) {
+        least = Min(least, pairs[i].id);
+        greatest = Max(greatest, pairs[i].id);
+    }
+
+    bool fits = ((uint64)greatest - least) >> (63 - INDEX_BITS) == 0;
+
+    if (!fits)
+        sort_any_pairs(pairs, count);
+    for (Size i = 0; i < count; i++)
+        order[i] = (fits ? (pairs[i].id - least) << INDEX_BITS : 0) | (int64)i;
+    ids_sort(order, count);
+}
+
+#define PREFETCH_DISTANCE 16
+
+static void flush_pairs(Totals *totals)
+{
+    Size count = totals->count;
+    int64 *order = palloc(count * sizeof(int64)); /* the distinct ids overwrite it */
+    Size distinct = 0;
+    BsiWriter writer;
+    int64 sum = 0;
+
+    order_pairs(totals->pairs, count, order);
+    bsi_writer_start(&writer);
+    for (Size i = 0; i < count; i++) {
+        Pair pair = totals->pairs[(uint64)order[i] % MAX_BUFFER_PAIRS];
+
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(
+                &totals->pairs[(uint64)order[i + PREFETCH_DISTANCE] % MAX_BUFFER_PAIRS]);
+        if (distinct > 0 && pair.id == order[distinct - 1]) {
+            sum = add_with_carry(totals, pair.id, sum, pair.value);
+            continue;
+        }
+        if (distinct > 0)
+            bsi_write(&writer, sum);
+        order[distinct++] = pair.id;
+        sum = pair.value;
+    }
+    if (distinct > 0)
+        bsi_write(&writer, sum);
+
+    FlatBitmap *ids = bitmap_from_ids(order, distinct, SET_OR);
+
+    totals->count = 0;
+    pfree(order);
+    push(totals, bsi_writer_finish(&writer, ids), false);
+    pfree(ids);
+}
+
+void totals_make_room(Totals *totals)
+{
+    MemoryContext caller = MemoryContextSwitchTo(totals->context);
+    int64 stacked = totals->stack == NIL ? 0 : ((FlatBsi *)linitial(totals->stack))->count;
+
+    if (totals->capacity < MAX_BUFFER_PAIRS &&
+        (totals->capacity < Max(MIN_BUFFER_PAIRS, stacked / 2) ||
+         MemoryContextMemAllocated(totals->context, false) < BUFFER_ALLOWANCE)) {
+        totals->capacity = Max(2 * totals->capacity, 4);
+
+        Size size = totals->capacity * sizeof(Pair);
+
+        totals->pairs = totals->pairs == NULL ? palloc(size) : repalloc(totals->pairs, size);
+    } else
+        flush_pairs(totals);
+    MemoryContextSwitchTo(caller);
+}
+
+void totals_add_map(Totals *totals, FlatBsi *map)
+{
+    MemoryContext caller = MemoryContextSwitchTo(totals->context);
+
+    push(totals, map, false);
+    MemoryContextSwitchTo(caller);
+}
+
+const FlatBsi *totals_wrapped(Totals *totals)
+{
+    MemoryContext caller = MemoryContextSwitchTo(totals->context);
+
+    if (totals->count > 0 || totals->stack == NIL)
+        flush_pairs(totals);
+    if (list_length(totals->stack) > 1)
+        push(totals, pop(totals), true);
+    MemoryContextSwitchTo(caller);
+    return linitial(totals->stack);
+}
+
+static void refuse_carries(const FlatBsi *carries)
+{
+    BsiReader reader;
+    Bsi map;
+
+    bsi_open(&map, PointerGetDatum(carries), NULL, 0);
+    for (bsi_reader_start(&reader, &map); bsi_reader_next(&reader);)
+        for (int i = 0; i < reader.count; i++)
+            if (reader.values[i] != 0)
+                ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+                        errmsg("the sum for id " INT64_FORMAT " is out of range for bigint",
+                               reader.ids[i]));
+}
+
+const FlatBsi *totals_result(Totals *totals)
+{
+    const FlatBsi *result = totals_wrapped(totals);
+
+    if (totals->carries != NULL)
+        refuse_carries(totals_wrapped(totals->carries));
+    return result;
+}
