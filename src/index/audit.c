@@ -1,0 +1,198 @@
+#include "index/audit.h"
+
+#include "access/tableam.h"
+#include "catalog/index.h"
+#include "common/hashfn.h"
+
+#include "index/pending.h"
+#include "index/piece.h"
+#include "index/visible.h"
+
+static bool ends_before(IndexState *state, const Piece *piece, const Piece *next)
+{
+    Position start = order_position(state, next, next->first_block);
+
+    return order_locate(state, piece, piece->last_block, &start) < 0;
+}
+
+static void check_leaf_order(IndexState *state, const TreePath *path, Page leaf)
+{
+    int count = page_items(leaf);
+    bool sound = true;
+
+    for (int i = 0; i + 1 < count; i++)
+        sound &= ends_before(state, page_item(leaf, i), page_item(leaf, i + 1));
+    if (count > 0 && path->has_upper)
+        sound &= ends_before(state, page_item(leaf, count - 1), &path->upper.piece);
+    if (count > 0 && path->has_lower) {
+        const Piece *first = page_item(leaf, 0);
+        Position lower = order_position(state, &path->lower.piece, path->lower.piece.first_block);
+
+        sound &= order_locate(state, first, first->first_block, &lower) >= 0;
+    }
+    if (!sound)
+        page_corrupt(state->index,
+                     psprintf("The values of page %u are out of order. Has a collation changed?",
+                              path->blocks[path->depth]));
+    if (path->has_upper != (page_trailer(leaf)->next != InvalidBlockNumber))
+        page_corrupt(state->index,
+                     psprintf("Page %u has a wrong link.", path->blocks[path->depth]));
+}
+
+static int checked_rows(IndexState *state, const Piece *piece, RowId *rows)
+{
+    int count = piece_decode(piece, rows);
+    bool sound = count > 0 && row_block(rows[0]) == piece->first_block &&
+                 row_block(rows[count - 1]) == piece->last_block;
+
+    for (int i = 0; i < count; i++)
+        sound &= row_slot(rows[i]) < MaxHeapTuplesPerPage;
+    if (!sound)
+        page_corrupt(state->index, "A piece's rows lie outside its blocks.");
+    return count;
+}
+
+void audit_structure(IndexState *state, ColumnSize *sizes)
+{
+    TreePath *path = palloc(sizeof(TreePath));
+    RowId *rows = palloc(PIECE_MAX_ROWS * sizeof(RowId));
+    Position position = {.column = 0};
+    PieceBuffer previous = {.piece.column = PG_UINT16_MAX};
+    PieceBuffer storage;
+    PageImage leaf;
+
+    do {
+        CHECK_FOR_INTERRUPTS();
+        tree_read_leaf(state, &position, path, &leaf);
+        check_leaf_order(state, path, leaf.data);
+        for (int i = 0; i < page_items(leaf.data); i++) {
+            const Piece *piece = page_item(leaf.data, i);
+            ColumnSize *size = &sizes[piece->column];
+
+            /* A leaf that was joined to the one before it repeats that one's pieces. */
+            if (order_locate(state, piece, piece->last_block, &position) < 0)
+                continue;
+            size->values += piece->value_size > 0 && !piece_same_value(piece, &previous.piece);
+            size->entries += checked_rows(state, piece, rows);
+            size->bytes += (int64)(MAXALIGN(piece->size) + sizeof(ItemIdData));
+            piece_copy_key(&previous.piece, piece);
+        }
+    } while (tree_path_next(state, path, &storage, &position));
+}
+
+/* For each column, a sum over its (value, row) pairs that does not depend on their order. */
+typedef struct Fingerprints {
+    IndexState *state;
+    int64 rows[INDEX_MAX_KEYS + 1];
+    uint64 sums[INDEX_MAX_KEYS + 1];
+} Fingerprints;
+
+static uint64 hash_key(const Piece *key)
+{
+    return hash_bytes_extended((const unsigned char *)(key + 1), key->value_size, 0);
+}
+
+static void add_entry(Fingerprints *prints, int column, uint64 key_hash, RowId row)
+{
+    prints->rows[column]++;
+    prints->sums[column] += hash_bytes_extended((const unsigned char *)&row, sizeof(row), key_hash);
+}
+
+static void add_row(Relation index, ItemPointer tid, Datum *values, bool *isnull, bool alive,
+                    void *argument)
+{
+    Fingerprints *prints = argument;
+    int ncolumns = prints->state->ncolumns;
+    Datum plain[INDEX_MAX_KEYS + 1] = {0};
+    PieceBuffer key;
+
+    order_prepare_row(index, tid, values, isnull, plain);
+    for (int i = 0; i <= ncolumns; i++) {
+        piece_start(prints->state, &key.piece, i, plain[i], i == ncolumns || isnull[i]);
+        add_entry(prints, i, hash_key(&key.piece), row_from_tid(tid));
+    }
+    order_free_row(index, values, plain);
+}
+
+static void add_pending_rows(Fingerprints *prints, const Search *search)
+{
+    Relation index = prints->state->index;
+    Datum values[INDEX_MAX_KEYS];
+    bool isnull[INDEX_MAX_KEYS];
+
+    for (int i = 0; i < search->npending; i++) {
+        const PendingRow *row = &search->pending[i];
+
+        if (search_take_pending(search, row)) {
+            index_deform_tuple(row->tuple, RelationGetDescr(index), values, isnull);
+            add_row(index, &row->tuple->t_tid, values, isnull, true, prints);
+        }
+    }
+}
+
+static void add_column(Fingerprints *prints, Search *search, int column, RowId *rows)
+{
+    RowFilter term = {.kind = FILTER_COLUMN, .column = column};
+    TermWalk walk;
+
+    walk_begin(&walk, search->cursor, &term, search->from, search->to);
+    for (const Piece *piece; (piece = walk_next(&walk)) != NULL;) {
+        uint64 key_hash = hash_key(piece);
+        int count = row_ids_before(rows, checked_rows(prints->state, piece, rows), search->to);
+
+        for (int i = row_ids_before(rows, count, walk.piece_from); i < count; i++) {
+            if (block_rows_has(&search->rows[row_block(rows[i]) - search->from], row_slot(rows[i])))
+                add_entry(prints, column, key_hash, rows[i]);
+        }
+    }
+    search_note_walk(search, &walk);
+}
+
+/* Reads the index just as a grouped count does, so it trusts the visibility map as far. */
+static void read_index(Fingerprints *prints, Relation heap, Snapshot snapshot)
+{
+    SearchOptions options = {.kilobytes = maintenance_work_mem, .keep_tuples = true};
+    VisibleScan *scan =
+        visible_begin(heap, prints->state, snapshot, rowfilter_constant(true), options);
+    RowId *rows = palloc(PIECE_MAX_ROWS * sizeof(RowId));
+
+    while (visible_next(scan)) {
+        add_pending_rows(prints, scan->search);
+        for (int column = 0; column <= prints->state->ncolumns; column++)
+            add_column(prints, scan->search, column, rows);
+    }
+    visible_end(scan);
+}
+
+static void read_table(Fingerprints *prints, Relation heap, Snapshot snapshot)
+{
+    IndexInfo *info = BuildIndexInfo(prints->state->index);
+
+    /* This makes the scan take just the rows that its snapshot sees. It ends the scan itself. */
+    info->ii_Concurrent = true;
+    table_index_build_scan(heap, prints->state->index, info, true, false, add_row, prints,
+                           table_beginscan_strat(heap, snapshot, 0, NULL, true, true));
+}
+
+void audit_contents(IndexState *state, Relation heap, Snapshot snapshot)
+{
+    Fingerprints table = {.state = state};
+    Fingerprints index = {.state = state};
+
+    read_table(&table, heap, snapshot);
+    read_index(&index, heap, snapshot);
+    for (int i = state->ncolumns; i >= 0; i--) {
+        if (table.rows[i] == index.rows[i] && table.sums[i] == index.sums[i])
+            continue;
+
+        const char *part =
+            i == state->ncolumns
+                ? "Its set of all rows"
+                : psprintf("Column \"%s\"",
+                           NameStr(TupleDescAttr(RelationGetDescr(state->index), i)->attname));
+
+        page_corrupt(state->index,
+                     psprintf("%s differs from the table: %lld entries for %lld rows.", part,
+                              (long long)index.rows[i], (long long)table.rows[i]));
+    }
+}

@@ -1,0 +1,41 @@
+/*
+ * Gathers rows in memory under each of their values, and hands them out in the tree's order. Both
+ * a build and a merge of the pending list go through one. It lives in the current memory context.
+ */
+#ifndef PGBLOOM_INDEX_BATCH_H
+#define PGBLOOM_INDEX_BATCH_H
+
+#include "index/writer.h"
+
+typedef struct RowBatch RowBatch;
+
+/* One value's rows: the first, then the signed step to each of the others as a varint. */
+typedef struct PackedRows {
+    RowId first;
+    uint8 *steps;
+    uint32 size;
+} PackedRows;
+
+typedef void (*BatchReceiver)(void *argument, const Piece *key, const PackedRows *rows);
+
+extern RowBatch *batch_create(IndexState *state);
+
+/* The values must be plain (see order_plain_value). They are copied. */
+extern void batch_add(RowBatch *batch, RowId row, const Datum *values, const bool *isnull);
+
+/* Whether more rows could take the batch past maintenance_work_mem. */
+extern bool batch_is_full(const RowBatch *batch);
+
+/* Passes every value to the receiver, in order, and empties the batch. */
+extern void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument);
+
+/* The receiver that adds rows to the tree. Its argument is a BatchTarget. */
+typedef struct BatchTarget {
+    TreeWriter *writer;
+    RowId rows[2 * PIECE_MAX_ROWS];
+} BatchTarget;
+
+extern BatchTarget *batch_target_create(IndexState *state, bool logged);
+extern void batch_write(void *target, const Piece *key, const PackedRows *rows);
+
+#endif

@@ -1,0 +1,135 @@
+/* bitmap_index_check: who may run it, on what, and the rows that it returns. */
+#include "index/am.h"
+
+#include "access/table.h"
+#include "access/xlog.h"
+#include "catalog/index.h"
+#include "catalog/objectaddress.h"
+#include "funcapi.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+#include "utils/snapmgr.h"
+
+#include "index/audit.h"
+#include "index/compat.h"
+#include "index/pending.h"
+#include "index/visible.h"
+
+static void refuse(int code, Oid index, const char *reason)
+{
+    ereport(ERROR, errcode(code), errmsg("cannot check \"%s\"", get_rel_name(index)),
+            errdetail_internal("%s", reason));
+}
+
+/* Checks the caller's rights before it takes a lock, and the table's lock before the index's. */
+static Relation open_table(Oid index)
+{
+    char kind = get_rel_relkind(index);
+
+    if (kind == '\0')
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+                errmsg("index with OID %u does not exist", index));
+    if (kind == RELKIND_PARTITIONED_INDEX)
+        refuse(ERRCODE_WRONG_OBJECT_TYPE, index,
+               "It is partitioned. Check the leaves that pg_partition_tree() lists for it.");
+    if (kind != RELKIND_INDEX)
+        refuse(ERRCODE_WRONG_OBJECT_TYPE, index, "It is not an index.");
+
+    Oid table = IndexGetRelation(index, false);
+
+    /* The result tells how many rows and values there are, so the caller must see them all. */
+    if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+        aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(table)),
+                       get_rel_name(table));
+    if (check_enable_rls(table, InvalidOid, true) == RLS_ENABLED)
+        refuse(ERRCODE_INSUFFICIENT_PRIVILEGE, index,
+               "Row security hides rows of its table from you.");
+    return table_open(table, AccessShareLock);
+}
+
+static void require_checkable(Relation index, Relation heap, Snapshot snapshot)
+{
+    Oid id = RelationGetRelid(index);
+    int not_now = ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
+
+    if (index->rd_indam->ambuild != am_build || index->rd_index->indrelid != RelationGetRelid(heap))
+        refuse(ERRCODE_WRONG_OBJECT_TYPE, id, "It is not a bitmap index.");
+    if (RELATION_IS_OTHER_TEMP(index))
+        refuse(ERRCODE_FEATURE_NOT_SUPPORTED, id, "It belongs to another session.");
+    if (!visible_supports(heap))
+        refuse(ERRCODE_FEATURE_NOT_SUPPORTED, id, "Its table is not stored as a heap.");
+    if (!index->rd_index->indisvalid)
+        refuse(not_now, id, "It is not valid.");
+    if (!RelationIsPermanent(index) && RecoveryInProgress())
+        refuse(not_now, id, "It is unlogged, and this server is a standby.");
+    /* The planner's own test: an old snapshot may see versions of rows that the build skipped. */
+    if (index->rd_index->indcheckxmin &&
+        !TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
+                               snapshot->xmin))
+        refuse(ERRCODE_T_R_SERIALIZATION_FAILURE, id, "It is newer than this snapshot.");
+}
+
+static void put_row(FunctionCallInfo fcinfo, const char *name, ColumnSize size, bool has_values)
+{
+    const ReturnSetInfo *result = (const ReturnSetInfo *)fcinfo->resultinfo;
+    Datum values[] = {CStringGetTextDatum(name), Int64GetDatum(size.values),
+                      Int64GetDatum(size.entries), Int64GetDatum(size.bytes)};
+    bool isnull[] = {false, !has_values, false, false};
+
+    tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
+}
+
+static ColumnSize pending_size(Relation index)
+{
+    ColumnSize size = {0};
+    PendingReader reader;
+
+    pending_read_begin(&reader, index);
+    while (pending_read_next(&reader)) {
+        size.entries += page_items(reader.page.data);
+        size.bytes += (int64)page_used(reader.page.data);
+    }
+    return size;
+}
+
+PGBLOOM_FUNCTION(bitmap_index_check)
+{
+    Relation heap = open_table(PG_GETARG_OID(0));
+    Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
+    Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
+    ColumnSize sizes[INDEX_MAX_KEYS + 1] = {0};
+    Oid caller;
+    int security;
+
+    require_checkable(index, heap, snapshot);
+    InitMaterializedSRF(fcinfo, 0);
+
+    /* Index expressions are the owner's code: run them as the owner, and undo their settings. */
+    GetUserIdAndSecContext(&caller, &security);
+    SetUserIdAndSecContext(heap->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
+
+    int settings = NewGUCNestLevel();
+
+    compat_restrict_search_path();
+
+    IndexState *state = order_open(index);
+
+    audit_structure(state, sizes);
+    if (PG_GETARG_BOOL(1))
+        audit_contents(state, heap, snapshot);
+    AtEOXact_GUC(false, settings);
+    SetUserIdAndSecContext(caller, security);
+
+    for (int i = 0; i < state->ncolumns; i++)
+        put_row(fcinfo, NameStr(TupleDescAttr(RelationGetDescr(index), i)->attname), sizes[i],
+                true);
+    put_row(fcinfo, "(all rows)", sizes[state->ncolumns], false);
+    put_row(fcinfo, "(pending)", pending_size(index), false);
+
+    UnregisterSnapshot(snapshot);
+    index_close(index, AccessShareLock);
+    table_close(heap, AccessShareLock);
+    return (Datum)0;
+}

@@ -1,0 +1,329 @@
+/*
+ * SQL's NOT is not the complement of a set, because of NULLs. So each expression is compiled for
+ * the truth value that is wanted of it: the rows where NOT x is true are those where x is false.
+ */
+#include "index/condition.h"
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "utils/lsyscache.h"
+
+/* A step is a list that starts with one of these. */
+typedef enum StepKind {
+    STEP_AND,        /* steps */
+    STEP_OR,         /* steps */
+    STEP_COMPLEMENT, /* step */
+    STEP_CONSTANT,   /* argument, wanted truth */
+    STEP_NULL_TEST,  /* column, wanted truth */
+    STEP_COMPARISON, /* argument, column, strategy, type, quantifier */
+} StepKind;
+
+typedef struct Compiler {
+    IndexOptInfo *index;
+    ReadEstimate *estimate;
+    List *arguments;
+    List *terms; /* CostTerms of the AND that is being compiled */
+} Compiler;
+
+static List *compile(Compiler *compiler, Node *expression, bool truth);
+
+int condition_find_column(IndexOptInfo *index, Node *expression)
+{
+    for (int column = 0; column < index->nkeycolumns; column++) {
+        if (match_index_to_operand(expression, column, index))
+            return column;
+    }
+    return -1;
+}
+
+/* Whether an expression has one value for the whole scan. */
+static bool is_argument(Node *expression)
+{
+    return !contain_var_clause(expression) && !contain_volatile_functions(expression) &&
+           !contain_subplans(expression);
+}
+
+static Integer *add_argument(Compiler *compiler, Node *expression)
+{
+    compiler->arguments = lappend(compiler->arguments, expression);
+    return makeInteger(list_length(compiler->arguments) - 1);
+}
+
+static void add_cost_term(Compiler *compiler, int column, TermShape shape, Node *clause, bool truth)
+{
+    CostTerm *term = palloc(sizeof(CostTerm));
+
+    *term = (CostTerm){column, shape, truth ? clause : negate_clause(clause)};
+    compiler->terms = lappend(compiler->terms, term);
+}
+
+static List *complement(List *step)
+{
+    return step ? list_make2(makeInteger(STEP_COMPLEMENT), step) : NIL;
+}
+
+static void charge_terms(Compiler *compiler)
+{
+    if (compiler->terms != NIL)
+        estimate_add_terms(compiler->estimate, compiler->terms);
+    compiler->terms = NIL;
+}
+
+static List *compile_list(Compiler *compiler, StepKind kind, List *expressions, bool truth)
+{
+    List *step = list_make1(makeInteger(kind));
+    List *outer_terms = compiler->terms;
+    ListCell *cell;
+
+    compiler->terms = NIL;
+    foreach (cell, expressions) {
+        List *child = compile(compiler, lfirst(cell), truth);
+
+        if (child == NIL)
+            return NIL;
+        step = lappend(step, child);
+        if (kind == STEP_OR)
+            charge_terms(compiler);
+    }
+    charge_terms(compiler);
+    compiler->terms = outer_terms;
+    return step;
+}
+
+/* Finds a column that is this operand and has the operator, and fills in the comparison. */
+static bool match_operator(IndexOptInfo *index, Node *operand, Oid operator_id, Oid collation,
+                           Comparison *comparison)
+{
+    for (int column = 0; column < index->nkeycolumns; column++) {
+        Oid own_collation = index->indexcollations[column];
+        Oid left_type;
+
+        if (!match_index_to_operand(operand, column, index) ||
+            (OidIsValid(own_collation) && own_collation != collation) ||
+            !op_in_opfamily(operator_id, index->opfamily[column]))
+            continue;
+        get_op_opfamily_properties(operator_id, index->opfamily[column], false,
+                                   &comparison->strategy, &left_type, &comparison->type);
+        comparison->column = column;
+        return left_type == index->opcintype[column];
+    }
+    return false;
+}
+
+static List *comparison_step(Compiler *compiler, const Comparison *comparison, Node *argument)
+{
+    return lappend(list_make5(makeInteger(STEP_COMPARISON), add_argument(compiler, argument),
+                              makeInteger(comparison->column), makeInteger(comparison->strategy),
+                              makeInteger((int)comparison->type)),
+                   makeInteger(comparison->quantifier));
+}
+
+static int opposite_strategy(int strategy)
+{
+    switch (strategy) {
+    case BTLessStrategyNumber:
+        return BTGreaterEqualStrategyNumber;
+    case BTLessEqualStrategyNumber:
+        return BTGreaterStrategyNumber;
+    case BTEqualStrategyNumber:
+        return NOT_EQUAL_STRATEGY;
+    case BTGreaterEqualStrategyNumber:
+        return BTLessStrategyNumber;
+    case BTGreaterStrategyNumber:
+        return BTLessEqualStrategyNumber;
+    default:
+        return BTEqualStrategyNumber;
+    }
+}
+
+static List *compile_comparison(Compiler *compiler, Comparison comparison, Node *clause,
+                                Node *argument, bool truth)
+{
+    if (!truth) {
+        comparison.strategy = opposite_strategy(comparison.strategy);
+        if (comparison.quantifier != ONE_VALUE)
+            comparison.quantifier =
+                comparison.quantifier == ANY_ELEMENT ? ALL_ELEMENTS : ANY_ELEMENT;
+    }
+    add_cost_term(compiler, comparison.column, cost_term_shape(comparison.strategy), clause, truth);
+    return comparison_step(compiler, &comparison, argument);
+}
+
+/* Matches "column OP argument" or its mirror image, and returns the argument or NULL. */
+static Node *match_binary(IndexOptInfo *index, const OpExpr *clause, Comparison *comparison)
+{
+    if (list_length(clause->args) != 2)
+        return NULL;
+
+    Node *left = linitial(clause->args);
+    Node *right = lsecond(clause->args);
+
+    comparison->quantifier = ONE_VALUE;
+    if (is_argument(right) &&
+        match_operator(index, left, clause->opno, clause->inputcollid, comparison))
+        return right;
+    if (is_argument(left) &&
+        match_operator(index, right, get_commutator(clause->opno), clause->inputcollid, comparison))
+        return left;
+    return NULL;
+}
+
+static List *compile_operator(Compiler *compiler, OpExpr *clause, bool truth)
+{
+    Comparison comparison;
+    Node *argument = match_binary(compiler->index, clause, &comparison);
+
+    return argument ? compile_comparison(compiler, comparison, (Node *)clause, argument, truth)
+                    : NIL;
+}
+
+static List *compile_distinct(Compiler *compiler, DistinctExpr *clause, bool truth)
+{
+    Comparison comparison;
+    Node *argument = match_binary(compiler->index, clause, &comparison);
+
+    if (argument == NULL || comparison.strategy != BTEqualStrategyNumber)
+        return NIL;
+    comparison.strategy = NOT_DISTINCT_STRATEGY;
+    add_cost_term(compiler, comparison.column, truth ? TERM_COMPLEMENT : TERM_VALUES,
+                  (Node *)clause, truth);
+
+    List *same = comparison_step(compiler, &comparison, argument);
+
+    return truth ? complement(same) : same;
+}
+
+static List *compile_array(Compiler *compiler, ScalarArrayOpExpr *clause, bool truth)
+{
+    Comparison comparison = {.quantifier = clause->useOr ? ANY_ELEMENT : ALL_ELEMENTS};
+
+    if (!is_argument(lsecond(clause->args)) ||
+        !match_operator(compiler->index, linitial(clause->args), clause->opno, clause->inputcollid,
+                        &comparison))
+        return NIL;
+    return compile_comparison(compiler, comparison, (Node *)clause, lsecond(clause->args), truth);
+}
+
+static List *compile_null_test(Compiler *compiler, NullTest *test, bool truth)
+{
+    int column = test->argisrow ? -1 : condition_find_column(compiler->index, (Node *)test->arg);
+    bool wants_null = (test->nulltesttype == IS_NULL) == truth;
+
+    if (column < 0)
+        return NIL;
+    add_cost_term(compiler, column, wants_null ? TERM_VALUES : TERM_COMPLEMENT, (Node *)test,
+                  truth);
+    return list_make3(makeInteger(STEP_NULL_TEST), makeInteger(column), makeInteger(wants_null));
+}
+
+/* IS TRUE and its kin are never NULL, so their false rows are the complement of their true ones. */
+static List *compile_boolean_test(Compiler *compiler, const BooleanTest *test, bool truth)
+{
+    BoolTestType type = test->booltesttype;
+    List *step;
+
+    if (type == IS_UNKNOWN || type == IS_NOT_UNKNOWN) {
+        List *either = list_make2(test->arg, make_notclause(test->arg));
+
+        step = compile_list(compiler, STEP_OR, either, true);
+    } else {
+        step = compile_list(compiler, STEP_AND, list_make1(test->arg),
+                            type == IS_TRUE || type == IS_NOT_TRUE);
+    }
+
+    bool direct = type == IS_TRUE || type == IS_FALSE || type == IS_NOT_UNKNOWN;
+
+    return direct == truth ? step : complement(step);
+}
+
+static List *compile(Compiler *compiler, Node *expression, bool truth)
+{
+    Comparison comparison = {.quantifier = ONE_VALUE};
+
+    check_stack_depth();
+    if (is_argument(expression))
+        return list_make3(makeInteger(STEP_CONSTANT), add_argument(compiler, expression),
+                          makeInteger(truth));
+    if (match_operator(compiler->index, expression, BooleanEqualOperator, InvalidOid,
+                       &comparison)) {
+        add_cost_term(compiler, comparison.column, TERM_VALUES, expression, truth);
+        return comparison_step(compiler, &comparison, makeBoolConst(truth, false));
+    }
+    switch (nodeTag(expression)) {
+    case T_BoolExpr: {
+        const BoolExpr *clause = (const BoolExpr *)expression;
+
+        if (clause->boolop == NOT_EXPR)
+            return compile(compiler, linitial(clause->args), !truth);
+        return compile_list(compiler, (clause->boolop == AND_EXPR) == truth ? STEP_AND : STEP_OR,
+                            clause->args, truth);
+    }
+    case T_OpExpr:
+        return compile_operator(compiler, (OpExpr *)expression, truth);
+    case T_DistinctExpr:
+        return compile_distinct(compiler, (DistinctExpr *)expression, truth);
+    case T_ScalarArrayOpExpr:
+        return compile_array(compiler, (ScalarArrayOpExpr *)expression, truth);
+    case T_NullTest:
+        return compile_null_test(compiler, (NullTest *)expression, truth);
+    case T_BooleanTest:
+        return compile_boolean_test(compiler, (BooleanTest *)expression, truth);
+    default:
+        return NIL;
+    }
+}
+
+bool condition_compile(List *clauses, ReadEstimate *estimate, Condition *condition)
+{
+    Compiler compiler = {.index = estimate->index, .estimate = estimate};
+
+    condition->program = compile_list(&compiler, STEP_AND, clauses, true);
+    condition->arguments = compiler.arguments;
+    if (estimate->seeks == 0)
+        estimate_add_terms(estimate, NIL);
+    return condition->program != NIL;
+}
+
+static int field(const List *step, int n)
+{
+    return intVal(list_nth(step, n));
+}
+
+RowFilter *condition_to_filter(IndexState *state, const List *program,
+                               const NullableDatum *arguments)
+{
+    check_stack_depth();
+    switch (field(program, 0)) {
+    case STEP_AND:
+    case STEP_OR: {
+        RowFilter *filter = rowfilter_constant(field(program, 0) == STEP_AND);
+
+        for (int i = 1; i < list_length(program); i++)
+            rowfilter_add(filter, condition_to_filter(state, list_nth(program, i), arguments));
+        return filter;
+    }
+    case STEP_COMPLEMENT:
+        return rowfilter_complement(condition_to_filter(state, lsecond(program), arguments));
+    case STEP_CONSTANT: {
+        NullableDatum value = arguments[field(program, 1)];
+
+        return rowfilter_constant(!value.isnull && DatumGetBool(value.value) == field(program, 2));
+    }
+    case STEP_NULL_TEST:
+        return rowfilter_null_test(field(program, 1), field(program, 2));
+    default: {
+        NullableDatum argument = arguments[field(program, 1)];
+        Comparison comparison = {.column = field(program, 2),
+                                 .strategy = field(program, 3),
+                                 .type = (Oid)field(program, 4),
+                                 .quantifier = field(program, 5)};
+
+        return rowfilter_comparison(state, &comparison, argument.value, argument.isnull);
+    }
+    }
+}

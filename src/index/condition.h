@@ -1,0 +1,28 @@
+/*
+ * The WHERE clause of a count. The planner compiles it to a program: nested lists of integers,
+ * which a plan can carry. The executor joins that with the values of the arguments into a filter.
+ */
+#ifndef PGBLOOM_INDEX_CONDITION_H
+#define PGBLOOM_INDEX_CONDITION_H
+
+#include "index/cost.h"
+#include "index/filter.h"
+
+typedef struct Condition {
+    List *program;
+    List *arguments; /* expressions with no reference to the table */
+} Condition;
+
+/* The index column that an expression is, or -1. Collations are not compared. */
+extern int condition_find_column(IndexOptInfo *index, Node *expression);
+
+/*
+ * Compiles the AND of some clauses for estimate->index, and adds its reads to the estimate.
+ * Returns false unless the index can decide all of it.
+ */
+extern bool condition_compile(List *clauses, ReadEstimate *estimate, Condition *condition);
+
+extern RowFilter *condition_to_filter(IndexState *state, const List *program,
+                                      const NullableDatum *arguments);
+
+#endif

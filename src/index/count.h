@@ -1,0 +1,29 @@
+/*
+ * The count scan, "Custom Scan (BitmapCount)". It stands where a partial aggregate would: it puts
+ * out partial counts, each with its group's value, and an ordinary Finalize Aggregate adds them up.
+ *
+ * Its scan tuple is the group's value if there is one, a column for each count in the query, and
+ * the WHERE clause, which is there only for EXPLAIN to show.
+ */
+#ifndef PGBLOOM_INDEX_COUNT_H
+#define PGBLOOM_INDEX_COUNT_H
+
+#include "base/base.h"
+
+#include "nodes/extensible.h"
+
+#define COUNT_SCAN_NAME "BitmapCount"
+
+/* The entries of custom_private. The program's arguments are in custom_exprs. */
+enum {
+    COUNT_INDEX,
+    COUNT_GROUP_COLUMN, /* or -1 */
+    COUNT_PROGRAM,
+};
+
+extern const CustomScanMethods count_scan_methods;
+
+/* Defines the setting and installs the planner hook. */
+extern void count_plan_init(void);
+
+#endif

@@ -1,0 +1,106 @@
+/* The index's stored format. README.md explains it. */
+#ifndef PGBLOOM_INDEX_FORMAT_H
+#define PGBLOOM_INDEX_FORMAT_H
+
+#include "base/base.h"
+
+#include "access/htup_details.h"
+#include "storage/bufpage.h"
+
+#define INDEX_MAGIC 0x58444942 /* "BIDX" */
+#define INDEX_VERSION 1
+#define INDEX_PAGE_ID 0xFF8B /* ends every page, so that tools can tell it from other indexes' */
+
+#define META_BLOCK 0
+#define ROOT_BLOCK 1
+#define FIRST_PENDING_BLOCK 2
+
+typedef enum PageKind {
+    PAGE_META = 1,
+    PAGE_TREE,
+    PAGE_PENDING,
+    PAGE_FREE,
+} PageKind;
+
+/* The special space of every page. */
+typedef struct PageTrailer {
+    uint64 sequence;  /* pending page: its number in the list, never used twice */
+    uint32 rewrites;  /* goes up whenever the page is rewritten, whatever it becomes */
+    BlockNumber next; /* the next leaf or pending page */
+    uint16 kind;
+    uint16 level; /* tree page: 0 for a leaf */
+    uint16 unused;
+    uint16 page_id;
+} PageTrailer;
+
+typedef struct IndexMeta {
+    uint32 magic;
+    uint32 version;
+    uint64 vacuums;       /* bulk deletions that ran to their end */
+    uint64 head_sequence; /* of the oldest pending page */
+    uint64 tail_sequence; /* of the newest, which takes the inserts */
+    BlockNumber head;
+    BlockNumber tail;
+} IndexMeta;
+
+/*
+ * An item of a tree page: this header, the value, and in a leaf some rows that have the value.
+ * Items are in the order of column, value and block.
+ */
+typedef struct Piece {
+    BlockNumber first_block;
+    union {
+        BlockNumber last_block; /* in a leaf */
+        BlockNumber child;      /* above the leaves */
+    };
+    uint16 size;       /* of the whole item */
+    uint16 value_size; /* 0 for NULL */
+    uint16 column;     /* from 0; one past the last column is the set of all rows */
+    uint16 width;      /* bytes for each block of a bitset; 0 for a list of gaps */
+} Piece;
+
+#define PAGE_CAPACITY (BLCKSZ - SizeOfPageHeaderData - sizeof(PageTrailer))
+
+/* Four pieces fill a page. Only one with a long value is larger, and three of those fit. */
+#define PIECE_SIZE ((int)MAXALIGN_DOWN(PAGE_CAPACITY / 4 - sizeof(ItemIdData)))
+#define VALUE_MAX_SIZE (BLCKSZ / 4 - 48)
+#define PIECE_MIN_PAYLOAD (BLCKSZ / 16)
+#define PIECE_MAX_SIZE ((int)sizeof(Piece) + VALUE_MAX_SIZE + PIECE_MIN_PAYLOAD)
+#define PIECE_MAX_ROWS (PIECE_MAX_SIZE * BITS_PER_BYTE)
+
+/* What one row's values may take together, so that they fit a pending page. */
+#define ROW_MAX_SIZE (BLCKSZ - 392)
+
+/* A row's place in the table as one number: the block, then the offset less one. */
+typedef uint64 RowId;
+
+#define ROW_SLOTS (BLCKSZ / 16)
+
+StaticAssertDecl(ROW_SLOTS >= MaxHeapTuplesPerPage, "every offset needs a slot");
+
+static inline RowId row_id(BlockNumber block, unsigned slot)
+{
+    return (RowId)block * ROW_SLOTS + slot;
+}
+
+static inline BlockNumber row_block(RowId row)
+{
+    return (BlockNumber)(row / ROW_SLOTS);
+}
+
+static inline unsigned row_slot(RowId row)
+{
+    return row % ROW_SLOTS;
+}
+
+static inline RowId row_from_tid(ItemPointer tid)
+{
+    return row_id(ItemPointerGetBlockNumber(tid), ItemPointerGetOffsetNumber(tid) - 1);
+}
+
+static inline void row_to_tid(RowId row, ItemPointer tid)
+{
+    ItemPointerSet(tid, row_block(row), row_slot(row) + 1);
+}
+
+#endif

@@ -1,0 +1,170 @@
+#include "index/order.h"
+
+#include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+/* The built-in support functions that order their arguments as signed integers of these widths. */
+static const struct {
+    Oid function;
+    int left_bits;
+    int right_bits;
+} integer_functions[] = {
+    {F_BTBOOLCMP, 8, 8},    {F_BTINT2CMP, 16, 16},     {F_BTINT24CMP, 16, 32},
+    {F_BTINT28CMP, 16, 64}, {F_BTINT42CMP, 32, 16},    {F_BTINT4CMP, 32, 32},
+    {F_BTINT48CMP, 32, 64}, {F_BTINT82CMP, 64, 16},    {F_BTINT84CMP, 64, 32},
+    {F_BTINT8CMP, 64, 64},  {F_TIMESTAMP_CMP, 64, 64}, {F_TIMESTAMPTZ_CMP, 64, 64},
+    {F_DATE_CMP, 32, 32},
+};
+
+void order_comparer(Comparer *comparer, Relation index, int column, Oid left, Oid right)
+{
+    Oid own_type = index->rd_opcintype[column];
+    Oid function = left == own_type && right == own_type
+                       ? index_getprocid(index, (AttrNumber)(column + 1), COMPARE_PROC)
+                       : get_opfamily_proc(index->rd_opfamily[column], left, right, COMPARE_PROC);
+
+    if (!OidIsValid(function))
+        ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+                errmsg("column %d of bitmap index \"%s\" has no function to compare %s with %s",
+                       column + 1, RelationGetRelationName(index), format_type_be(left),
+                       format_type_be(right)));
+    *comparer = (Comparer){.collation = index->rd_indcollation[column]};
+    fmgr_info(function, &comparer->function);
+    for (size_t i = 0; i < lengthof(integer_functions); i++) {
+        if (integer_functions[i].function == function) {
+            comparer->integers = true;
+            comparer->left_shift = 64 - integer_functions[i].left_bits;
+            comparer->right_shift = 64 - integer_functions[i].right_bits;
+        }
+    }
+}
+
+static bool has_one_spelling(const Comparer *comparer)
+{
+    Oid function = comparer->function.fn_oid;
+
+    if (function == F_BTTEXTCMP)
+        return OidIsValid(comparer->collation) &&
+               get_collation_isdeterministic(comparer->collation);
+    return comparer->integers || function == F_UUID_CMP || function == F_ENUM_CMP;
+}
+
+IndexState *order_open(Relation index)
+{
+    int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
+    IndexState *state =
+        palloc0(offsetof(IndexState, columns) + (ncolumns + 1) * sizeof(IndexColumn));
+
+    state->index = index;
+    state->ncolumns = ncolumns;
+    for (int i = 0; i < ncolumns; i++) {
+        IndexColumn *column = &state->columns[i];
+        Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), i);
+
+        column->length = attribute->attlen;
+        column->by_value = attribute->attbyval;
+        order_comparer(&column->comparer, index, i, index->rd_opcintype[i], index->rd_opcintype[i]);
+        column->one_spelling = has_one_spelling(&column->comparer);
+    }
+    return state;
+}
+
+static void refuse_size(Relation index, const char *what, Size size, int limit)
+{
+    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+            errmsg("%s of %zu bytes exceeds the maximum of %d for bitmap index \"%s\"", what, size,
+                   limit, RelationGetRelationName(index)),
+            errhint("Index a hash or a prefix of long values, such as md5(value)."));
+}
+
+void order_prepare_row(Relation index, ItemPointer tid, const Datum *values, const bool *isnull,
+                       Datum *plain)
+{
+    TupleDesc descriptor = RelationGetDescr(index);
+    Size total = 0;
+
+    if (ItemPointerGetOffsetNumber(tid) > MaxHeapTuplesPerPage)
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("bitmap index \"%s\" cannot hold a row with offset %u",
+                       RelationGetRelationName(index), ItemPointerGetOffsetNumber(tid)));
+    for (int i = 0; i < descriptor->natts; i++) {
+        Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
+        Size size = attribute->attlen;
+
+        plain[i] = values[i];
+        if (isnull[i])
+            continue;
+        if (attribute->attlen < 0) {
+            plain[i] = order_plain_value(attribute->attlen, values[i]);
+            size = datumGetSize(plain[i], false, attribute->attlen);
+        }
+        if (size > VALUE_MAX_SIZE)
+            refuse_size(index, "value", size, VALUE_MAX_SIZE);
+        total += size;
+    }
+    if (total > ROW_MAX_SIZE)
+        refuse_size(index, "index row", total, ROW_MAX_SIZE);
+}
+
+void order_free_row(Relation index, const Datum *values, const Datum *plain)
+{
+    for (int i = 0; i < RelationGetDescr(index)->natts; i++) {
+        if (plain[i] != values[i])
+            pfree(DatumGetPointer(plain[i]));
+    }
+}
+
+static int compare_spellings(const IndexColumn *column, Datum left, Datum right)
+{
+    if (column->by_value)
+        return memcmp(&left, &right, column->length);
+
+    Size left_size = datumGetSize(left, false, column->length);
+    Size right_size = datumGetSize(right, false, column->length);
+
+    if (left_size != right_size)
+        return left_size < right_size ? -1 : 1;
+    return memcmp(DatumGetPointer(left), DatumGetPointer(right), left_size);
+}
+
+int order_compare_values(IndexColumn *column, Datum left, Datum right)
+{
+    int order = order_compare(&column->comparer, left, right);
+
+    return order != 0 || column->one_spelling ? order : compare_spellings(column, left, right);
+}
+
+int order_locate(IndexState *state, const Piece *piece, BlockNumber block, const Position *position)
+{
+    if (piece->column != position->column)
+        return piece->column - position->column;
+    if (position->comparer == NULL)
+        return 1;
+    if ((piece->value_size == 0) != position->isnull)
+        return position->isnull ? -1 : 1;
+    if (!position->isnull) {
+        const IndexColumn *column = &state->columns[piece->column];
+        Datum value = piece_value(state, piece);
+        int order = order_compare(position->comparer, value, position->value);
+
+        if (order == 0 && position->side == AT_BLOCK && !column->one_spelling)
+            order = compare_spellings(column, value, position->value);
+        if (order != 0)
+            return order;
+    }
+    if (position->side != AT_BLOCK)
+        return -position->side;
+    return (block > position->block) - (block < position->block);
+}
+
+void piece_start(const IndexState *state, Piece *piece, int column, Datum value, bool isnull)
+{
+    const IndexColumn *type = &state->columns[column];
+    Size size = isnull ? 0 : datumGetSize(value, type->by_value, type->length);
+
+    *piece = (Piece){.size = sizeof(Piece) + size, .value_size = size, .column = column};
+    if (!isnull)
+        memcpy(piece + 1, type->by_value ? (void *)&value : DatumGetPointer(value), size);
+}

@@ -1,0 +1,212 @@
+#include "index/pending.h"
+
+#include "access/generic_xlog.h"
+#include "storage/indexfsm.h"
+#include "utils/memutils.h"
+
+#include "index/batch.h"
+
+static bool has_room(Buffer tail, IndexTuple tuple)
+{
+    return PageGetFreeSpace(BufferGetPage(tail)) >= MAXALIGN(IndexTupleSize(tuple));
+}
+
+/*
+ * Starts a new last page, for a tuple that does not fit the present one, or with NULL to close the
+ * present one. Returns the list's new length, or 0 if there turns out to be no need.
+ */
+static uint64 add_page(Relation index, IndexTuple tuple)
+{
+    enum {
+        META,
+        OLD_TAIL,
+        NEW_TAIL,
+        PAGES
+    };
+    Buffer buffers[PAGES];
+    PageImage images[PAGES];
+    IndexMeta *meta = page_meta(images[META].data);
+
+    buffers[META] = page_lock(index, META_BLOCK, BUFFER_LOCK_EXCLUSIVE, PAGE_META);
+    memcpy(images[META].data, BufferGetPage(buffers[META]), BLCKSZ);
+    buffers[OLD_TAIL] = page_lock(index, meta->tail, BUFFER_LOCK_EXCLUSIVE, PAGE_PENDING);
+    if (tuple ? has_room(buffers[OLD_TAIL], tuple)
+              : page_items(BufferGetPage(buffers[OLD_TAIL])) == 0) {
+        UnlockReleaseBuffer(buffers[OLD_TAIL]);
+        UnlockReleaseBuffer(buffers[META]);
+        return 0;
+    }
+    memcpy(images[OLD_TAIL].data, BufferGetPage(buffers[OLD_TAIL]), BLCKSZ);
+    buffers[NEW_TAIL] = page_allocate(index);
+
+    meta->tail = BufferGetBlockNumber(buffers[NEW_TAIL]);
+    meta->tail_sequence++;
+    page_trailer(images[OLD_TAIL].data)->next = meta->tail;
+    page_init(images[NEW_TAIL].data, PAGE_PENDING);
+    page_trailer(images[NEW_TAIL].data)->sequence = meta->tail_sequence;
+    if (tuple)
+        page_insert(images[NEW_TAIL].data, 0, tuple, IndexTupleSize(tuple));
+    page_store(index, true, PAGES, buffers, images);
+    return meta->tail_sequence - meta->head_sequence + 1;
+}
+
+static bool add_to_last_page(Relation index, IndexTuple tuple)
+{
+    Buffer meta = page_lock(index, META_BLOCK, BUFFER_LOCK_SHARE, PAGE_META);
+    Buffer tail =
+        page_lock(index, page_meta(BufferGetPage(meta))->tail, BUFFER_LOCK_EXCLUSIVE, PAGE_PENDING);
+    bool fits = has_room(tail, tuple);
+
+    UnlockReleaseBuffer(meta);
+    if (fits) {
+        GenericXLogState *record = GenericXLogStart(index);
+        Page page = GenericXLogRegisterBuffer(record, tail, 0);
+
+        page_insert(page, page_items(page), tuple, IndexTupleSize(tuple));
+        GenericXLogFinish(record);
+    }
+    UnlockReleaseBuffer(tail);
+    return fits;
+}
+
+uint64 pending_append(Relation index, IndexTuple tuple)
+{
+    uint64 length = 0;
+
+    while (length == 0 && !add_to_last_page(index, tuple))
+        length = add_page(index, tuple);
+    return length;
+}
+
+void pending_read_begin(PendingReader *reader, Relation index)
+{
+    IndexMeta meta = page_read_meta(index, NULL);
+
+    reader->index = index;
+    reader->block = meta.head;
+    reader->sequence = meta.head_sequence;
+    reader->last_sequence = meta.tail_sequence;
+}
+
+static bool copy_expected_page(PendingReader *reader)
+{
+    if (reader->block == InvalidBlockNumber)
+        return false;
+
+    Buffer buffer = ReadBuffer(reader->index, reader->block);
+    const PageTrailer *trailer = page_trailer(reader->page.data);
+
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    memcpy(reader->page.data, BufferGetPage(buffer), BLCKSZ);
+    UnlockReleaseBuffer(buffer);
+    return trailer->kind == PAGE_PENDING && trailer->sequence == reader->sequence;
+}
+
+bool pending_read_next(PendingReader *reader)
+{
+    while (reader->sequence <= reader->last_sequence) {
+        CHECK_FOR_INTERRUPTS();
+        if (copy_expected_page(reader)) {
+            reader->block = page_trailer(reader->page.data)->next;
+            reader->sequence++;
+            return true;
+        }
+
+        /* The page was merged, so its rows are in the tree. Go on from the list's new head. */
+        IndexMeta meta = page_read_meta(reader->index, NULL);
+
+        if (meta.head_sequence <= reader->sequence)
+            page_corrupt(reader->index, "Its pending list is broken.");
+        reader->block = meta.head;
+        reader->sequence = meta.head_sequence;
+    }
+    return false;
+}
+
+static void drop_first_page(Relation index)
+{
+    Buffer buffers[2];
+    PageImage images[2];
+    IndexMeta *meta = page_meta(images[0].data);
+
+    buffers[0] = page_lock(index, META_BLOCK, BUFFER_LOCK_EXCLUSIVE, PAGE_META);
+    memcpy(images[0].data, BufferGetPage(buffers[0]), BLCKSZ);
+
+    BlockNumber block = meta->head;
+
+    buffers[1] = page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, PAGE_PENDING);
+    meta->head = page_trailer(BufferGetPage(buffers[1]))->next;
+    meta->head_sequence++;
+    page_init(images[1].data, PAGE_FREE);
+    page_store(index, true, 2, buffers, images);
+    RecordFreeIndexPage(index, block);
+}
+
+static void add_page_to_batch(IndexState *state, Page page, RowBatch *batch)
+{
+    Datum values[INDEX_MAX_KEYS];
+    bool isnull[INDEX_MAX_KEYS];
+
+    for (int i = 0; i < page_items(page); i++) {
+        IndexTuple tuple = page_item(page, i);
+
+        index_deform_tuple(tuple, RelationGetDescr(state->index), values, isnull);
+        for (int column = 0; column < state->ncolumns; column++) {
+            if (!isnull[column])
+                values[column] = order_plain_value(state->columns[column].length, values[column]);
+        }
+        batch_add(batch, row_from_tid(&tuple->t_tid), values, isnull);
+    }
+}
+
+static void merge_pages(PendingReader *reader)
+{
+    MemoryContext merge = CurrentMemoryContext;
+    MemoryContext scratch = AllocSetContextCreate(merge, "pending page", ALLOCSET_DEFAULT_SIZES);
+    IndexState *state = order_open(reader->index);
+    RowBatch *batch = batch_create(state);
+    BatchTarget *target = batch_target_create(state, true);
+    int pages = 0;
+
+    while (pending_read_next(reader)) {
+        MemoryContextSwitchTo(scratch);
+        add_page_to_batch(state, reader->page.data, batch);
+        MemoryContextSwitchTo(merge);
+        MemoryContextReset(scratch);
+        pages++;
+        if (reader->sequence > reader->last_sequence || batch_is_full(batch)) {
+            batch_drain(batch, batch_write, target);
+            writer_flush(target->writer);
+            for (; pages > 0; pages--)
+                drop_first_page(reader->index);
+        }
+    }
+    IndexFreeSpaceMapVacuum(reader->index);
+}
+
+void pending_merge(Relation index, uint64 min_pages)
+{
+    PendingReader reader;
+
+    pending_read_begin(&reader, index);
+    if (reader.last_sequence - reader.sequence < min_pages)
+        return;
+    /* The last page is still taking rows. */
+    reader.last_sequence--;
+
+    MemoryContext context =
+        AllocSetContextCreate(CurrentMemoryContext, "bitmap index merge", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(context);
+
+    merge_pages(&reader);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(context);
+}
+
+void pending_merge_all(Relation index)
+{
+    add_page(index, NULL);
+    writer_lock(index, true);
+    pending_merge(index, 1);
+    writer_unlock(index);
+}

@@ -1,0 +1,45 @@
+/*
+ * The pending list: a queue of pages where new rows wait, whole, to be merged into the tree. A row
+ * leaves it only after every one of its values is in the tree.
+ */
+#ifndef PGBLOOM_INDEX_PENDING_H
+#define PGBLOOM_INDEX_PENDING_H
+
+#include "index/order.h"
+#include "index/page.h"
+
+#include "access/itup.h"
+
+/* Visits each page that is in the list at the start, unless it is merged before its turn. */
+typedef struct PendingReader {
+    Relation index;
+    BlockNumber block; /* the next to read */
+    uint64 sequence;   /* its number */
+    uint64 last_sequence;
+    PageImage page;
+} PendingReader;
+
+/* Adds a row. Returns the list's length in pages if that has just grown, or else 0. */
+extern uint64 pending_append(Relation index, IndexTuple tuple);
+
+extern void pending_read_begin(PendingReader *reader, Relation index);
+
+/* Copies the next page into the reader. Returns false at the end. */
+extern bool pending_read_next(PendingReader *reader);
+
+/* One value of a pending row, made plain in the current memory context. */
+static inline Datum pending_value(const IndexState *state, IndexTuple tuple, int column,
+                                  bool *isnull)
+{
+    Datum value = index_getattr(tuple, column + 1, RelationGetDescr(state->index), isnull);
+
+    return *isnull ? value : order_plain_value(state->columns[column].length, value);
+}
+
+/* Merges the list's full pages if there are at least `min_pages`. Needs the writer's lock. */
+extern void pending_merge(Relation index, uint64 min_pages);
+
+/* Merges every row that is in the list now. Takes the writer's lock. */
+extern void pending_merge_all(Relation index);
+
+#endif

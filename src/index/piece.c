@@ -1,0 +1,249 @@
+#include "index/piece.h"
+
+#include "base/cpu.h"
+
+/*
+ * A list holds the 16-bit gap from each row to the next. A zero moves on by the longest gap and
+ * names no row, so that removing a row never makes a list longer.
+ */
+#define LONGEST_GAP PG_UINT16_MAX
+
+/* Past this many zeros in a row, a new piece is smaller. */
+#define MAX_FILLERS 16
+
+/* A bitset is several times faster to read, so it is chosen until it is this much larger. */
+#define BITSET_ALLOWANCE 1.5
+
+/* The sizes of the two forms, as rows are added. */
+typedef struct Sizes {
+    BlockNumber first_block;
+    RowId previous;
+    unsigned top_slot;
+    uint64 list;
+} Sizes;
+
+static inline Sizes sizes_start(RowId first)
+{
+    return (Sizes){.first_block = row_block(first), .previous = row_id(row_block(first), 0) - 1};
+}
+
+static inline void sizes_add(Sizes *sizes, RowId row)
+{
+    uint64 gap = row - sizes->previous;
+
+    sizes->list += sizeof(uint16) * (likely(gap <= LONGEST_GAP) ? 1 : (gap - 1) / LONGEST_GAP + 1);
+    sizes->top_slot = Max(sizes->top_slot, row_slot(row));
+    sizes->previous = row;
+}
+
+static inline int sizes_width(const Sizes *sizes)
+{
+    return (int)(sizes->top_slot / BITS_PER_BYTE + 1);
+}
+
+static inline uint64 sizes_bitset(const Sizes *sizes)
+{
+    return ((uint64)row_block(sizes->previous) - sizes->first_block + 1) * sizes_width(sizes);
+}
+
+int piece_fit(const Piece *piece, const RowId *rows, int count)
+{
+    uint64 limit = piece_payload_limit(piece);
+    Sizes sizes = sizes_start(rows[0]);
+
+    for (int i = 0; i < count; i++) {
+        bool far = rows[i] - sizes.previous > (uint64)MAX_FILLERS * LONGEST_GAP;
+
+        sizes_add(&sizes, rows[i]);
+        if (far || (sizes.list > limit && sizes_bitset(&sizes) > limit))
+            return row_ids_before(rows, i, row_block(rows[i]));
+    }
+    return count;
+}
+
+void piece_encode(Piece *piece, const RowId *rows, int count, int limit)
+{
+    Sizes sizes = sizes_start(rows[0]);
+    RowId previous = sizes.previous;
+    uint8 *payload = (uint8 *)piece + piece_payload_start(piece);
+
+    for (int i = 0; i < count; i++)
+        sizes_add(&sizes, rows[i]);
+
+    uint64 bitset = sizes_bitset(&sizes);
+    bool as_bitset =
+        bitset <= (uint64)limit && (double)bitset <= BITSET_ALLOWANCE * (double)sizes.list;
+    uint64 size = as_bitset ? bitset : sizes.list;
+
+    if (size > (uint64)limit)
+        elog(ERROR, "rows do not fit their bitmap index piece");
+    piece->first_block = sizes.first_block;
+    piece->last_block = row_block(rows[count - 1]);
+    piece->size = piece_payload_start(piece) + size;
+    piece->width = as_bitset ? sizes_width(&sizes) : 0;
+    if (piece->value_size % 2 != 0)
+        payload[-1] = 0;
+
+    if (as_bitset) {
+        Size width = piece->width;
+
+        memset(payload, 0, size);
+        for (int i = 0; i < count; i++) {
+            unsigned slot = row_slot(rows[i]);
+
+            payload[(row_block(rows[i]) - sizes.first_block) * width + slot / 8] |= 1 << slot % 8;
+        }
+        return;
+    }
+
+    uint16 *gaps = (uint16 *)payload;
+
+    for (int i = 0; i < count; i++) {
+        for (; rows[i] - previous > LONGEST_GAP; previous += LONGEST_GAP)
+            *gaps++ = 0;
+        *gaps++ = rows[i] - previous;
+        previous = rows[i];
+    }
+}
+
+/* Reads a list. Rows are relative to the block `from`, so those before it wrap around. */
+typedef struct ListReader {
+    const uint16 *gap;
+    const uint16 *end;
+    RowId row;
+} ListReader;
+
+static inline ListReader list_open(const Piece *piece, BlockNumber from)
+{
+    const uint16 *gaps = (const uint16 *)((const char *)piece + piece_payload_start(piece));
+
+    return (ListReader){.gap = gaps,
+                        .end = gaps + piece_payload_size(piece) / sizeof(uint16),
+                        .row = row_id(piece->first_block, 0) - row_id(from, 0) - 1};
+}
+
+static inline bool list_next(ListReader *list)
+{
+    while (list->gap < list->end) {
+        uint16 gap = *list->gap++;
+
+        if (likely(gap != 0)) {
+            list->row += gap;
+            return true;
+        }
+        list->row += LONGEST_GAP;
+    }
+    return false;
+}
+
+/* Reads a bitset's blocks within [from, to), a word at a time. */
+typedef struct BitsetReader {
+    const char *bytes; /* of `block` */
+    uint32 block;      /* relative to `from`, as is `end` */
+    uint32 end;
+    int width;
+    uint64 masks[BLOCK_WORDS]; /* of the bytes that belong to a block */
+} BitsetReader;
+
+static inline BitsetReader bitset_open(const Piece *piece, BlockNumber from, BlockNumber to)
+{
+    BlockNumber first = Max(from, piece->first_block);
+    BitsetReader bitset = {.bytes = (const char *)piece + piece_payload_start(piece) +
+                                    (Size)(first - piece->first_block) * piece->width,
+                           .block = first - from,
+                           .end = Max(Min(to, piece->last_block + 1), from) - from,
+                           .width = piece->width};
+
+    memset(bitset.masks, 0xFF, piece->width);
+    return bitset;
+}
+
+static inline uint64 bitset_word(const BitsetReader *bitset, int i)
+{
+    uint64 word;
+
+    memcpy(&word, bitset->bytes + i * sizeof(uint64), sizeof(word));
+    return word & bitset->masks[i];
+}
+
+static inline void bitset_advance(BitsetReader *bitset)
+{
+    bitset->block++;
+    bitset->bytes += bitset->width;
+}
+
+int piece_decode(const Piece *piece, RowId *rows)
+{
+    int count = 0;
+
+    if (piece->width == 0) {
+        for (ListReader list = list_open(piece, 0); list_next(&list);)
+            rows[count++] = list.row;
+        return count;
+    }
+    for (BitsetReader bitset = bitset_open(piece, 0, InvalidBlockNumber); bitset.block < bitset.end;
+         bitset_advance(&bitset)) {
+        for (int i = 0; i < BLOCK_WORDS; i++) {
+            for (uint64 word = bitset_word(&bitset, i); word != 0; word &= word - 1)
+                rows[count++] = row_id(bitset.block, i * 64 + __builtin_ctzll(word));
+        }
+    }
+    return count;
+}
+
+CPU_CLONED(int, add_to_set,
+           (const Piece *piece, BlockNumber from, BlockNumber to, BlockRows *restrict set),
+           (piece, from, to, set))
+{
+    if (piece->width == 0) {
+        RowId end = row_id(to - from, 0);
+
+        for (ListReader list = list_open(piece, from); list_next(&list);) {
+            if (list.row < end)
+                block_rows_add(&set[list.row / ROW_SLOTS], row_slot(list.row));
+        }
+        return 0;
+    }
+    for (BitsetReader bitset = bitset_open(piece, from, to); bitset.block < bitset.end;
+         bitset_advance(&bitset)) {
+#pragma GCC unroll 8
+        for (int i = 0; i < BLOCK_WORDS; i++)
+            set[bitset.block].words[i] |= bitset_word(&bitset, i);
+    }
+    return 0;
+}
+
+void piece_add_to_set(const Piece *piece, BlockNumber from, BlockNumber to, BlockRows *set)
+{
+    add_to_set(piece, from, to, set);
+}
+
+CPU_CLONED(uint32, count_in_set,
+           (const Piece *piece, BlockNumber from, BlockNumber to, const BlockRows *set),
+           (piece, from, to, set))
+{
+    uint32 count = 0;
+
+    if (piece->width == 0) {
+        RowId end = row_id(to - from, 0);
+
+        for (ListReader list = list_open(piece, from); list_next(&list);) {
+            if (list.row < end)
+                count += block_rows_has(&set[list.row / ROW_SLOTS], row_slot(list.row));
+        }
+        return count;
+    }
+    for (BitsetReader bitset = bitset_open(piece, from, to); bitset.block < bitset.end;
+         bitset_advance(&bitset)) {
+#pragma GCC unroll 8
+        for (int i = 0; i < BLOCK_WORDS; i++)
+            count += __builtin_popcountll(set[bitset.block].words[i] & bitset_word(&bitset, i));
+    }
+    return count;
+}
+
+uint32 piece_count_in_set(const Piece *piece, BlockNumber from, BlockNumber to,
+                          const BlockRows *set)
+{
+    return count_in_set(piece, from, to, set);
+}

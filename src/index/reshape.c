@@ -1,0 +1,191 @@
+#include "index/reshape.h"
+
+#include "storage/indexfsm.h"
+
+/* The pages of one step, in lock order. */
+enum {
+    PARENT,
+    LEFT,
+    RIGHT,
+    STEP_PAGES
+};
+
+static void read_page(Relation index, BlockNumber block, PageImage *image)
+{
+    Buffer buffer = page_lock(index, block, BUFFER_LOCK_SHARE, PAGE_TREE);
+
+    memcpy(image->data, BufferGetPage(buffer), BLCKSZ);
+    UnlockReleaseBuffer(buffer);
+}
+
+static Buffer lock_page(Relation index, BlockNumber block)
+{
+    return page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, PAGE_TREE);
+}
+
+static void append_items(Page target, Page source, int from, int to)
+{
+    for (int i = from; i < to; i++) {
+        const Piece *piece = page_item(source, i);
+
+        page_insert(target, page_items(target), piece, piece->size);
+    }
+}
+
+/* The first item of a full page's second half. */
+static int middle_item(Page page)
+{
+    int count = page_items(page);
+    int margin = count >= 4 ? 2 : 1;
+    int item = 0;
+
+    for (Size bytes = 0; item < count && bytes < page_used(page) / 2; item++)
+        bytes += MAXALIGN(((const Piece *)page_item(page, item))->size) + sizeof(ItemIdData);
+    return Max(margin, Min(item, count - margin));
+}
+
+/* The root stays where it is: its items move to a new page, which can then split as others do. */
+static void push_root_down(TreeWriter *writer)
+{
+    Relation index = writer->state->index;
+    PageImage images[2];
+    Buffer buffers[2];
+
+    read_page(index, ROOT_BLOCK, &images[LEFT]);
+    buffers[LEFT] = page_allocate(index);
+
+    Piece link = {.child = BufferGetBlockNumber(buffers[LEFT]), .size = sizeof(Piece)};
+
+    page_init(images[PARENT].data, PAGE_TREE);
+    page_trailer(images[PARENT].data)->level = page_trailer(images[LEFT].data)->level + 1;
+    page_insert(images[PARENT].data, 0, &link, link.size);
+    buffers[PARENT] = lock_page(index, ROOT_BLOCK);
+    page_store(index, writer->logged, 2, buffers, images);
+}
+
+/*
+ * Moves the items from `item` on to a new page that starts at `link`, and returns true. Returns
+ * false if the parent has no room for the link.
+ */
+static bool split(TreeWriter *writer, int depth, Page page, int item, Piece *link)
+{
+    Relation index = writer->state->index;
+    const TreePath *path = &writer->path;
+    PageImage images[STEP_PAGES];
+    Buffer buffers[STEP_PAGES];
+
+    read_page(index, path->blocks[depth - 1], &images[PARENT]);
+    if (PageGetFreeSpace(images[PARENT].data) < MAXALIGN(link->size))
+        return false;
+
+    buffers[RIGHT] = page_allocate(index);
+    link->child = BufferGetBlockNumber(buffers[RIGHT]);
+    page_insert(images[PARENT].data, path->items[depth - 1] + 1, link, link->size);
+    for (int side = LEFT; side <= RIGHT; side++) {
+        page_init(images[side].data, PAGE_TREE);
+        *page_trailer(images[side].data) = *page_trailer(page);
+    }
+    append_items(images[LEFT].data, page, 0, item);
+    append_items(images[RIGHT].data, page, item, page_items(page));
+    if (page_trailer(page)->level == 0)
+        page_trailer(images[LEFT].data)->next = link->child;
+
+    buffers[PARENT] = lock_page(index, path->blocks[depth - 1]);
+    buffers[LEFT] = lock_page(index, path->blocks[depth]);
+    page_store(index, writer->logged, STEP_PAGES, buffers, images);
+    return true;
+}
+
+/* Splits the lowest page of the path, from this depth up, whose parent has room. */
+static void split_inner_page(TreeWriter *writer, int depth)
+{
+    PageImage image;
+    PieceBuffer link;
+
+    for (; depth > 0; depth--) {
+        read_page(writer->state->index, writer->path.blocks[depth], &image);
+
+        int item = middle_item(image.data);
+
+        piece_copy_key(&link.piece, page_item(image.data, item));
+        if (split(writer, depth, image.data, item, &link.piece))
+            return;
+    }
+    push_root_down(writer);
+}
+
+/*
+ * Whether the leaf is growing at a point where more will follow: the end of a column, or the end
+ * of a value that has half of the page. Splitting there leaves full pages behind.
+ */
+static bool is_appending(Page leaf, int rank, const Piece *piece)
+{
+    if (rank == page_items(leaf))
+        return true;
+    if (rank == 0)
+        return false;
+
+    const Piece *next = page_item(leaf, rank);
+
+    return next->column != piece->column ||
+           (!piece_same_value(next, piece) && rank >= middle_item(leaf) &&
+            piece_same_value(page_item(leaf, 0), piece));
+}
+
+void reshape_split_leaf(TreeWriter *writer, int rank, bool new_piece)
+{
+    Page leaf = writer->leaf.data;
+    int count = page_items(leaf);
+    int depth = writer->path.depth;
+    int item = middle_item(leaf);
+    PieceBuffer link;
+
+    if (is_appending(leaf, rank, &writer->piece.piece))
+        item = rank == count && !new_piece ? count - 1 : rank;
+    piece_copy_key(&link.piece, item < count ? page_item(leaf, item) : &writer->piece.piece);
+    if (!piece_same_value(&link.piece, page_item(leaf, item - 1)))
+        link.piece.first_block = 0;
+
+    if (depth > 0 && split(writer, depth, leaf, item, &link.piece)) {
+        writer->loaded = writer->dirty = false;
+        return;
+    }
+    writer_flush(writer);
+    split_inner_page(writer, depth - 1);
+}
+
+bool reshape_join_leaf(TreeWriter *writer)
+{
+    Relation index = writer->state->index;
+    const TreePath *path = &writer->path;
+    Page leaf = writer->leaf.data;
+    int depth = path->depth;
+    PageImage images[STEP_PAGES];
+
+    writer_flush(writer);
+    if (depth == 0 || path->items[depth - 1] == 0 || page_used(leaf) > PAGE_CAPACITY / 2)
+        return false;
+    read_page(index, path->blocks[depth - 1], &images[PARENT]);
+
+    int item = path->items[depth - 1];
+    BlockNumber left = ((const Piece *)page_item(images[PARENT].data, item - 1))->child;
+
+    read_page(index, left, &images[LEFT]);
+    if (page_items(leaf) > 0 &&
+        page_used(images[LEFT].data) + page_used(leaf) > PAGE_CAPACITY * 3 / 4)
+        return false;
+
+    PageIndexTupleDelete(images[PARENT].data, item + 1);
+    append_items(images[LEFT].data, leaf, 0, page_items(leaf));
+    page_trailer(images[LEFT].data)->next = page_trailer(leaf)->next;
+    page_init(images[RIGHT].data, PAGE_FREE);
+
+    Buffer buffers[STEP_PAGES];
+
+    buffers[PARENT] = lock_page(index, path->blocks[depth - 1]);
+    buffers[LEFT] = lock_page(index, left);
+    buffers[RIGHT] = lock_page(index, path->blocks[depth]);
+    page_store(index, writer->logged, STEP_PAGES, buffers, images);
+    RecordFreeIndexPage(index, path->blocks[depth]);
+    return true;
+}

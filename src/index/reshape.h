@@ -1,0 +1,19 @@
+/*
+ * Splitting and joining tree pages. Each step changes the parent and both siblings in one WAL
+ * record, so a crash never leaves one half done. Both calls leave the writer with no current leaf.
+ */
+#ifndef PGBLOOM_INDEX_RESHAPE_H
+#define PGBLOOM_INDEX_RESHAPE_H
+
+#include "index/writer.h"
+
+/*
+ * Takes one step towards more room in the current leaf: splits it, or a full page above it. The
+ * room is for writer->piece as a new item at `rank`, or else for the item before that to grow.
+ */
+extern void reshape_split_leaf(TreeWriter *writer, int rank, bool new_piece);
+
+/* Joins the current leaf to the one before it if both hold little. Returns whether it did. */
+extern bool reshape_join_leaf(TreeWriter *writer);
+
+#endif

@@ -1,0 +1,128 @@
+/* Bitmap index scans: the executor's keys become a filter, whose rows go into a TIDBitmap. */
+#include "index/am.h"
+
+#include "pgstat.h"
+#include "utils/memutils.h"
+
+#include "index/compat.h"
+#include "index/piece.h"
+#include "index/search.h"
+
+typedef struct ScanMemory {
+    IndexState *state;
+    MemoryContext context; /* for one search */
+} ScanMemory;
+
+IndexScanDesc am_begin_scan(Relation index, int nkeys, int norderbys)
+{
+    IndexScanDesc scan = RelationGetIndexScan(index, nkeys, norderbys);
+    ScanMemory *memory = palloc(sizeof(ScanMemory));
+
+    memory->state = order_open(index);
+    memory->context =
+        AllocSetContextCreate(CurrentMemoryContext, "bitmap index scan", ALLOCSET_DEFAULT_SIZES);
+    scan->opaque = memory;
+    return scan;
+}
+
+void am_rescan(IndexScanDesc scan, ScanKey keys, int nkeys, ScanKey orderbys, int norderbys)
+{
+    if (keys && scan->numberOfKeys > 0)
+        memmove(scan->keyData, keys, scan->numberOfKeys * sizeof(ScanKeyData));
+}
+
+void am_end_scan(IndexScanDesc scan)
+{
+    ScanMemory *memory = scan->opaque;
+
+    MemoryContextDelete(memory->context);
+    pfree(memory->state);
+    pfree(memory);
+}
+
+static RowFilter *filter_for_key(IndexState *state, ScanKey key)
+{
+    int column = key->sk_attno - 1;
+
+    if (key->sk_flags & (SK_SEARCHNULL | SK_SEARCHNOTNULL))
+        return rowfilter_null_test(column, (key->sk_flags & SK_SEARCHNULL) != 0);
+
+    Comparison comparison = {
+        .column = column,
+        .strategy = key->sk_strategy,
+        .type = OidIsValid(key->sk_subtype) ? key->sk_subtype : state->index->rd_opcintype[column],
+        .quantifier = key->sk_flags & SK_SEARCHARRAY ? ANY_ELEMENT : ONE_VALUE};
+
+    return rowfilter_comparison(state, &comparison, key->sk_argument,
+                                (key->sk_flags & SK_ISNULL) != 0);
+}
+
+/* A lone term needs no set operations, so its pieces are read once, whatever the table's size. */
+static int64 add_term(const Search *search, const RowFilter *term, TIDBitmap *bitmap)
+{
+    RowId *rows = palloc(PIECE_MAX_ROWS * sizeof(RowId));
+    ItemPointer tids = palloc(PIECE_MAX_ROWS * sizeof(ItemPointerData));
+    int64 total = 0;
+    TermWalk walk;
+
+    for (const PendingRow *row = search->pending; row < search->pending_end; row++) {
+        row_to_tid(row->row, tids);
+        tbm_add_tuples(bitmap, tids, 1, false);
+        total++;
+    }
+    walk_begin(&walk, search->cursor, term, 0, InvalidBlockNumber);
+    for (const Piece *piece; (piece = walk_next(&walk)) != NULL;) {
+        int count = piece_decode(piece, rows);
+
+        for (int i = 0; i < count; i++)
+            row_to_tid(rows[i], &tids[i]);
+        tbm_add_tuples(bitmap, tids, count, false);
+        total += count;
+    }
+    return total;
+}
+
+static int64 add_windows(Search *search, TIDBitmap *bitmap)
+{
+    ItemPointerData tids[BLOCK_WORDS * 64];
+    int64 total = 0;
+
+    while (search_next(search)) {
+        for (BlockNumber block = search->from; block < search->to; block++) {
+            const BlockRows *rows = &search->rows[block - search->from];
+
+            if (!block_rows_empty(rows)) {
+                int count = block_rows_list(rows, block, tids);
+
+                tbm_add_tuples(bitmap, tids, count, false);
+                total += count;
+            }
+        }
+    }
+    return total;
+}
+
+int64 am_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
+{
+    ScanMemory *memory = scan->opaque;
+    MemoryContext caller = MemoryContextSwitchTo(memory->context);
+    RowFilter *filter = rowfilter_constant(true);
+    SearchOptions options = {.end = InvalidBlockNumber, .kilobytes = work_mem};
+
+    pgstat_count_index_scan(scan->indexRelation);
+    compat_count_search(scan);
+    for (int i = 0; i < scan->numberOfKeys; i++)
+        rowfilter_add(filter, filter_for_key(memory->state, &scan->keyData[i]));
+
+    Search *search = search_begin(memory->state, filter, options);
+    const RowFilter *first = linitial(filter->children);
+    bool lone_term =
+        list_length(filter->children) == 1 && filter->excluded == NIL && first->kind != FILTER_OR;
+    int64 total = lone_term ? add_term(search, first, bitmap) : add_windows(search, bitmap);
+
+    /* VACUUM changes the metapage, so this tells whether the snapshot has become too old. */
+    page_read_meta(scan->indexRelation, scan->xs_snapshot);
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(memory->context);
+    return total;
+}

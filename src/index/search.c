@@ -1,0 +1,282 @@
+#include "index/search.h"
+
+#include "utils/memutils.h"
+
+#include "index/pending.h"
+#include "index/piece.h"
+
+/* Windows start small, which makes a search for a few rows quick. */
+#define FIRST_WINDOW 64
+#define WINDOW_GROWTH 4
+
+/*
+ * A term with many values has to visit each of them in every window. Past this effort, counted in
+ * pieces, fewer windows matter more than the CPU's cache.
+ */
+#define DESCENT_EFFORT 16
+#define WIDE_EFFORT 2048
+
+typedef struct Span {
+    BlockNumber from;
+    BlockNumber to;
+} Span;
+
+uint32 search_max_window(int kilobytes, int nsets)
+{
+    Size bytes = Min((Size)kilobytes * 1024 / nsets, MaxAllocSize / 2);
+
+    return Max(bytes / sizeof(BlockRows), FIRST_WINDOW);
+}
+
+/* Gives each AND a child to start from. Returns how many scratch sets filling a set needs. */
+static int prepare(Search *search, RowFilter *filter)
+{
+    int depth = 0;
+    ListCell *cell;
+
+    check_stack_depth();
+    if (filter->kind == FILTER_RANGE)
+        search->window = SEARCH_WINDOW;
+    if (filter->kind == FILTER_AND && filter->children == NIL)
+        filter->children = list_make1(rowfilter_create(FILTER_NULL, search->state->ncolumns));
+    if (filter->excluded != NIL)
+        search->has_exclusions = true;
+    foreach (cell, list_concat_copy(filter->children, filter->excluded)) {
+        int below = prepare(search, lfirst(cell));
+        bool own_set = filter->kind == FILTER_AND ? foreach_current_index(cell) > 0
+                                                  : ((RowFilter *)lfirst(cell))->kind == FILTER_AND;
+
+        depth = Max(depth, below + own_set);
+    }
+    return depth;
+}
+
+#define ST_SORT sort_pending
+#define ST_ELEMENT_TYPE PendingRow
+#define ST_COMPARE(a, b) (((a)->row > (b)->row) - ((a)->row < (b)->row))
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+/*
+ * A pending row may be in the tree under some of its columns and not yet under others. That can
+ * lose it from a result, and put it wrongly into one that has exclusions, so its tuple decides.
+ */
+static void read_pending_rows(Search *search, bool keep_tuples)
+{
+    MemoryContext scratch =
+        AllocSetContextCreate(search->context, "pending page", ALLOCSET_SMALL_SIZES);
+    PendingReader reader;
+    Size capacity = 16;
+    Size count = 0;
+    PendingRow *rows = palloc(capacity * sizeof(PendingRow));
+
+    pending_read_begin(&reader, search->state->index);
+    while (pending_read_next(&reader)) {
+        MemoryContextSwitchTo(scratch);
+        for (int i = 0; i < page_items(reader.page.data); i++) {
+            IndexTuple tuple = page_item(reader.page.data, i);
+            bool matches = rowfilter_matches(search->state, search->filter, tuple);
+            IndexTuple copy = NULL;
+
+            if (!matches && !search->has_exclusions)
+                continue;
+            if (count == capacity) {
+                capacity *= 2;
+                rows = repalloc(rows, capacity * sizeof(PendingRow));
+            }
+            if (matches && keep_tuples) {
+                copy = MemoryContextAlloc(search->context, IndexTupleSize(tuple));
+                memcpy(copy, tuple, IndexTupleSize(tuple));
+            }
+            rows[count++] = (PendingRow){row_from_tid(&tuple->t_tid), matches, copy};
+        }
+        MemoryContextSwitchTo(search->context);
+        MemoryContextReset(scratch);
+    }
+    MemoryContextDelete(scratch);
+    sort_pending(rows, count);
+    search->pending = rows;
+    search->pending_end = rows + count;
+}
+
+Search *search_begin(IndexState *state, RowFilter *filter, SearchOptions options)
+{
+    Search *search = palloc(sizeof(Search));
+
+    *search = (Search){.state = state,
+                       .filter = filter,
+                       .cursor = tree_cursor_create(state),
+                       .context = CurrentMemoryContext,
+                       .end = options.end,
+                       .window = FIRST_WINDOW};
+    search->nsets = 1 + prepare(search, filter);
+    search->sets = palloc0(search->nsets * sizeof(BlockRows *));
+    search->max_window = search_max_window(options.kilobytes, search->nsets);
+    read_pending_rows(search, options.keep_tuples);
+    return search;
+}
+
+static BlockRows *set_at(const Search *search, int set, BlockNumber block)
+{
+    return search->sets[set] + (block - search->from);
+}
+
+void search_note_walk(Search *search, const TermWalk *walk)
+{
+    search->effort += walk->pieces + DESCENT_EFFORT * walk->cursor->descents;
+    walk->cursor->descents = 0;
+}
+
+static void add_term(Search *search, RowFilter *term, Span span, int set)
+{
+    TermWalk walk;
+
+    walk_begin(&walk, search->cursor, term, span.from, span.to);
+    for (const Piece *piece; (piece = walk_next(&walk)) != NULL;)
+        piece_add_to_set(piece, walk.piece_from, span.to, set_at(search, set, walk.piece_from));
+    term->next_block = walk.next_block;
+    search_note_walk(search, &walk);
+}
+
+static void fill(Search *search, RowFilter *filter, Span span, int set);
+
+/* Fills the next set from a filter, and combines that into this one. */
+static void combine(Search *search, RowFilter *filter, Span span, int set,
+                    RowsetOperation operation)
+{
+    if (span.from == span.to || (operation != ROWSET_AND && filter->next_block >= span.to))
+        return;
+    fill(search, filter, span, set + 1);
+    rowset_combine(set_at(search, set, span.from), set_at(search, set + 1, span.from),
+                   span.to - span.from, operation);
+}
+
+static Span trim_empty_ends(const Search *search, Span span, int set)
+{
+    while (span.from < span.to && block_rows_empty(set_at(search, set, span.from)))
+        span.from++;
+    while (span.from < span.to && block_rows_empty(set_at(search, set, span.to - 1)))
+        span.to--;
+    return span;
+}
+
+static void fill_intersection(Search *search, RowFilter *filter, Span span, int set)
+{
+    ListCell *cell;
+
+    foreach (cell, filter->children) {
+        RowFilter *child = lfirst(cell);
+
+        if (foreach_current_index(cell) == 0)
+            fill(search, child, span, set);
+        else
+            combine(search, child, span, set, ROWSET_AND);
+        filter->next_block = Max(filter->next_block, child->next_block);
+        span = trim_empty_ends(search, span, set);
+    }
+    foreach (cell, filter->excluded)
+        combine(search, lfirst(cell), span, set, ROWSET_AND_NOT);
+}
+
+static void add_union(Search *search, RowFilter *filter, Span span, int set)
+{
+    ListCell *cell;
+
+    filter->next_block = InvalidBlockNumber;
+    foreach (cell, filter->children) {
+        RowFilter *child = lfirst(cell);
+
+        if (child->kind == FILTER_AND)
+            combine(search, child, span, set, ROWSET_OR);
+        else if (child->next_block < span.to)
+            add_term(search, child, span, set);
+        filter->next_block = Min(filter->next_block, child->next_block);
+    }
+}
+
+/* Makes a set hold the filter's rows within a span. It may use the sets after it. */
+static void fill(Search *search, RowFilter *filter, Span span, int set)
+{
+    check_stack_depth();
+    if (filter->kind == FILTER_AND && filter->next_block < span.to) {
+        fill_intersection(search, filter, span, set);
+        return;
+    }
+    memset(set_at(search, set, span.from), 0, (span.to - span.from) * sizeof(BlockRows));
+    if (filter->next_block >= span.to)
+        return;
+    if (filter->kind == FILTER_OR)
+        add_union(search, filter, span, set);
+    else
+        add_term(search, filter, span, set);
+}
+
+static void open_window(Search *search, BlockNumber from)
+{
+    if (search->effort > WIDE_EFFORT)
+        search->window = search->max_window;
+    search->effort = 0;
+
+    uint32 blocks = Min(Min(search->window, search->max_window), search->end - from);
+
+    if (search->window < SEARCH_WINDOW)
+        search->window *= WINDOW_GROWTH;
+    if (blocks > search->allocated) {
+        for (int i = 0; i < search->nsets; i++) {
+            if (search->sets[i])
+                pfree(search->sets[i]);
+            search->sets[i] = rowset_allocate(search->context, blocks);
+        }
+        search->allocated = blocks;
+    }
+    search->from = from;
+    search->to = from + blocks;
+    search->rows = search->sets[0];
+}
+
+static void apply_pending_rows(Search *search)
+{
+    const PendingRow *row = search->pending;
+
+    for (; row < search->pending_end && row_block(row->row) < search->to; row++) {
+        BlockRows *block = set_at(search, 0, row_block(row->row));
+
+        if (row->matches)
+            block_rows_add(block, row_slot(row->row));
+        else
+            block_rows_remove(block, row_slot(row->row));
+    }
+    search->npending = (int)(row - search->pending);
+}
+
+bool search_take_pending(const Search *search, const PendingRow *row)
+{
+    BlockRows *block = set_at(search, 0, row_block(row->row));
+
+    if (!row->matches || !block_rows_has(block, row_slot(row->row)))
+        return false;
+    block_rows_remove(block, row_slot(row->row));
+    return true;
+}
+
+bool search_next(Search *search)
+{
+    BlockNumber from = Max(search->to, search->filter->next_block);
+
+    CHECK_FOR_INTERRUPTS();
+    search->pending += search->npending;
+    search->npending = 0;
+    while (search->pending < search->pending_end && row_block(search->pending->row) < from) {
+        if (search->pending->matches)
+            from = row_block(search->pending->row);
+        else
+            search->pending++;
+    }
+    if (from >= search->end)
+        return false;
+    open_window(search, from);
+    fill(search, search->filter, (Span){search->from, search->to}, 0);
+    apply_pending_rows(search);
+    return true;
+}

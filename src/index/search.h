@@ -1,0 +1,68 @@
+/*
+ * Finds the rows that pass a filter, one window of the table's blocks after another. It finds
+ * every such row that was in the index when it began, and it may find rows that are dead or were
+ * added later; no snapshot taken before it began can see those.
+ */
+#ifndef PGBLOOM_INDEX_SEARCH_H
+#define PGBLOOM_INDEX_SEARCH_H
+
+#include "index/rowset.h"
+#include "index/walk.h"
+
+typedef struct PendingRow {
+    RowId row;
+    bool matches;
+    IndexTuple tuple; /* if it matches and tuples are kept */
+} PendingRow;
+
+typedef struct Search {
+    /* The window: rows[0] is for the block `from`. */
+    BlockNumber from;
+    BlockNumber to;
+    BlockRows *rows;
+    PendingRow *pending; /* those that lie in the window, ascending */
+    int npending;
+
+    IndexState *state;
+    RowFilter *filter;
+    TreeCursor *cursor;
+    MemoryContext context;
+    BlockNumber end;
+    const PendingRow *pending_end;
+    BlockRows **sets; /* the result, then scratch space for each level of the filter */
+    int nsets;
+    uint32 allocated; /* blocks in each set */
+    uint32 window;    /* blocks in the next window */
+    uint32 max_window;
+    bool has_exclusions;
+    uint64 effort; /* spent on finding pieces in this window, as opposed to reading them */
+} Search;
+
+typedef struct SearchOptions {
+    BlockNumber end; /* rows from this block on are left out */
+    int kilobytes;   /* for the sets */
+    bool keep_tuples;
+} SearchOptions;
+
+/* Reads the pending list. The search lives in the current memory context, and owns the filter. */
+extern Search *search_begin(IndexState *state, RowFilter *filter, SearchOptions options);
+
+/* Moves to the next window that may have rows. Returns false at the end. */
+extern bool search_next(Search *search);
+
+/*
+ * If the window has this pending row, takes it out and returns true. Whoever reads a pending row's
+ * values from its tuple does so, or it could find the row again in the tree.
+ */
+extern bool search_take_pending(const Search *search, const PendingRow *row);
+
+/* Reports a finished walk over the window, so that windows grow if walks are costly. */
+extern void search_note_walk(Search *search, const TermWalk *walk);
+
+/* The most blocks that a window can have with this much memory. */
+extern uint32 search_max_window(int kilobytes, int nsets);
+
+/* The usual window, whose sets stay in the CPU's cache. */
+#define SEARCH_WINDOW 4096
+
+#endif

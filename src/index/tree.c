@@ -1,0 +1,239 @@
+#include "index/tree.h"
+
+#include "index/piece.h"
+
+int tree_page_rank(IndexState *state, Page page, const Position *position)
+{
+    /* Above the leaves, the first link covers everything before the second. */
+    int low = page_trailer(page)->level > 0 ? 1 : 0;
+    int high = page_items(page);
+
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        const Piece *piece = page_item(page, middle);
+
+        if (order_locate(state, piece, piece->first_block, position) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void record_step(IndexState *state, TreePath *path, Page page, int item)
+{
+    for (int i = item; i <= item + 1 && i < page_items(page); i++) {
+        if (((const Piece *)page_item(page, i))->value_size > VALUE_MAX_SIZE)
+            page_corrupt(state->index, "A link has a damaged header.");
+    }
+    path->items[path->depth++] = item;
+    if (item > 0) {
+        path->has_lower = true;
+        piece_copy_key(&path->lower.piece, page_item(page, item));
+    }
+    if (item + 1 < page_items(page)) {
+        path->has_upper = true;
+        piece_copy_key(&path->upper.piece, page_item(page, item + 1));
+    }
+}
+
+/* Moves from one locked page to another, locking the second before it lets go of the first. */
+static Buffer follow_link(Relation index, Buffer buffer, BlockNumber block, int level)
+{
+    if (block == BufferGetBlockNumber(buffer))
+        page_corrupt(index, psprintf("Page %u links to itself.", block));
+
+    Buffer next = page_lock(index, block, BUFFER_LOCK_SHARE, PAGE_TREE);
+
+    UnlockReleaseBuffer(buffer);
+    if (page_trailer(BufferGetPage(next))->level != level)
+        page_corrupt(index, psprintf("Page %u is on the wrong level.", block));
+    return next;
+}
+
+/* Returns the leaf that covers a position, share-locked. The path may be NULL. */
+static Buffer descend(IndexState *state, const Position *position, TreePath *path)
+{
+    Buffer buffer = page_lock(state->index, ROOT_BLOCK, BUFFER_LOCK_SHARE, PAGE_TREE);
+
+    if (path) {
+        path->depth = 0;
+        path->has_lower = path->has_upper = false;
+    }
+    for (;;) {
+        Page page = BufferGetPage(buffer);
+        int level = page_trailer(page)->level;
+
+        if (path)
+            path->blocks[path->depth] = BufferGetBlockNumber(buffer);
+        if (level == 0)
+            return buffer;
+        if (level >= TREE_MAX_DEPTH || page_items(page) == 0)
+            page_corrupt(state->index, "A page above the leaves is damaged.");
+
+        int item = tree_page_rank(state, page, position) - 1;
+        const Piece *link = page_item(page, item);
+
+        if (path)
+            record_step(state, path, page, item);
+        buffer = follow_link(state->index, buffer, link->child, level - 1);
+    }
+}
+
+static const Piece *sound_piece(IndexState *state, Page leaf, int item)
+{
+    const Piece *piece = page_item(leaf, item);
+
+    if (unlikely((const char *)piece + sizeof(Piece) > leaf + BLCKSZ || !piece_is_sound(piece) ||
+                 (const char *)piece + piece->size > leaf + BLCKSZ ||
+                 piece->column > state->ncolumns))
+        page_corrupt(state->index, "A piece has a damaged header.");
+    return piece;
+}
+
+void tree_read_leaf(IndexState *state, const Position *position, TreePath *path, PageImage *leaf)
+{
+    Buffer buffer = descend(state, position, path);
+
+    memcpy(leaf->data, BufferGetPage(buffer), BLCKSZ);
+    UnlockReleaseBuffer(buffer);
+    for (int i = 0; i < page_items(leaf->data); i++)
+        sound_piece(state, leaf->data, i);
+}
+
+bool tree_path_next(IndexState *state, const TreePath *path, PieceBuffer *storage,
+                    Position *position)
+{
+    if (!path->has_upper)
+        return false;
+    piece_copy_key(&storage->piece, &path->upper.piece);
+    *position = order_position(state, &storage->piece, storage->piece.first_block);
+    return true;
+}
+
+TreeCursor *tree_cursor_create(IndexState *state)
+{
+    TreeCursor *cursor = palloc(sizeof(TreeCursor));
+
+    cursor->state = state;
+    cursor->buffer = InvalidBuffer;
+    cursor->descents = 0;
+    return cursor;
+}
+
+void tree_cursor_release(TreeCursor *cursor)
+{
+    if (BufferIsValid(cursor->buffer))
+        ReleaseBuffer(cursor->buffer);
+    cursor->buffer = InvalidBuffer;
+}
+
+/* Copies a locked leaf, or the first after it that is not empty, and keeps only the pin. */
+static void copy_leaf(TreeCursor *cursor, Buffer buffer)
+{
+    Page page = BufferGetPage(buffer);
+
+    while (page_items(page) == 0 && page_trailer(page)->next != InvalidBlockNumber) {
+        buffer = follow_link(cursor->state->index, buffer, page_trailer(page)->next, 0);
+        page = BufferGetPage(buffer);
+    }
+    memcpy(cursor->leaf.data, page, BLCKSZ);
+    LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+    cursor->buffer = buffer;
+    cursor->item = 0;
+    CHECK_FOR_INTERRUPTS();
+}
+
+/* Moves to the next leaf. Fails if this one has changed, since the copy's link may be stale. */
+static bool step_right(TreeCursor *cursor)
+{
+    const PageTrailer *copied = page_trailer(cursor->leaf.data);
+
+    LockBuffer(cursor->buffer, BUFFER_LOCK_SHARE);
+    if (page_trailer(BufferGetPage(cursor->buffer))->rewrites != copied->rewrites) {
+        LockBuffer(cursor->buffer, BUFFER_LOCK_UNLOCK);
+        return false;
+    }
+    copy_leaf(cursor, follow_link(cursor->state->index, cursor->buffer, copied->next, 0));
+    return true;
+}
+
+static bool ends_before(TreeCursor *cursor, int item, const Position *position)
+{
+    const Piece *piece = page_item(cursor->leaf.data, item);
+
+    return order_locate(cursor->state, piece, piece->last_block, position) < 0;
+}
+
+/* Moves forward within the copy. Returns NULL if all of its pieces end before the position. */
+static const Piece *seek_in_copy(TreeCursor *cursor, const Position *position)
+{
+    int count = page_items(cursor->leaf.data);
+    int low = cursor->item;
+    int high = count;
+
+    /* The target is most often the next piece, so that is tried first. */
+    for (int probe = low; low < high; probe = low + (high - low) / 2) {
+        if (ends_before(cursor, probe, position))
+            low = probe + 1;
+        else
+            high = probe;
+    }
+    cursor->item = low;
+    if (low >= count)
+        return NULL;
+
+    const Piece *piece = sound_piece(cursor->state, cursor->leaf.data, low);
+    bool straddles = position->side == AT_BLOCK && piece->first_block < position->block &&
+                     position->block <= piece->last_block &&
+                     order_locate(cursor->state, piece, piece->first_block, position) < 0;
+
+    cursor->floor = straddles ? position->block : 0;
+    return piece;
+}
+
+const Piece *tree_seek(TreeCursor *cursor, const Position *position)
+{
+    bool descended = false;
+
+    for (;;) {
+        if (BufferIsValid(cursor->buffer)) {
+            const Piece *piece = seek_in_copy(cursor, position);
+
+            if (piece || page_trailer(cursor->leaf.data)->next == InvalidBlockNumber)
+                return piece;
+            if (descended && step_right(cursor))
+                continue;
+            tree_cursor_release(cursor);
+        }
+        copy_leaf(cursor, descend(cursor->state, position, NULL));
+        cursor->descents++;
+        descended = true;
+    }
+}
+
+const Piece *tree_skip(TreeCursor *cursor, BlockNumber block)
+{
+    piece_copy_key(&cursor->saved.piece, page_item(cursor->leaf.data, cursor->item));
+
+    Position position = order_position(cursor->state, &cursor->saved.piece, block);
+
+    cursor->item++;
+    return tree_seek(cursor, &position);
+}
+
+const Piece *tree_next(TreeCursor *cursor)
+{
+    Page leaf = cursor->leaf.data;
+
+    if (cursor->item + 1 < page_items(leaf))
+        cursor->item++;
+    else if (page_trailer(leaf)->next == InvalidBlockNumber)
+        return NULL;
+    else if (!step_right(cursor))
+        return tree_skip(cursor, ((const Piece *)page_item(leaf, cursor->item))->last_block + 1);
+    else if (page_items(leaf) == 0)
+        return NULL;
+    cursor->floor = 0;
+    return sound_piece(cursor->state, leaf, cursor->item);
+}

@@ -1,0 +1,62 @@
+/* Reading the tree of pieces, while a writer may be changing it. */
+#ifndef PGBLOOM_INDEX_TREE_H
+#define PGBLOOM_INDEX_TREE_H
+
+#include "index/order.h"
+#include "index/page.h"
+
+/* A page that splits leaves at least two items on each side, so no tree is deeper. */
+#define TREE_MAX_DEPTH 40
+
+/* The way from the root to a leaf, and the positions [lower, upper) that the leaf covers. */
+typedef struct TreePath {
+    int depth; /* the leaf's entry in `blocks` */
+    BlockNumber blocks[TREE_MAX_DEPTH];
+    int items[TREE_MAX_DEPTH]; /* the link that was followed in each page above the leaf */
+    bool has_lower;
+    bool has_upper;
+    PieceBuffer lower;
+    PieceBuffer upper;
+} TreePath;
+
+/*
+ * Moves forward through the pieces. It works on a copy of one leaf, and holds a pin but no lock
+ * between calls. A piece that it returns is valid until the next call.
+ */
+typedef struct TreeCursor {
+    IndexState *state;
+    Buffer buffer; /* the leaf that was copied */
+    int item;
+    BlockNumber floor; /* the piece's rows in earlier blocks are behind the cursor */
+    uint64 descents;
+    PieceBuffer saved;
+    PageImage leaf;
+} TreeCursor;
+
+/* The number of the page's items that start at or before the position. */
+extern int tree_page_rank(IndexState *state, Page page, const Position *position);
+
+/* Copies the leaf that covers a position, which must not point into `path` or `leaf`. */
+extern void tree_read_leaf(IndexState *state, const Position *position, TreePath *path,
+                           PageImage *leaf);
+
+/*
+ * Sets the position to the start of the leaf after the path's, with its value kept in `storage`.
+ * Returns false after the last leaf.
+ */
+extern bool tree_path_next(IndexState *state, const TreePath *path, PieceBuffer *storage,
+                           Position *position);
+
+extern TreeCursor *tree_cursor_create(IndexState *state);
+
+/* Drops the copy and its pin. The next seek may go anywhere, and sees the tree as it is then. */
+extern void tree_cursor_release(TreeCursor *cursor);
+
+/* These return the first piece that has not ended before the target, or NULL. */
+extern const Piece *tree_seek(TreeCursor *cursor, const Position *position);
+extern const Piece *tree_next(TreeCursor *cursor);
+
+/* Seeks a block of the current piece's value; InvalidBlockNumber leads to the next value. */
+extern const Piece *tree_skip(TreeCursor *cursor, BlockNumber block);
+
+#endif

@@ -1,0 +1,247 @@
+/*
+ * VACUUM. The set of all rows tells which rows are dead, with one question for each, and one sweep
+ * over the leaves removes them. That set is last in the tree, so a sweep that is cut short leaves
+ * its rows there for the next VACUUM to find.
+ */
+#include "index/am.h"
+
+#include "postmaster/autovacuum.h"
+#include "storage/indexfsm.h"
+#include "utils/memutils.h"
+
+#include "index/compat.h"
+#include "index/pending.h"
+#include "index/piece.h"
+#include "index/reshape.h"
+
+typedef struct DeadBlock {
+    BlockNumber block;
+    BlockRows rows;
+} DeadBlock;
+
+typedef struct Vacuum {
+    IndexState *state;
+    TreeWriter *writer;
+    IndexBulkDeleteResult *stats;
+    IndexBulkDeleteCallback is_dead;
+    void *argument;
+    DeadBlock *dead; /* ascending */
+    int ndead;
+    int capacity;
+    RowId rows[PIECE_MAX_ROWS];
+} Vacuum;
+
+static void remember_dead(Vacuum *vacuum, RowId row)
+{
+    if (vacuum->ndead == 0 || vacuum->dead[vacuum->ndead - 1].block != row_block(row)) {
+        if (vacuum->ndead == vacuum->capacity) {
+            vacuum->capacity += vacuum->capacity / 4;
+            vacuum->dead = repalloc(vacuum->dead, vacuum->capacity * sizeof(DeadBlock));
+        }
+        vacuum->dead[vacuum->ndead++] = (DeadBlock){.block = row_block(row)};
+    }
+    block_rows_add(&vacuum->dead[vacuum->ndead - 1].rows, row_slot(row));
+}
+
+/* Finds dead rows from a block on, until memory is full. Returns the block to go on from. */
+static BlockNumber find_dead_rows(Vacuum *vacuum, BlockNumber from)
+{
+    int kilobytes = autovacuum_work_mem > 0 && MyBackendType == B_AUTOVAC_WORKER
+                        ? autovacuum_work_mem
+                        : maintenance_work_mem;
+    Size limit = Min((Size)kilobytes * 1024, MaxAllocSize) / 2 / sizeof(DeadBlock);
+    TreeCursor *cursor = tree_cursor_create(vacuum->state);
+    Piece all_rows = {.column = vacuum->state->ncolumns};
+    Position start = order_position(vacuum->state, &all_rows, from);
+    const Piece *piece = tree_seek(cursor, &start);
+
+    vacuum->ndead = 0;
+    for (; piece && (Size)vacuum->ndead < limit; piece = tree_next(cursor)) {
+        int count = piece_decode(piece, vacuum->rows);
+
+        for (int i = row_ids_before(vacuum->rows, count, cursor->floor); i < count; i++) {
+            ItemPointerData tid;
+
+            row_to_tid(vacuum->rows[i], &tid);
+            if (vacuum->is_dead(&tid, vacuum->argument)) {
+                remember_dead(vacuum, vacuum->rows[i]);
+                vacuum->stats->tuples_removed++;
+            } else {
+                vacuum->stats->num_index_tuples++;
+            }
+        }
+        from = piece->last_block + 1;
+        compat_vacuum_delay_point();
+    }
+    tree_cursor_release(cursor);
+    pfree(cursor);
+    return piece ? from : InvalidBlockNumber;
+}
+
+/* The first dead block, at or after entry `low`, that is not before this block. */
+static int find_dead_block(const Vacuum *vacuum, int low, BlockNumber block)
+{
+    int high = low;
+
+    for (int step = 1; high < vacuum->ndead && vacuum->dead[high].block < block; step *= 2) {
+        low = high + 1;
+        high = Min(high + step, vacuum->ndead);
+    }
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+
+        if (vacuum->dead[middle].block < block)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Lists a piece's live rows and returns their number, or -1 if it has no dead ones. */
+static int list_live_rows(Vacuum *vacuum, const Piece *piece)
+{
+    int at = find_dead_block(vacuum, 0, piece->first_block);
+
+    if (at == vacuum->ndead || vacuum->dead[at].block > piece->last_block)
+        return -1;
+
+    int count = piece_decode(piece, vacuum->rows);
+    int live = 0;
+
+    for (int i = 0; i < count; i++) {
+        RowId row = vacuum->rows[i];
+
+        if (at < vacuum->ndead && vacuum->dead[at].block < row_block(row))
+            at = find_dead_block(vacuum, at + 1, row_block(row));
+        if (at == vacuum->ndead || vacuum->dead[at].block != row_block(row) ||
+            !block_rows_has(&vacuum->dead[at].rows, row_slot(row)))
+            vacuum->rows[live++] = row;
+    }
+    return live < count ? live : -1;
+}
+
+static void sweep_leaf(Vacuum *vacuum)
+{
+    TreeWriter *writer = vacuum->writer;
+    Page leaf = writer->leaf.data;
+    Piece *smaller = &writer->piece.piece;
+    PageImage swept;
+
+    page_init(swept.data, PAGE_TREE);
+    *page_trailer(swept.data) = *page_trailer(leaf);
+    for (int i = 0; i < page_items(leaf); i++) {
+        const Piece *piece = page_item(leaf, i);
+        int live = list_live_rows(vacuum, piece);
+
+        if (live > 0) {
+            piece_copy_key(smaller, piece);
+            piece_encode(smaller, vacuum->rows, live, piece_payload_size(piece));
+            piece = smaller;
+        }
+        if (live != 0)
+            page_insert(swept.data, page_items(swept.data), piece, piece->size);
+        if (live >= 0)
+            writer->dirty = true;
+    }
+    memcpy(leaf, swept.data, BLCKSZ);
+}
+
+/* The lock is taken for one leaf at a time, so that merges go on during a long sweep. */
+static void sweep(Vacuum *vacuum)
+{
+    Relation index = vacuum->state->index;
+    Position position = {.column = 0};
+    PieceBuffer storage;
+
+    do {
+        compat_vacuum_delay_point();
+        writer_lock(index, true);
+        writer_load(vacuum->writer, &position);
+        sweep_leaf(vacuum);
+        if (reshape_join_leaf(vacuum->writer))
+            vacuum->stats->pages_newly_deleted++;
+        writer_unlock(index);
+    } while (tree_path_next(vacuum->state, &vacuum->writer->path, &storage, &position));
+}
+
+/* Tells running counts that the visibility map may no longer speak for the rows they have read. */
+static void announce_vacuum(Relation index)
+{
+    Buffer buffer = page_lock(index, META_BLOCK, BUFFER_LOCK_EXCLUSIVE, PAGE_META);
+    PageImage image;
+
+    memcpy(image.data, BufferGetPage(buffer), BLCKSZ);
+    page_meta(image.data)->vacuums++;
+    page_store(index, true, 1, &buffer, &image);
+}
+
+IndexBulkDeleteResult *am_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
+                                      IndexBulkDeleteCallback is_dead, void *argument)
+{
+    if (stats == NULL)
+        stats = palloc0(sizeof(IndexBulkDeleteResult));
+    stats->num_index_tuples = 0;
+    pending_merge_all(info->index);
+
+    MemoryContext context =
+        AllocSetContextCreate(CurrentMemoryContext, "bitmap index vacuum", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(context);
+    Vacuum *vacuum = palloc0(sizeof(Vacuum));
+
+    vacuum->state = order_open(info->index);
+    vacuum->writer = writer_create(vacuum->state, true);
+    vacuum->stats = stats;
+    vacuum->is_dead = is_dead;
+    vacuum->argument = argument;
+    vacuum->capacity = 256;
+    vacuum->dead = palloc(vacuum->capacity * sizeof(DeadBlock));
+    for (BlockNumber from = 0; from != InvalidBlockNumber;) {
+        from = find_dead_rows(vacuum, from);
+        if (vacuum->ndead > 0)
+            sweep(vacuum);
+    }
+    /* Even if nothing was removed: an earlier VACUUM may have stopped just short of this. */
+    announce_vacuum(info->index);
+
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(context);
+    return stats;
+}
+
+/* Puts back the free pages that a crash made the free space map forget. Returns their number. */
+static BlockNumber record_free_pages(IndexVacuumInfo *info, BlockNumber pages)
+{
+    BlockNumber free_pages = 0;
+
+    for (BlockNumber block = FIRST_PENDING_BLOCK; block < pages; block++) {
+        compat_vacuum_delay_point();
+
+        Buffer buffer =
+            ReadBufferExtended(info->index, MAIN_FORKNUM, block, RBM_NORMAL, info->strategy);
+
+        LockBuffer(buffer, BUFFER_LOCK_SHARE);
+
+        bool is_free = page_is_free(BufferGetPage(buffer));
+
+        UnlockReleaseBuffer(buffer);
+        if (is_free) {
+            RecordFreeIndexPage(info->index, block);
+            free_pages++;
+        }
+    }
+    IndexFreeSpaceMapVacuum(info->index);
+    return free_pages;
+}
+
+IndexBulkDeleteResult *am_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
+{
+    if (info->analyze_only)
+        return stats;
+    pending_merge_all(info->index);
+    if (stats != NULL) {
+        stats->num_pages = RelationGetNumberOfBlocks(info->index);
+        stats->pages_deleted = stats->pages_free = record_free_pages(info, stats->num_pages);
+    }
+    return stats;
+}

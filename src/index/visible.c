@@ -1,0 +1,109 @@
+#include "index/visible.h"
+
+#include "access/heapam.h"
+#include "access/visibilitymap.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+
+bool visible_supports(Relation heap)
+{
+    return heap->rd_tableam == GetHeapamTableAmRoutine();
+}
+
+VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot, RowFilter *filter,
+                           SearchOptions options)
+{
+    VisibleScan *scan = palloc0(sizeof(VisibleScan));
+
+    if (!IsMVCCSnapshot(snapshot))
+        elog(ERROR, "counting with a bitmap index needs an MVCC snapshot");
+    /* Rows are counted unread, so these stand in for the locks that reading them would take. */
+    PredicateLockRelation(heap, snapshot);
+    PredicateLockRelation(state->index, snapshot);
+
+    scan->heap = heap;
+    scan->snapshot = snapshot;
+    scan->map = InvalidBuffer;
+    scan->vacuums = page_read_meta(state->index, snapshot).vacuums;
+    options.end = RelationGetNumberOfBlocks(heap);
+    scan->search = search_begin(state, filter, options);
+    return scan;
+}
+
+static void read_visibility_map(VisibleScan *scan)
+{
+    const Search *search = scan->search;
+
+    if (scan->allocated < search->allocated) {
+        if (scan->trusted)
+            pfree(scan->trusted);
+        scan->allocated = search->allocated;
+        scan->trusted = MemoryContextAlloc(search->context, scan->allocated);
+    }
+    /* The map is read with no lock, so it must be kept between the reads on either side. */
+    pg_memory_barrier();
+    for (uint32 i = 0; i < search->to - search->from; i++)
+        scan->trusted[i] = block_rows_empty(&search->rows[i]) ||
+                           VM_ALL_VISIBLE(scan->heap, search->from + i, &scan->map);
+    pg_memory_barrier();
+
+    /* The pending list was read long ago, and any number of VACUUMs may have run since. */
+    for (int i = 0; i < search->npending; i++) {
+        if (search->pending[i].matches)
+            scan->trusted[row_block(search->pending[i].row) - search->from] = false;
+    }
+}
+
+static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRows *rows)
+{
+    ItemPointerData tids[BLOCK_WORDS * 64];
+    int count = block_rows_list(rows, block, tids);
+
+    CHECK_FOR_INTERRUPTS();
+
+    Buffer buffer = ReadBuffer(scan->heap, block);
+
+    heap_page_prune_opt(scan->heap, buffer);
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    for (int i = 0; i < count; i++) {
+        unsigned slot = ItemPointerGetOffsetNumber(&tids[i]) - 1;
+        HeapTupleData tuple;
+
+        if (heap_hot_search_buffer(&tids[i], scan->heap, buffer, scan->snapshot, &tuple, NULL,
+                                   true))
+            pgstat_count_heap_fetch(scan->search->state->index);
+        else
+            block_rows_remove(rows, slot);
+    }
+    UnlockReleaseBuffer(buffer);
+    scan->heap_blocks++;
+}
+
+bool visible_next(VisibleScan *scan)
+{
+    Search *search = scan->search;
+    bool found = search_next(search);
+
+    if (found)
+        read_visibility_map(scan);
+
+    uint64 vacuums = page_read_meta(search->state->index, scan->snapshot).vacuums;
+    bool vacuumed = vacuums != scan->vacuums;
+
+    scan->vacuums = vacuums;
+    if (!found)
+        return false;
+    for (uint32 i = 0; i < search->to - search->from; i++) {
+        if ((vacuumed || !scan->trusted[i]) && !block_rows_empty(&search->rows[i]))
+            remove_invisible_rows(scan, search->from + i, &search->rows[i]);
+    }
+    return true;
+}
+
+void visible_end(VisibleScan *scan)
+{
+    tree_cursor_release(scan->search->cursor);
+    if (BufferIsValid(scan->map))
+        ReleaseBuffer(scan->map);
+    scan->map = InvalidBuffer;
+}

@@ -1,0 +1,162 @@
+#include "index/walk.h"
+
+void walk_begin(TermWalk *walk, TreeCursor *cursor, const RowFilter *term, BlockNumber from,
+                BlockNumber to)
+{
+    const IndexColumn *column = &cursor->state->columns[term->column];
+
+    tree_cursor_release(cursor);
+    *walk =
+        (TermWalk){.cursor = cursor,
+                   .term = term,
+                   .from = from,
+                   .to = to,
+                   .next_block = InvalidBlockNumber,
+                   .direct = term->kind == FILTER_NULL ||
+                             (term->kind == FILTER_VALUES && column->one_spelling &&
+                              (term->comparer == &column->comparer || term->comparer->integers))};
+}
+
+static const Piece *seek_listed_value(TermWalk *walk)
+{
+    const RowFilter *term = walk->term;
+
+    if (walk->value >= term->nvalues)
+        return NULL;
+
+    Position position = {.column = term->column,
+                         .value = term->values[walk->value],
+                         .comparer = term->comparer,
+                         .side = walk->direct ? AT_BLOCK : BEFORE_EQUAL_VALUES,
+                         .block = walk->from};
+
+    return tree_seek(walk->cursor, &position);
+}
+
+static bool is_lower(const Bound *bound)
+{
+    return bound->strategy > BTEqualStrategyNumber;
+}
+
+static const Piece *seek_range(TermWalk *walk)
+{
+    Position position = {.column = walk->term->column};
+    const Piece *piece = NULL;
+    ListCell *cell;
+
+    /* The cursor only moves forward, so it ends up at the highest of the lower bounds. */
+    foreach (cell, walk->term->bounds) {
+        const Bound *bound = lfirst(cell);
+
+        if (!is_lower(bound))
+            continue;
+        position.value = bound->value;
+        position.comparer = bound->comparer;
+        position.side =
+            bound->strategy == BTGreaterStrategyNumber ? AFTER_EQUAL_VALUES : BEFORE_EQUAL_VALUES;
+        if (piece == NULL || order_locate(walk->cursor->state, piece, 0, &position) < 0)
+            piece = tree_seek(walk->cursor, &position);
+        if (piece == NULL)
+            return NULL;
+    }
+    return piece ? piece : tree_seek(walk->cursor, &position);
+}
+
+static const Piece *seek_first(TermWalk *walk)
+{
+    if (walk->term->kind == FILTER_VALUES)
+        return seek_listed_value(walk);
+    if (walk->term->kind != FILTER_NULL)
+        return seek_range(walk);
+
+    Piece key = {.column = walk->term->column};
+    Position position = order_position(walk->cursor->state, &key, walk->from);
+
+    return tree_seek(walk->cursor, &position);
+}
+
+/* Moves on from a value that has no more rows in the span. */
+static const Piece *seek_next_value(TermWalk *walk)
+{
+    if (!walk->direct)
+        return tree_skip(walk->cursor, InvalidBlockNumber);
+    walk->value++;
+    return seek_listed_value(walk);
+}
+
+/* Whether the piece has the value that is being read, or for a range, one within it. */
+static bool is_wanted(TermWalk *walk, const Piece *piece)
+{
+    const RowFilter *term = walk->term;
+
+    if (term->kind == FILTER_COLUMN || term->kind == FILTER_NULL)
+        return true;
+
+    Datum value = piece_value(walk->cursor->state, piece);
+    ListCell *cell;
+
+    if (term->kind == FILTER_VALUES)
+        return order_compare(term->comparer, value, term->values[walk->value]) == 0;
+    foreach (cell, term->bounds) {
+        if (!is_lower(lfirst(cell)) && !rowfilter_bound_holds(lfirst(cell), value))
+            return false;
+    }
+    return true;
+}
+
+static bool is_past_term(const RowFilter *term, const Piece *piece)
+{
+    return piece == NULL || piece->column != term->column ||
+           (piece->value_size == 0 && (term->kind == FILTER_VALUES || term->kind == FILTER_RANGE));
+}
+
+/* Moves to the next listed value, unless the cursor has already reached it. */
+static const Piece *seek_unless_there(TermWalk *walk, const Piece *piece)
+{
+    const RowFilter *term = walk->term;
+
+    if (term->kind != FILTER_VALUES)
+        return NULL;
+
+    Datum value = piece_value(walk->cursor->state, piece);
+
+    while (++walk->value < term->nvalues) {
+        int order = order_compare(term->comparer, value, term->values[walk->value]);
+
+        if (order <= 0)
+            return order == 0 ? piece : seek_listed_value(walk);
+    }
+    return NULL;
+}
+
+const Piece *walk_next(TermWalk *walk)
+{
+    const Piece *piece;
+
+    if (walk->piece == NULL) {
+        piece = seek_first(walk);
+    } else if (walk->piece->last_block >= walk->to) {
+        walk->next_block = walk->to;
+        piece = seek_next_value(walk);
+    } else {
+        piece = tree_next(walk->cursor);
+    }
+
+    while (!is_past_term(walk->term, piece)) {
+        walk->pieces++;
+        if (!is_wanted(walk, piece)) {
+            piece = seek_unless_there(walk, piece);
+        } else if (piece->last_block < walk->from) {
+            piece = tree_skip(walk->cursor, walk->from);
+        } else if (Max(piece->first_block, walk->cursor->floor) >= walk->to) {
+            walk->next_block = Min(walk->next_block, Max(piece->first_block, walk->to));
+            piece = seek_next_value(walk);
+        } else {
+            walk->piece = piece;
+            walk->piece_from = Max(walk->from, walk->cursor->floor);
+            return piece;
+        }
+    }
+    tree_cursor_release(walk->cursor);
+    return NULL;
+}

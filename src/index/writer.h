@@ -1,0 +1,37 @@
+/*
+ * Changing the tree. There is one writer at a time, so it can edit a copy of a leaf with no page
+ * locked, and store it later. Each store leaves a sound tree.
+ */
+#ifndef PGBLOOM_INDEX_WRITER_H
+#define PGBLOOM_INDEX_WRITER_H
+
+#include "index/tree.h"
+
+typedef struct TreeWriter {
+    IndexState *state;
+    bool logged; /* false in a build, which logs whole pages at its end */
+    bool loaded;
+    bool dirty;
+    TreePath path;
+    PageImage leaf;
+    PieceBuffer piece; /* being made */
+    RowId old_rows[PIECE_MAX_ROWS];
+    RowId new_rows[2 * PIECE_MAX_ROWS];
+} TreeWriter;
+
+/* The right to write. Outside a build, hold it from a writer's first call to its flush. */
+extern bool writer_lock(Relation index, bool wait);
+extern void writer_unlock(Relation index);
+
+extern TreeWriter *writer_create(IndexState *state, bool logged);
+
+/* Makes the leaf that covers a position the current one. */
+extern void writer_load(TreeWriter *writer, const Position *position);
+
+/* Stores the current leaf if it is dirty, and forgets it. */
+extern void writer_flush(TreeWriter *writer);
+
+/* Adds sorted rows to a value's set; some may be there already. Ascending values are fastest. */
+extern void writer_add(TreeWriter *writer, const Piece *key, const RowId *rows, int count);
+
+#endif
