@@ -191,8 +191,9 @@ void audit_contents(IndexState *state, Relation heap, Snapshot snapshot)
                 : psprintf("Column \"%s\"",
                            NameStr(TupleDescAttr(RelationGetDescr(state->index), i)->attname));
 
-        page_corrupt(state->index,
-                     psprintf("%s differs from the table: %lld entries for %lld rows.", part,
-                              (long long)index.rows[i], (long long)table.rows[i]));
+        if (table.rows[i] == index.rows[i])
+            page_corrupt(state->index, psprintf("%s does not match the table.", part));
+        page_corrupt(state->index, psprintf("%s has %lld live entries, and should have %lld.", part,
+                                            (long long)index.rows[i], (long long)table.rows[i]));
     }
 }

@@ -22,22 +22,22 @@ COMMENT ON OPERATOR CLASS int8_ops USING bitmap IS 'bitmap index on int8';
 ALTER OPERATOR FAMILY integer_ops USING bitmap ADD
     OPERATOR 1 < (int2, int4), OPERATOR 2 <= (int2, int4), OPERATOR 3 = (int2, int4),
     OPERATOR 4 >= (int2, int4), OPERATOR 5 > (int2, int4), OPERATOR 6 <> (int2, int4),
-    FUNCTION 1 pg_catalog.btint24cmp(int2, int4),
+    FUNCTION 1 (int2, int4) pg_catalog.btint24cmp(int2, int4),
     OPERATOR 1 < (int2, int8), OPERATOR 2 <= (int2, int8), OPERATOR 3 = (int2, int8),
     OPERATOR 4 >= (int2, int8), OPERATOR 5 > (int2, int8), OPERATOR 6 <> (int2, int8),
-    FUNCTION 1 pg_catalog.btint28cmp(int2, int8),
+    FUNCTION 1 (int2, int8) pg_catalog.btint28cmp(int2, int8),
     OPERATOR 1 < (int4, int2), OPERATOR 2 <= (int4, int2), OPERATOR 3 = (int4, int2),
     OPERATOR 4 >= (int4, int2), OPERATOR 5 > (int4, int2), OPERATOR 6 <> (int4, int2),
-    FUNCTION 1 pg_catalog.btint42cmp(int4, int2),
+    FUNCTION 1 (int4, int2) pg_catalog.btint42cmp(int4, int2),
     OPERATOR 1 < (int4, int8), OPERATOR 2 <= (int4, int8), OPERATOR 3 = (int4, int8),
     OPERATOR 4 >= (int4, int8), OPERATOR 5 > (int4, int8), OPERATOR 6 <> (int4, int8),
-    FUNCTION 1 pg_catalog.btint48cmp(int4, int8),
+    FUNCTION 1 (int4, int8) pg_catalog.btint48cmp(int4, int8),
     OPERATOR 1 < (int8, int2), OPERATOR 2 <= (int8, int2), OPERATOR 3 = (int8, int2),
     OPERATOR 4 >= (int8, int2), OPERATOR 5 > (int8, int2), OPERATOR 6 <> (int8, int2),
-    FUNCTION 1 pg_catalog.btint82cmp(int8, int2),
+    FUNCTION 1 (int8, int2) pg_catalog.btint82cmp(int8, int2),
     OPERATOR 1 < (int8, int4), OPERATOR 2 <= (int8, int4), OPERATOR 3 = (int8, int4),
     OPERATOR 4 >= (int8, int4), OPERATOR 5 > (int8, int4), OPERATOR 6 <> (int8, int4),
-    FUNCTION 1 pg_catalog.btint84cmp(int8, int4);
+    FUNCTION 1 (int8, int4) pg_catalog.btint84cmp(int8, int4);
 
 CREATE OPERATOR FAMILY float_ops USING bitmap;
 COMMENT ON OPERATOR FAMILY float_ops USING bitmap IS 'bitmap index on floats';
@@ -55,10 +55,10 @@ COMMENT ON OPERATOR CLASS float8_ops USING bitmap IS 'bitmap index on float8';
 ALTER OPERATOR FAMILY float_ops USING bitmap ADD
     OPERATOR 1 < (float4, float8), OPERATOR 2 <= (float4, float8), OPERATOR 3 = (float4, float8),
     OPERATOR 4 >= (float4, float8), OPERATOR 5 > (float4, float8), OPERATOR 6 <> (float4, float8),
-    FUNCTION 1 pg_catalog.btfloat48cmp(float4, float8),
+    FUNCTION 1 (float4, float8) pg_catalog.btfloat48cmp(float4, float8),
     OPERATOR 1 < (float8, float4), OPERATOR 2 <= (float8, float4), OPERATOR 3 = (float8, float4),
     OPERATOR 4 >= (float8, float4), OPERATOR 5 > (float8, float4), OPERATOR 6 <> (float8, float4),
-    FUNCTION 1 pg_catalog.btfloat84cmp(float8, float4);
+    FUNCTION 1 (float8, float4) pg_catalog.btfloat84cmp(float8, float4);
 
 CREATE OPERATOR FAMILY datetime_ops USING bitmap;
 COMMENT ON OPERATOR FAMILY datetime_ops USING bitmap IS 'bitmap index on dates and timestamps';
@@ -82,27 +82,27 @@ ALTER OPERATOR FAMILY datetime_ops USING bitmap ADD
     OPERATOR 1 < (date, timestamp), OPERATOR 2 <= (date, timestamp),
     OPERATOR 3 = (date, timestamp), OPERATOR 4 >= (date, timestamp),
     OPERATOR 5 > (date, timestamp), OPERATOR 6 <> (date, timestamp),
-    FUNCTION 1 pg_catalog.date_cmp_timestamp(date, timestamp),
+    FUNCTION 1 (date, timestamp) pg_catalog.date_cmp_timestamp(date, timestamp),
     OPERATOR 1 < (date, timestamptz), OPERATOR 2 <= (date, timestamptz),
     OPERATOR 3 = (date, timestamptz), OPERATOR 4 >= (date, timestamptz),
     OPERATOR 5 > (date, timestamptz), OPERATOR 6 <> (date, timestamptz),
-    FUNCTION 1 pg_catalog.date_cmp_timestamptz(date, timestamptz),
+    FUNCTION 1 (date, timestamptz) pg_catalog.date_cmp_timestamptz(date, timestamptz),
     OPERATOR 1 < (timestamp, date), OPERATOR 2 <= (timestamp, date),
     OPERATOR 3 = (timestamp, date), OPERATOR 4 >= (timestamp, date),
     OPERATOR 5 > (timestamp, date), OPERATOR 6 <> (timestamp, date),
-    FUNCTION 1 pg_catalog.timestamp_cmp_date(timestamp, date),
+    FUNCTION 1 (timestamp, date) pg_catalog.timestamp_cmp_date(timestamp, date),
     OPERATOR 1 < (timestamp, timestamptz), OPERATOR 2 <= (timestamp, timestamptz),
     OPERATOR 3 = (timestamp, timestamptz), OPERATOR 4 >= (timestamp, timestamptz),
     OPERATOR 5 > (timestamp, timestamptz), OPERATOR 6 <> (timestamp, timestamptz),
-    FUNCTION 1 pg_catalog.timestamp_cmp_timestamptz(timestamp, timestamptz),
+    FUNCTION 1 (timestamp, timestamptz) pg_catalog.timestamp_cmp_timestamptz(timestamp, timestamptz),
     OPERATOR 1 < (timestamptz, date), OPERATOR 2 <= (timestamptz, date),
     OPERATOR 3 = (timestamptz, date), OPERATOR 4 >= (timestamptz, date),
     OPERATOR 5 > (timestamptz, date), OPERATOR 6 <> (timestamptz, date),
-    FUNCTION 1 pg_catalog.timestamptz_cmp_date(timestamptz, date),
+    FUNCTION 1 (timestamptz, date) pg_catalog.timestamptz_cmp_date(timestamptz, date),
     OPERATOR 1 < (timestamptz, timestamp), OPERATOR 2 <= (timestamptz, timestamp),
     OPERATOR 3 = (timestamptz, timestamp), OPERATOR 4 >= (timestamptz, timestamp),
     OPERATOR 5 > (timestamptz, timestamp), OPERATOR 6 <> (timestamptz, timestamp),
-    FUNCTION 1 pg_catalog.timestamptz_cmp_timestamp(timestamptz, timestamp);
+    FUNCTION 1 (timestamptz, timestamp) pg_catalog.timestamptz_cmp_timestamp(timestamptz, timestamp);
 
 CREATE OPERATOR CLASS bool_ops DEFAULT FOR TYPE bool USING bitmap AS
     OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,

@@ -1,5 +1,6 @@
 #include "index/order.h"
 
+#include "access/genam.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"

@@ -1,0 +1,110 @@
+-- Each operator class: its extreme values, keys of other types, and equal values spelt differently.
+\i sql/index_compare.psql
+SELECT opcname, opcintype::regtype, amvalidate(c.oid)
+FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod WHERE amname = 'bitmap' ORDER BY 1;
+
+-- Indexes the values twice over, once by a build and once by inserts, and tries each key with each
+-- operator before and after the merge. Returns whether the index served all of them.
+CREATE FUNCTION pg_temp.try(type text, stored text[], keys text[]) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    served boolean := true;
+BEGIN
+    EXECUTE format('CREATE TEMP TABLE v AS SELECT x::%s FROM unnest($1) x', type) USING stored;
+    CREATE INDEX v_index ON v USING bitmap (x);
+    INSERT INTO v SELECT * FROM v;
+    FOR round IN 1..2 LOOP
+        PERFORM bitmap_index_check('v_index');
+        served := served AND (
+            SELECT bool_and(pg_temp.compare('v', condition, 'x') = 'bitmap count group')
+            FROM (SELECT format('x %s (SELECT %s)', op, key)
+                  FROM unnest(keys) key, unnest('{<,<=,=,>=,>,<>}'::text[]) op
+                  WHERE (type, op) <> ('boolean', '<>') -- only counts serve this on version 15
+                  UNION ALL
+                  SELECT format('x = ANY (ARRAY[%s])', array_to_string(keys, ','))) s (condition));
+        ALTER INDEX v_index SET (pending_list_limit = 8);
+        INSERT INTO v SELECT x FROM v, generate_series(1, 60) WHERE round = 1;
+    END LOOP;
+    DROP TABLE v;
+    RETURN served;
+END $$;
+
+SELECT pg_temp.try('int2', '{-32768,-1,0,1,32767,NULL}',
+                   '{(-1)::int2,65535,65537,4294967297,-9223372036854775807}');
+SELECT pg_temp.try('int4', '{-2147483648,-1,0,3,2147483647,NULL}', '{(-1)::int2,3,4294967299}');
+SELECT pg_temp.try('int8', '{-9223372036854775808,-1,3,4294967299,9223372036854775807}',
+                   '{(-1)::int2,3,4294967299}');
+SELECT pg_temp.try('boolean', '{t,f,NULL,t,f}', '{true,false}');
+SELECT pg_temp.try('float8', '{NaN,-0,0,Infinity,-Infinity,0.1,NULL}',
+                   $${'NaN'::float8,-'NaN'::float8,'-0'::float8,0::float4,0.1::float4}$$);
+SELECT pg_temp.try('float4', '{NaN,-0,0,Infinity,0.1}', $${'NaN'::float4,0::float8,0.1::float8}$$);
+SELECT pg_temp.try('numeric', '{NaN,1,1.0,1.00,-0,0.0,Infinity,1e40,NULL}',
+                   $${1.000,0.0,'NaN'::numeric,1e40}$$);
+SELECT pg_temp.try('text', '{"",a,"a ",A,ab,é,NULL}', $${''::text,'a'::text,'é'::text,'b'::varchar}$$);
+SELECT pg_temp.try('varchar(5)', '{"",a,"a ",A,ab}', $${'a'::varchar,'a '::text}$$);
+SELECT pg_temp.try('bpchar', '{"",a,"a ","a  ",b}', $${"'a '::bpchar","'b'::char(4)"}$$);
+SELECT pg_temp.try('uuid', ARRAY[md5('a'), md5('b'), md5('c'), repeat('0', 32), repeat('f', 32)],
+                   $${md5('b')::uuid,md5('z')::uuid}$$);
+SET timezone = 'Asia/Tokyo';
+SELECT pg_temp.try(type, '{-infinity,1999-12-31,2024-03-01,2024-03-01 12:00,infinity,NULL}',
+                   $${'2024-03-01'::date,'2024-03-01 12:00'::timestamp,'infinity'::date,
+                      '2024-02-29 15:00+00'::timestamptz}$$)
+FROM unnest('{date,timestamp,timestamptz}'::text[]) type;
+CREATE TYPE size AS ENUM ('small', 'large');
+ALTER TYPE size ADD VALUE 'medium' BEFORE 'large';
+SELECT pg_temp.try('size', '{large,small,medium,NULL}', $${'medium'::size,'large'::size}$$);
+CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+SELECT pg_temp.try('positive', '{1,2,3,4,NULL}', '{2,3::int8}');
+
+-- A group is shown as one of its own rows spells it, not as a row outside it does.
+CREATE TABLE spelling (x numeric, keep boolean);
+INSERT INTO spelling VALUES (1.0, false), (1.00, true), (1.000, false);
+CREATE INDEX ON spelling USING bitmap (x, keep);
+SELECT pg_temp.answer('SELECT (x, count(*)) FROM spelling WHERE keep GROUP BY x', 'count');
+
+-- Long values: as long as allowed, stored compressed or out of line, and longer keys to search for.
+CREATE TABLE long (a text, b text, c text, d text);
+ALTER TABLE long ALTER a SET STORAGE external;
+CREATE INDEX long_index ON long USING bitmap (a, b, c, d) WITH (pending_list_limit = 64);
+CREATE FUNCTION pg_temp.noise(seed int, length int) RETURNS text LANGUAGE sql IMMUTABLE AS
+    $$ SELECT left(string_agg(md5(seed || ' ' || g), ''), length) FROM generate_series(1, 70) g $$;
+INSERT INTO long SELECT pg_temp.noise(g % 150, 1996), repeat('x', 1996 - g % 5),
+                        pg_temp.noise(g % 3, 1996), pg_temp.noise(g, 1796)
+FROM generate_series(1, 400) g;
+SELECT pg_temp.compare('long', condition, 'a') FROM unnest(ARRAY[
+    'a = pg_temp.noise(7, 1996)', 'b = (SELECT min(b) FROM long)', 'a > ''8'' AND d < ''c''',
+    'b < repeat(''x'', 100000)', 'b = repeat(''x'', 100000)']) condition;
+DELETE FROM long WHERE d > '2';
+VACUUM long;
+SELECT pg_temp.holds_exactly('long_index', count(*)) FROM long;
+REINDEX INDEX long_index;
+SELECT pg_temp.holds_exactly('long_index', count(*)) FROM long;
+
+-- Inserts and builds refuse the same rows.
+INSERT INTO long (a) VALUES (repeat('x', 1997));
+INSERT INTO long SELECT x, x, x, x FROM repeat('x', 1990) x;
+DROP INDEX long_index;
+INSERT INTO long (a) VALUES (repeat('x', 1997));
+CREATE INDEX long_index ON long USING bitmap (a);
+
+-- amvalidate finds what is wrong with a class.
+CREATE OPERATOR CLASS lacking FOR TYPE oid USING bitmap AS OPERATOR 3 =;
+CREATE OPERATOR CLASS mistyped FOR TYPE time USING bitmap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+    FUNCTION 1 time_eq(time, time);
+SELECT opcname, amvalidate(oid) FROM pg_opclass WHERE opcname = 'lacking';
+SELECT opcname, amvalidate(oid) FROM pg_opclass WHERE opcname = 'mistyped';
+CREATE INDEX ON long USING bitmap ((length(a)::oid) lacking);
+
+-- A class for another type is a few lines.
+CREATE OPERATOR CLASS interval_ops DEFAULT FOR TYPE interval USING bitmap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+    FUNCTION 1 interval_cmp(interval, interval);
+SELECT pg_temp.try('interval', '{1 day,24 hours,1 month,-1 second,NULL}', $${'1 day'::interval}$$);
+
+DROP TABLE spelling, long;
+DROP TYPE size;
+DROP DOMAIN positive;
+DROP OPERATOR FAMILY lacking USING bitmap;
+DROP OPERATOR FAMILY mistyped USING bitmap;
+DROP OPERATOR FAMILY interval_ops USING bitmap;
