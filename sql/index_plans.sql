@@ -10,7 +10,7 @@ VACUUM ANALYZE t;
 EXPLAIN (COSTS off) SELECT count(*) FROM t WHERE a IN (1, 2) AND (b <> 7 OR NOT f);
 EXPLAIN (COSTS off, VERBOSE) SELECT count(*) FROM t;
 EXPLAIN (COSTS off) SELECT b, count(*) FROM t WHERE a = 1 GROUP BY b HAVING count(*) > 59;
-EXPLAIN (COSTS off) SELECT sum(id) FROM t WHERE b = 7 AND f;
+EXPLAIN (COSTS off) SELECT sum(id) FROM t WHERE b = 7 AND a > 2;
 EXPLAIN (COSTS off) SELECT sum(id) FROM t WHERE a <> 1;
 SET pgbloom.enable_count_scan = off;
 EXPLAIN (COSTS off) SELECT count(*) FROM t WHERE a = 1 AND b = 7;
