@@ -106,7 +106,7 @@ char *hex_text_to_bytes(const char *text, const char *type_name, Size *length)
                 ereport(
                     ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
                     errmsg("invalid input syntax for type %s", type_name),
-                    errdetail("Expected a pair of hex digits at character %td.", in - text + 1));
+                    errdetail("Expected a pair of hex digits at character %d.", (int)(in - text) + 1));
         }
         in += 2 * step;
         out += step;
