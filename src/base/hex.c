@@ -103,10 +103,10 @@ char *hex_text_to_bytes(const char *text, const char *type_name, Size *length)
         if ((Size)(end - in) < 2 * step || !decode_batch((const uint8 *)in, out)) {
             step = 1;
             if (!decode((const uint8 *)in, 1, out))
-                ereport(
-                    ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-                    errmsg("invalid input syntax for type %s", type_name),
-                    errdetail("Expected a pair of hex digits at character %d.", (int)(in - text) + 1));
+                ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+                        errmsg("invalid input syntax for type %s", type_name),
+                        errdetail("Expected a pair of hex digits at character %d.",
+                                  (int)(in - text) + 1));
         }
         in += 2 * step;
         out += step;

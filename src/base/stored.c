@@ -186,13 +186,6 @@ const char *stored_fetch(StoredValue *value, StoredWindow *window, Size offset, 
     return window->buffer + (offset - start);
 }
 
-void stored_close(StoredValue *value)
-{
-    if (value->owned != NULL)
-        pfree(value->owned);
-    value->owned = NULL;
-}
-
 void stored_window_close(StoredWindow *window)
 {
     if (window->buffer != NULL)

@@ -89,7 +89,13 @@ extern const char *stored_whole(StoredValue *value);
 extern void stored_copy(StoredValue *value, void *to);
 
 /* Free temporary buffers early, for callers whose memory context is long-lived. */
-extern void stored_close(StoredValue *value);
+static inline void stored_close(StoredValue *value)
+{
+    if (value->owned != NULL)
+        pfree(value->owned);
+    value->owned = NULL;
+}
+
 extern void stored_window_close(StoredWindow *window);
 
 /* A pointer for the function's own use in place of fn_extra; NULL at first. */

@@ -15,6 +15,7 @@
 #define BITSET_ALLOWANCE ((Size)24 * 1024 * 1024)
 
 #define MIN_BUFFER_IDS 96
+#define SMALL_BUFFER_IDS 16384 /* below this a merge costs most for each id, so buffers grow sooner */
 #define MAX_BUFFER_IDS ((uint32)8 * 1024 * 1024)
 
 /* A chunk this small costs less as ids in the buffer than as a chunk in a merge. */
@@ -191,19 +192,32 @@ static void note_members(Accumulator *accumulator, int64 count)
 /* Sets the bits of the ids whose key has a bitset, and returns the number of the others. */
 static Size set_known_ids(const Accumulator *accumulator, int64 *ids, Size count)
 {
+    enum {
+        BATCH = 64
+    };
+    uint64 *words[BATCH];
+    uint64 bits[BATCH];
     Size kept = 0;
 
-    for (Size i = 0; i < count; i++) {
-        uint64 *words = find_bitset(accumulator, id_key(ids[i]));
-        uint64 bit = UINT64CONST(1) << (ids[i] & 63);
-        uint16 at = (uint16)ids[i] / 64;
+    /* The bitsets do not fit the CPU's cache, so a batch of words is fetched before any is needed.
+     */
+    for (Size i = 0; i < count;) {
+        int found = 0;
 
-        if (i % CHUNK_SPAN == 0)
-            CHECK_FOR_INTERRUPTS();
-        if (words == NULL)
-            ids[kept++] = ids[i];
-        else
-            words[at] = accumulator->op == SET_OR ? words[at] | bit : words[at] ^ bit;
+        CHECK_FOR_INTERRUPTS();
+        for (Size end = Min(i + BATCH, count); i < end; i++) {
+            uint64 *bitset = find_bitset(accumulator, id_key(ids[i]));
+
+            if (bitset == NULL) {
+                ids[kept++] = ids[i];
+                continue;
+            }
+            words[found] = bitset + (uint16)ids[i] / 64;
+            __builtin_prefetch(words[found], 1);
+            bits[found++] = UINT64CONST(1) << (ids[i] & 63);
+        }
+        for (int j = 0; j < found; j++)
+            *words[j] = accumulator->op == SET_OR ? *words[j] | bits[j] : *words[j] ^ bits[j];
     }
     return kept;
 }
@@ -237,10 +251,11 @@ static void flush_ids(Accumulator *accumulator, bool more_will_come)
 static bool buffer_may_grow(const Accumulator *accumulator)
 {
     Size capacity = accumulator->id_capacity;
+    Size growth = capacity < SMALL_BUFFER_IDS ? 3 * GROWTH : GROWTH;
 
     return capacity < MIN_BUFFER_IDS ||
            (capacity < MAX_BUFFER_IDS &&
-            2 * capacity * sizeof(int64) <= GROWTH * stack_size(accumulator)) ||
+            2 * capacity * sizeof(int64) <= growth * stack_size(accumulator)) ||
            MemoryContextMemAllocated(accumulator->context, false) < BUFFER_ALLOWANCE;
 }
 

@@ -35,7 +35,11 @@ static inline void accumulator_add_id(Accumulator *accumulator, int64 id)
 {
     if (unlikely(accumulator->id_count == accumulator->id_capacity))
         accumulator_make_room(accumulator);
-    accumulator->ids[accumulator->id_count++] = id;
+
+    int64 *slot = &accumulator->ids[accumulator->id_count++];
+
+    *slot = id;
+    __builtin_prefetch(slot + 8, 1);
 }
 
 /* Keeps no pointer into the set. */

@@ -56,11 +56,8 @@ void bitmap_open(Bitmap *set, Datum datum, FmgrInfo *flinfo, int argument)
     }
 }
 
-void bitmap_close(Bitmap *set)
+void bitmap_free_slices(Bitmap *set)
 {
-    stored_close(&set->stored);
-    if (set->slices == NULL)
-        return;
     stored_window_close(&set->slices->data);
     for (int part = 0; part < PART_COUNT; part++)
         stored_window_close(&set->slices->parts[part]);
@@ -119,36 +116,6 @@ static void expanded_flatten(ExpandedObjectHeader *header, void *result, Size si
 
 const ExpandedObjectMethods expanded_bitmap_methods = {expanded_size, expanded_flatten};
 
-static inline Bucket bucket_at(Bitmap *set, uint32 bucket)
-{
-    return BITMAP_ENTRY(set, PART_BUCKETS, Bucket, bucket);
-}
-
-static inline void move_in_bucket(BitmapCursor *cursor, uint32 position)
-{
-    cursor->position = position;
-    cursor->key = cursor->bucket_key + BITMAP_ENTRY(cursor->set, PART_KEYS, uint16, position);
-}
-
-void cursor_enter_bucket(BitmapCursor *cursor, uint32 bucket)
-{
-    Bitmap *set = cursor->set;
-
-    cursor->bucket = bucket;
-    if (bucket >= set->buckets) {
-        cursor->key = KEY_END;
-        cursor->position = cursor->bucket_end = set->chunks;
-        return;
-    }
-
-    Bucket entry = bucket_at(set, bucket);
-
-    cursor->bucket_key = (int64)entry.high * CHUNK_SPAN;
-    cursor->bucket_end =
-        bucket + 1 < set->buckets ? bucket_at(set, bucket + 1).first_chunk : set->chunks;
-    move_in_bucket(cursor, entry.first_chunk);
-}
-
 /* Sets `low` to the first position in [low, high) at which `is_before`, an expression in `at`,
  * fails. */
 #define BISECT(low, high, is_before)                                                               \
@@ -167,7 +134,7 @@ void cursor_search(BitmapCursor *cursor, int64 key)
     if (key >= cursor->bucket_key + CHUNK_SPAN) {
         uint32 bucket = cursor->bucket + 1;
 
-        BISECT(bucket, set->buckets, bucket_at(set, at).high < key >> 16);
+        BISECT(bucket, set->buckets, bitmap_bucket(set, at).high < key >> 16);
         cursor_enter_bucket(cursor, bucket);
         if (cursor->key >= key)
             return;
@@ -188,7 +155,7 @@ void cursor_search(BitmapCursor *cursor, int64 key)
         BISECT(position, end_position, BITMAP_ENTRY(set, PART_KEYS, uint16, at) < low_key);
 
     if (position < cursor->bucket_end)
-        move_in_bucket(cursor, position);
+        cursor_move_in_bucket(cursor, position);
     else
         cursor_enter_bucket(cursor, cursor->bucket + 1);
 }
@@ -197,10 +164,10 @@ void cursor_start_at(BitmapCursor *cursor, Bitmap *set, uint32 position)
 {
     uint32 next_bucket = 1;
 
-    BISECT(next_bucket, set->buckets, bucket_at(set, at).first_chunk <= position);
+    BISECT(next_bucket, set->buckets, bitmap_bucket(set, at).first_chunk <= position);
     cursor->set = set;
     cursor_enter_bucket(cursor, next_bucket - 1);
-    move_in_bucket(cursor, position);
+    cursor_move_in_bucket(cursor, position);
 }
 
 void reader_start(MemberReader *reader, Bitmap *set, int64 from)

@@ -33,8 +33,15 @@ static inline void bitmap_open_flat(Bitmap *set, const FlatBitmap *flat)
     bitmap_open(set, PointerGetDatum(flat), NULL, 0);
 }
 
+extern void bitmap_free_slices(Bitmap *set);
+
 /* Frees temporary buffers early. Needed only where the memory context is long-lived. */
-extern void bitmap_close(Bitmap *set);
+static inline void bitmap_close(Bitmap *set)
+{
+    stored_close(&set->stored);
+    if (set->slices != NULL)
+        bitmap_free_slices(set);
+}
 
 /* A palloc'd copy. */
 extern FlatBitmap *bitmap_copy(Bitmap *set);
@@ -86,7 +93,37 @@ typedef struct BitmapCursor {
     int64 bucket_key;  /* the least key of this bucket */
 } BitmapCursor;
 
-extern void cursor_enter_bucket(BitmapCursor *cursor, uint32 bucket);
+static inline Bucket bitmap_bucket(Bitmap *set, uint32 bucket)
+{
+    return BITMAP_ENTRY(set, PART_BUCKETS, Bucket, bucket);
+}
+
+static inline void cursor_move_in_bucket(BitmapCursor *cursor, uint32 position)
+{
+    cursor->position = position;
+    cursor->key = cursor->bucket_key + BITMAP_ENTRY(cursor->set, PART_KEYS, uint16, position);
+}
+
+static pg_attribute_always_inline void cursor_enter_bucket(BitmapCursor *cursor, uint32 bucket)
+{
+    Bitmap *set = cursor->set;
+
+    cursor->bucket = bucket;
+    if (bucket >= set->buckets) {
+        cursor->key = KEY_END;
+        cursor->bucket_key = 0;
+        cursor->position = cursor->bucket_end = set->chunks;
+        return;
+    }
+
+    Bucket entry = bitmap_bucket(set, bucket);
+
+    cursor->bucket_key = (int64)entry.high * CHUNK_SPAN;
+    cursor->bucket_end =
+        bucket + 1 < set->buckets ? bitmap_bucket(set, bucket + 1).first_chunk : set->chunks;
+    cursor_move_in_bucket(cursor, entry.first_chunk);
+}
+
 extern void cursor_search(BitmapCursor *cursor, int64 key);
 
 static inline void cursor_start(BitmapCursor *cursor, Bitmap *set)

@@ -104,17 +104,42 @@ static inline int count_below(const uint16 *values, int count, int stride, int t
     return (int)at + (values[at * stride] < target);
 }
 
+static inline bool array_contains(const uint16 *values, int count, uint16 low)
+{
+    enum {
+        WINDOW = 48
+    };
+
+    /*
+     * A binary search waits for memory at each step. Where members are spread evenly, the place of
+     * one can be guessed to within a window that a few vector comparisons cover.
+     */
+    if (count >= WINDOW) {
+        const uint16 *window =
+            values + Max(0, Min((count * low >> 16) - WINDOW / 2, count - WINDOW));
+        uint16 found = 0;
+
+        for (int i = 0; i < WINDOW; i++)
+            found |= window[i] == low;
+        if ((window[0] <= low || window == values) &&
+            (low <= window[WINDOW - 1] || window + WINDOW == values + count))
+            return found;
+    }
+
+    int at = count_below(values, count, 1, low + 1);
+
+    return values[at - (at > 0)] == low;
+}
+
+/* The chunk must have units. */
 static inline bool chunk_contains(Chunk chunk, uint16 low)
 {
     const uint16 *values = chunk.data;
 
     if (chunk.kind == CHUNK_BITSET)
         return words_test(chunk.data, low);
-    if (chunk.kind == CHUNK_ARRAY) {
-        int at = count_below(values, chunk.units, 1, low + 1);
-
-        return values[at - (at > 0)] == low;
-    }
+    if (chunk.kind == CHUNK_ARRAY)
+        return array_contains(values, chunk.units, low);
 
     int started = count_below(values, chunk.units / 2, 2, low + 1);
 

@@ -6,7 +6,7 @@
 
 #include "base/cpu.h"
 
-/* Up to this many members in all, a plain merge is done before a vector kernel has started. */
+/* Up to this many members in all, a plain loop is done before a vector kernel has started. */
 #define TINY_ARRAYS 32
 
 static pg_attribute_always_inline uint64 apply_mask(BitOp op, uint64 word, uint64 mask)
@@ -79,14 +79,11 @@ void words_apply(uint64 *words, BitOp op, Chunk chunk)
         words_apply_sparse(words, op, chunk);
 }
 
-static int merge_tiny(BitOp op, Chunk a, Chunk b, uint16 *out)
+/* OR, or XOR, of tiny arrays. */
+static int merge_tiny(Chunk a, Chunk b, bool keep_shared, uint16 *out)
 {
     const uint16 *left = a.data;
     const uint16 *right = b.data;
-    bool keep_left = op != SET_AND;
-    bool keep_right = op == SET_OR || op == SET_XOR;
-    bool keep_both = op == SET_AND || op == SET_OR;
-    uint32 keep = keep_left << 1 | keep_right << 2 | keep_both << 3;
     Size i = 0;
     Size j = 0;
     Size count = 0;
@@ -96,21 +93,45 @@ static int merge_tiny(BitOp op, Chunk a, Chunk b, uint16 *out)
         uint32 y = right[j];
 
         out[count] = Min(x, y);
-        count += keep >> ((x <= y) + 2 * (y <= x)) & 1;
+        count += (x != y) | keep_shared;
         i += x <= y;
         j += y <= x;
     }
-    while (keep_left && i < (Size)a.units)
+    while (i < (Size)a.units)
         out[count++] = left[i++];
-    while (keep_right && j < (Size)b.units)
+    while (j < (Size)b.units)
         out[count++] = right[j++];
+    return (int)count;
+}
+
+/* AND, or AND NOT, of tiny arrays. Unlike those of a merge, its steps do not wait for each other.
+ */
+static int filter_tiny(Chunk a, Chunk b, bool keep_shared, uint16 *out)
+{
+    static bool marked[CHUNK_SPAN]; /* all false between calls */
+    const uint16 *left = a.data;
+    const uint16 *right = b.data;
+    Size count = 0;
+
+    for (int j = 0; j < b.units; j++)
+        marked[right[j]] = true;
+    for (int i = 0; i < a.units; i++) {
+        uint16 low = left[i];
+
+        out[count] = low;
+        count += marked[low] == keep_shared;
+    }
+    for (int j = 0; j < b.units; j++)
+        marked[right[j]] = false;
     return (int)count;
 }
 
 static Chunk combine_arrays(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
 {
     if (a.units + b.units <= TINY_ARRAYS)
-        return array_chunk(buffer->values, merge_tiny(op, a, b, buffer->values));
+        return array_chunk(buffer->values, op == SET_OR || op == SET_XOR
+                                               ? merge_tiny(a, b, op == SET_OR, buffer->values)
+                                               : filter_tiny(a, b, op == SET_AND, buffer->values));
 
     array_container_t left = array_container(a);
     array_container_t right = array_container(b);

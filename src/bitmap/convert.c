@@ -48,7 +48,7 @@ static pg_attribute_always_inline void extract_by(const Word *words, uint16 *out
         do {
 #pragma GCC unroll 8
             for (int j = 0; j < step; j++, word &= word - 1)
-                *out++ = 64 * i + (word != 0 ? __builtin_ctzll(word) : 64);
+                *out++ = 64 * i + __builtin_ctzll(word | UINT64CONST(1) << 63);
         } while (word != 0);
         out = next;
     }
