@@ -94,14 +94,7 @@ static pg_attribute_always_inline void append_chunk(BitmapBuilder *builder, int6
         APPEND(builder, PART_RANKS, StoredRank, builder->count);
     }
 
-    uint16 *data = part_extend(builder, &builder->data, chunk.units * sizeof(uint16));
-    const uint16 *values = chunk.data;
-
-    if (chunk.units <= 2) {
-        data[0] = values[0];
-        data[chunk.units - 1] = values[chunk.units - 1];
-    } else
-        memcpy(data, values, chunk.units * sizeof(uint16));
+    chunk_copy_data(chunk, part_extend(builder, &builder->data, chunk.units * sizeof(uint16)));
 
     uint32 end = (builder->data.size - sizeof(FlatBitmap)) / sizeof(uint16);
 

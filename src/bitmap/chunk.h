@@ -67,6 +67,19 @@ static inline Chunk runs_chunk(const Run *runs, int count)
     return (Chunk){runs, 2 * count, CHUNK_RUNS, false};
 }
 
+/* Sparse sets are mostly chunks of one or two members, which a call to memcpy would dwarf. */
+static inline void chunk_copy_data(Chunk chunk, void *to)
+{
+    Size size = chunk.units * sizeof(uint16);
+
+    if (chunk.units > 2)
+        memcpy(to, chunk.data, size);
+    else {
+        memcpy(to, chunk.data, 2);
+        memcpy((char *)to + size - 2, (const char *)chunk.data + size - 2, 2);
+    }
+}
+
 static inline int run_last(Run run)
 {
     return run.first + run.more;

@@ -185,6 +185,29 @@ CPU_CLONED(int, count_in_words, (Chunk array, const Word *words), (array, words)
     return count;
 }
 
+/* Copies whole stretches of the array: those inside the runs, or those between them. */
+static int filter_by_few_runs(Chunk array, Chunk other, bool keep, uint16 *out)
+{
+    const uint16 *values = array.data;
+    const Run *runs = other.data;
+    int count = 0;
+
+    for (int edge = 0, at = 0; edge <= other.units; edge++) {
+        bool inside = edge % 2 == 1;
+        int bound = edge == other.units ? CHUNK_SPAN
+                    : inside            ? run_last(runs[edge / 2]) + 1
+                                        : runs[edge / 2].first;
+        int length = count_below(values + at, array.units - at, 1, bound);
+
+        if (inside == keep) {
+            memmove(out + count, values + at, length * sizeof(uint16));
+            count += length;
+        }
+        at += length;
+    }
+    return count;
+}
+
 /* The members of an array that are in (or not in) a bitset or runs. */
 static Chunk filter_array(Chunk array, Chunk other, bool keep, ChunkBuffer *buffer)
 {
@@ -194,6 +217,8 @@ static Chunk filter_array(Chunk array, Chunk other, bool keep, ChunkBuffer *buff
 
     if (other.kind == CHUNK_BITSET)
         count = filter_by_words(array, other.data, keep, buffer->values);
+    else if (other.units <= 2 + array.units / 16)
+        count = filter_by_few_runs(array, other, keep, buffer->values);
     else if (array.units > 16 + other.units / 8) {
         chunk_to_words(other, words);
         count = filter_by_words(array, words, keep, buffer->values);
@@ -203,6 +228,26 @@ static Chunk filter_array(Chunk array, Chunk other, bool keep, ChunkBuffer *buff
             count += chunk_contains(other, values[i]) == keep;
         }
     return array_chunk(buffer->values, count);
+}
+
+static inline bool is_full(Chunk chunk)
+{
+    return chunk.kind == CHUNK_RUNS && ((const Run *)chunk.data)->more == CHUNK_SPAN - 1;
+}
+
+/* The gaps of an array of fewer than CHUNK_MAX_RUNS members. */
+static Chunk complement_array(Chunk array, Run *runs)
+{
+    const uint16 *values = array.data;
+    int count = 0;
+    int next = 0;
+
+    for (int i = 0; i < array.units; next = values[i++] + 1) {
+        runs[count] = (Run){next, values[i] - next - 1};
+        count += values[i] > next;
+    }
+    runs[count] = (Run){next, CHUNK_SPAN - next - 1};
+    return runs_chunk(runs, count + (next < CHUNK_SPAN));
 }
 
 static inline int most_runs(Chunk chunk)
@@ -218,6 +263,18 @@ Chunk chunk_combine(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
         return only_shrinks ? a : b;
     if (b.units == 0)
         return op == SET_AND ? b : a;
+    if (is_full(a) || is_full(b)) {
+        /* Most chunks of a long range are. */
+        Chunk full = is_full(b) ? b : a;
+        Chunk other = is_full(b) ? a : b;
+
+        if (op == SET_AND || op == SET_OR)
+            return op == SET_AND ? other : full;
+        if (op == SET_ANDNOT && is_full(b))
+            return array_chunk(NULL, 0);
+        if (other.kind == CHUNK_ARRAY && other.units < CHUNK_MAX_RUNS)
+            return complement_array(other, buffer->runs);
+    }
     if (a.kind == CHUNK_ARRAY && b.kind == CHUNK_ARRAY) {
         if (only_shrinks || a.units + b.units <= CHUNK_MAX_ARRAY)
             return combine_arrays(op, a, b, buffer);

@@ -54,7 +54,7 @@ static char *write_piece(char *out, Bitmap *set, Span low, Span high)
             ((uint8 *)out)[4 + i / 8] |= 1 << (i % 8);
             data = write16(data, chunk.units / 2);
         }
-        memcpy(data, chunk.data, chunk.units * sizeof(uint16));
+        chunk_copy_data(chunk, data);
         data += chunk.units * sizeof(uint16);
     }
     return data;

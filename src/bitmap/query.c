@@ -37,11 +37,21 @@ int64 bitmap_rank(Bitmap *set, int64 id)
     return rank;
 }
 
-static int64 select_from(Bitmap *set, uint32 chunk_position, int64 position)
+int64 bitmap_select(Bitmap *set, int64 position)
 {
     BitmapCursor cursor;
+    uint32 stride = 0;
 
-    for (cursor_start_at(&cursor, set, chunk_position);; cursor_next(&cursor)) {
+    for (uint32 high = (set->chunks - 1) / RANK_STRIDE; stride < high;) {
+        uint32 middle = high - (high - stride) / 2;
+
+        if (stride_rank(set, middle) <= position)
+            stride = middle;
+        else
+            high = middle - 1;
+    }
+    position -= stride_rank(set, stride);
+    for (cursor_start_at(&cursor, set, stride * RANK_STRIDE);; cursor_next(&cursor)) {
         Chunk chunk = cursor_chunk(&cursor);
         int count = chunk_count(chunk);
 
@@ -51,29 +61,24 @@ static int64 select_from(Bitmap *set, uint32 chunk_position, int64 position)
     }
 }
 
-int64 bitmap_select(Bitmap *set, int64 position)
-{
-    uint32 low = 0;
-
-    for (uint32 high = (set->chunks - 1) / RANK_STRIDE; low < high;) {
-        uint32 middle = high - (high - low) / 2;
-
-        if (stride_rank(set, middle) <= position)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return select_from(set, low * RANK_STRIDE, position - stride_rank(set, low));
-}
-
 int64 bitmap_first(Bitmap *set)
 {
-    return select_from(set, 0, 0);
+    BitmapCursor cursor;
+
+    cursor_start(&cursor, set);
+    return key_base(cursor.key) + chunk_select(cursor_chunk(&cursor), 0);
 }
 
 int64 bitmap_last(Bitmap *set)
 {
-    return select_from(set, set->chunks - 1, chunk_count(bitmap_chunk(set, set->chunks - 1)) - 1);
+    BitmapCursor cursor = {.set = set};
+
+    cursor_enter_bucket(&cursor, set->buckets - 1);
+    cursor_move_in_bucket(&cursor, set->chunks - 1);
+
+    Chunk chunk = cursor_chunk(&cursor);
+
+    return key_base(cursor.key) + chunk_select(chunk, chunk_count(chunk) - 1);
 }
 
 void bitmap_require_range(Bitmap *set, int64 least, int64 greatest, const char *target)
@@ -162,6 +167,9 @@ int bitmap_compare(Bitmap *a, Bitmap *b)
         Chunk x = cursor_chunk(&left);
         Chunk y = cursor_chunk(&right);
 
+        if (x.kind == y.kind && x.units == y.units &&
+            memcmp(x.data, y.data, x.units * sizeof(uint16)) == 0)
+            continue;
         if (x.kind == CHUNK_ARRAY && y.kind == CHUNK_ARRAY) {
             const uint16 *p = x.data;
             const uint16 *q = y.data;
@@ -170,9 +178,6 @@ int bitmap_compare(Bitmap *a, Bitmap *b)
                 if (p[i] != q[i])
                     return p[i] < q[i] ? -1 : 1;
         }
-        if (x.kind == y.kind && x.units == y.units &&
-            memcmp(x.data, y.data, x.units * sizeof(uint16)) == 0)
-            continue;
 
         uint16 low = chunk_select(chunk_combine(SET_XOR, x, y, &buffer), 0);
 
