@@ -9,21 +9,6 @@
 /* Up to this size, one read of everything is cheaper than two or three slices. */
 #define READ_WHOLE_BYTES ((Size)16 * 1024)
 
-/* What one argument of one call in a query last kept. */
-typedef struct CallSite {
-    MemoryContext context;
-    varatt_external last;     /* the last out-of-line value asked for */
-    KeptValue *kept;          /* that value, if it is whole in memory */
-    struct varlena *packed;   /* the last inline compressed value ... */
-    struct varlena *unpacked; /* ... and what it expands to */
-} CallSite;
-
-typedef struct CallSites {
-    void *extra;
-    int count;
-    CallSite **sites;
-} CallSites;
-
 static CallSites *call_sites(FmgrInfo *flinfo)
 {
     if (flinfo->fn_extra == NULL)
@@ -31,7 +16,7 @@ static CallSites *call_sites(FmgrInfo *flinfo)
     return flinfo->fn_extra;
 }
 
-void **stored_fn_extra(FmgrInfo *flinfo)
+void **stored_new_fn_extra(FmgrInfo *flinfo)
 {
     return &call_sites(flinfo)->extra;
 }

@@ -13,6 +13,7 @@
 #define PGBLOOM_STORED_H
 
 #include "base/base.h"
+#include "base/cache.h"
 
 /*
  * A TOAST pointer alone does not identify a value, since value ids are reused. So every type that
@@ -20,6 +21,21 @@
  */
 #define STORED_DIGEST_FROM 8192
 #define STORED_DIGEST_BYTES sizeof(uint64)
+
+/* What one argument of one call in a query last kept. */
+typedef struct CallSite {
+    MemoryContext context;
+    varatt_external last;     /* the last out-of-line value asked for */
+    KeptValue *kept;          /* that value, if it is whole in memory */
+    struct varlena *packed;   /* the last inline compressed value ... */
+    struct varlena *unpacked; /* ... and what it expands to */
+} CallSite;
+
+typedef struct CallSites {
+    void *extra;
+    int count;
+    CallSite **sites;
+} CallSites;
 
 typedef struct StoredValue {
     const char *bytes; /* the whole value, or NULL while it is read by slices */
@@ -39,9 +55,28 @@ typedef struct StoredWindow {
     Size end;
 } StoredWindow;
 
+extern void **stored_new_fn_extra(FmgrInfo *flinfo);
 extern void stored_open_extended(StoredValue *value, Datum datum, FmgrInfo *flinfo, int argument);
 extern const char *stored_fetch(StoredValue *value, StoredWindow *window, Size offset, Size length,
                                 Size ahead);
+
+/* The whole value if it is plain, or what this call site kept last time; otherwise NULL. */
+static inline const char *stored_peek(Datum datum, FmgrInfo *flinfo, int argument)
+{
+    const char *raw = DatumGetPointer(datum);
+
+    if (VARATT_IS_4B_U(raw))
+        return raw;
+
+    const CallSites *all = flinfo->fn_extra;
+    const CallSite *site = all != NULL && argument < all->count ? all->sites[argument] : NULL;
+
+    if (site != NULL && site->kept != NULL && VARATT_IS_EXTERNAL_ONDISK(raw) &&
+        memcmp(&site->last, VARDATA_EXTERNAL(raw), sizeof(site->last)) == 0 &&
+        cache_is_current(site->kept))
+        return site->kept->bytes;
+    return NULL;
+}
 
 /*
  * Opens a datum. `value` must not be moved afterwards. flinfo and the argument's number name the
@@ -64,7 +99,9 @@ static inline void stored_open(StoredValue *value, Datum datum, FmgrInfo *flinfo
         SET_VARSIZE(value->small, value->size);
         /* memmove, because gcc turns a memcpy this short into a slow "rep movs" */
         memmove(VARDATA(value->small), VARDATA_SHORT(raw), length);
-    } else
+    } else if (flinfo != NULL && (value->bytes = stored_peek(datum, flinfo, argument)) != NULL)
+        value->size = VARSIZE(value->bytes);
+    else
         stored_open_extended(value, datum, flinfo, argument);
 }
 
@@ -99,7 +136,12 @@ static inline void stored_close(StoredValue *value)
 extern void stored_window_close(StoredWindow *window);
 
 /* A pointer for the function's own use in place of fn_extra; NULL at first. */
-extern void **stored_fn_extra(FmgrInfo *flinfo);
+static inline void **stored_fn_extra(FmgrInfo *flinfo)
+{
+    CallSites *all = flinfo->fn_extra;
+
+    return likely(all != NULL) ? &all->extra : stored_new_fn_extra(flinfo);
+}
 
 /* The size of a value whose content, length word included, takes `size` bytes. */
 static inline Size stored_sealed_size(Size size)

@@ -15,8 +15,9 @@
 #define BITSET_ALLOWANCE ((Size)24 * 1024 * 1024)
 
 #define MIN_BUFFER_IDS 96
-#define SMALL_BUFFER_IDS 16384 /* below this a merge costs most for each id, so buffers grow sooner */
-#define MAX_BUFFER_IDS ((uint32)8 * 1024 * 1024)
+#define SMALL_BUFFER_IDS                                                                           \
+    16384 /* below this a merge costs most for each id, so buffers grow sooner */
+#define MAX_BUFFER_IDS ((Size)8 * 1024 * 1024)
 
 /* A chunk this small costs less as ids in the buffer than as a chunk in a merge. */
 #define FEW_MEMBERS 24
