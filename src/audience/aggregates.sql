@@ -28,6 +28,22 @@ CREATE AGGREGATE bitmap_eval(tag text, b bitmap, expr text, missing_ok boolean) 
 );
 COMMENT ON AGGREGATE bitmap_eval(text, bitmap, text, boolean) IS 'the same; with missing_ok, an excluded tag may have no row';
 
+CREATE FUNCTION bitmap_eval_count_final(state bytea) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_eval_count_final' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_eval_count_final(bytea) IS 'final function of bitmap_eval_count';
+
+CREATE AGGREGATE bitmap_eval_count(tag text, b bitmap, expr text) (
+    SFUNC = bitmap_eval_step, COMBINEFUNC = bitmap_eval_combine, FINALFUNC = bitmap_eval_count_final,
+    STYPE = bytea, SSPACE = 2048, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bitmap_eval_count(text, bitmap, text) IS 'the popcount of bitmap_eval, without building the set';
+
+CREATE AGGREGATE bitmap_eval_count(tag text, b bitmap, expr text, missing_ok boolean) (
+    SFUNC = bitmap_eval_step, COMBINEFUNC = bitmap_eval_combine, FINALFUNC = bitmap_eval_count_final,
+    STYPE = bytea, SSPACE = 2048, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bitmap_eval_count(text, bitmap, text, boolean) IS 'the popcount of bitmap_eval, without building the set';
+
 CREATE FUNCTION bitmap_at_least_combine(state bytea, other bytea) RETURNS bytea
     AS 'MODULE_PATHNAME', 'pgbloom_bitmap_at_least_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION bitmap_at_least_combine(bytea, bytea) IS 'combine function of bitmap_at_least';

@@ -6,6 +6,7 @@
 
 #include "utils/memutils.h"
 
+#include "audience/positions.h"
 #include "audience/tags.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
@@ -162,12 +163,8 @@ static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo
     return flat_combine(SET_ANDNOT, kept, fold(state, SET_OR, term->operands, 1, flinfo));
 }
 
-static Datum eval_result(AudienceState *base, FmgrInfo *flinfo)
+static void require_excluded_tags(EvalState *state)
 {
-    EvalState *state = (EvalState *)base;
-
-    if (state->text.bytes == NULL)
-        return PointerGetDatum(bitmap_empty());
     for (int i = 0; i < state->expression.tag_count; i++) {
         const Tag *tag = &state->expression.tags[i];
 
@@ -176,6 +173,15 @@ static Datum eval_result(AudienceState *base, FmgrInfo *flinfo)
                     errmsg("excluded tag \"%.*s\" has no row", tag->length, tag->name),
                     errhint("Check its spelling, or pass true as missing_ok to take it as empty."));
     }
+}
+
+static Datum eval_result(AudienceState *base, FmgrInfo *flinfo)
+{
+    EvalState *state = (EvalState *)base;
+
+    if (state->text.bytes == NULL)
+        return PointerGetDatum(bitmap_empty());
+    require_excluded_tags(state);
     return PointerGetDatum(evaluate(state, state->expression.root, flinfo));
 }
 
@@ -244,4 +250,19 @@ PGBLOOM_FUNCTION(bitmap_eval_combine)
 PGBLOOM_FUNCTION(bitmap_eval_final)
 {
     return state_final(fcinfo, &eval_state_kind);
+}
+
+/* The final function of bitmap_eval_count, which builds no result where one pass will do. */
+PGBLOOM_FUNCTION(bitmap_eval_count_final)
+{
+    EvalState *state = state_to_change(fcinfo, &eval_state_kind);
+    const Term *root = state->expression.root;
+    int sites = 0;
+
+    if (root == NULL)
+        PG_RETURN_INT64(0);
+    require_excluded_tags(state);
+    PG_RETURN_INT64(root->mentions <= MAX_MENTIONS_IN_PASS
+                        ? expr_count(plan_pass(state, root, fcinfo->flinfo, &sites))
+                        : flat_count(evaluate(state, root, fcinfo->flinfo)));
 }

@@ -177,6 +177,28 @@ static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
     return values[(int)(count * (1 - share) + (share < 0.5 ? -margin - 1 : margin - 1))];
 }
 
+/*
+ * A pivot for a small k, from the directory alone: so high that most blocks are below it, yet
+ * likely to leave k candidates if they are spread evenly. False if k is too large for that.
+ */
+static bool guess_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, int64 *pivot)
+{
+    int64 blocks = block_count(map->header.count);
+    double share = (double)flat_count(candidates) / (double)map->header.count;
+    double rank = ((double)k + 3 * sqrt((double)k * (1 - share))) / share;
+
+    if (rank >= (double)blocks)
+        return false;
+
+    int64 *maxima = palloc(blocks * sizeof(int64));
+
+    for (int64 i = 0; i < blocks; i++)
+        maxima[i] = bsi_block(map, i).greatest;
+    ids_sort(maxima, blocks);
+    *pivot = maxima[blocks - 1 - (int64)rank];
+    return true;
+}
+
 static FlatBitmap *first_members(const FlatBitmap *flat, int64 count)
 {
     Bitmap set;
@@ -185,17 +207,21 @@ static FlatBitmap *first_members(const FlatBitmap *flat, int64 count)
     return bitmap_clip(&set, 0, bitmap_select(&set, count - 1));
 }
 
-/* Quickselect on sets of positions. Each round decides the pivot's position, if no other. */
+/* Quickselect on sets of positions. A round with a chosen pivot decides that one at least. */
 FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience)
 {
     FlatBitmap *candidates = audience_positions(map, audience);
     FlatBitmap *chosen = bitmap_empty();
 
-    /* Several rounds are about to visit most blocks. */
-    if (k > 0 && flat_count(candidates) > Max(k, block_count(map->header.count) / 4))
+    /* Several rounds are about to visit many of the blocks. */
+    if (k > block_count(map->header.count) / 8 && flat_count(candidates) > k)
         stored_whole(&map->stored);
-    while (k > 0 && flat_count(candidates) > k) {
-        int64 pivot = choose_pivot(map, candidates, k);
+    for (bool first = true; k > 0 && flat_count(candidates) > k; first = false) {
+        int64 pivot;
+
+        if (!first || !guess_pivot(map, candidates, k, &pivot))
+            pivot = choose_pivot(map, candidates, k);
+
         FlatBitmap *upper = keep_between(map, candidates, pivot, PG_INT64_MAX);
 
         if (flat_count(upper) <= k)

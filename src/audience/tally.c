@@ -10,7 +10,8 @@
 #define FEW_IN_KEY 256
 
 /* Up to this many in one chunk, adding each is cheaper than a bitset. */
-#define FEW_IN_CHUNK 96
+#define FEW_IN_CHUNK 256
+#define SURE_LEVELS 4
 
 typedef uint64 Plane[CHUNK_WORDS];
 
@@ -97,14 +98,28 @@ CPU_CLONED(bool, add_plane, (uint64 *restrict plane, const Word *addend, uint64 
     return any != 0;
 }
 
-static void add_member(Tally *tally, uint16 member, int level)
+/* Carries through the first levels whether it has to or not: that branch cannot be predicted. */
+CPU_CLONED(void, add_members, (Tally * tally, Chunk array, int first), (tally, array, first))
 {
-    uint64 bit = UINT64CONST(1) << (member % 64);
+    int top = tally->top;
+    int sure = Min(first + SURE_LEVELS, top);
+    Plane *planes = tally->planes;
 
-    while (level < tally->top && !((plane_at(tally, level)[member / 64] ^= bit) & bit))
-        level++;
-    if (level == tally->top)
-        plane_at(tally, level)[member / 64] |= bit;
+    plane_at(tally, sure);
+    for (int i = 0; i < array.units; i++) {
+        uint16 member = ((const uint16 *)array.data)[i];
+        uint64 carry = UINT64CONST(1) << (member % 64);
+        int level = first;
+
+        for (; level < sure || (unlikely(carry != 0) && level < top); level++) {
+            uint64 *word = (level < sure ? planes[level] : plane_at(tally, level)) + member / 64;
+
+            *word ^= carry;
+            carry &= ~*word;
+        }
+        if (level == top)
+            plane_at(tally, top)[member / 64] |= carry;
+    }
 }
 
 static void add_chunk(Tally *tally, Chunk chunk, int level)
@@ -112,8 +127,7 @@ static void add_chunk(Tally *tally, Chunk chunk, int level)
     Plane carry;
 
     if (chunk.kind == CHUNK_ARRAY && chunk.units <= FEW_IN_CHUNK) {
-        for (int i = 0; i < chunk.units; i++)
-            add_member(tally, ((const uint16 *)chunk.data)[i], level);
+        add_members(tally, chunk, level);
         return;
     }
     if (chunk.kind != CHUNK_BITSET && level < tally->top) {
