@@ -1,7 +1,8 @@
-#include "base/base.h"
+#include "planner/lookup.h"
 
 #include "planner/init.h"
 
 void planner_init(void)
 {
+    lookup_init();
 }

@@ -1,0 +1,179 @@
+/* The operators' estimators: they find out what is known about each operand, and choose a method.
+ */
+#include "planner/estimate.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+
+#include "bitmap/ids.h"
+
+/* With nothing to go by. A filter is built in order to reject most keys. */
+#define UNKNOWN_SET_SELECTIVITY 0.005
+#define UNKNOWN_FILTER_SELECTIVITY 0.1
+
+static bool is_null(Node *node)
+{
+    return IsA(node, Const) && ((Const *)node)->constisnull;
+}
+
+/* Opens an operand if it is a constant; an id is opened as the set of it. */
+static bool open_known(Bitmap *set, Node *node)
+{
+    Const *constant = (Const *)node;
+
+    if (!IsA(node, Const) || constant->constisnull)
+        return false;
+    if (constant->constbyval) {
+        int64 id = DatumGetInt64(constant->constvalue);
+
+        bitmap_open_flat(set, bitmap_from_ids(&id, 1, SET_OR));
+    } else
+        bitmap_open(set, constant->constvalue, NULL, 0);
+    return true;
+}
+
+double estimate_members(PlannerInfo *root, Node *set)
+{
+    SetStatistics column;
+    Bitmap known;
+
+    if (root != NULL)
+        set = estimate_expression_value(root, set);
+    if (open_known(&known, set))
+        return (double)known.count;
+    if (is_null(set))
+        return 0;
+    /* The Vars that stand for the output of a set operation belong to no relation. */
+    if (root != NULL && IsA(set, Var) && ((Var *)set)->varno > 0 &&
+        set_statistics(root, set, NULL, &column))
+        return column.non_null * column.mean_size;
+    return UNKNOWN_MEMBERS;
+}
+
+/* `id <@ set`, where neither is known: a set's members are a share of the ids that there are. */
+static Selectivity unknown_member_selectivity(PlannerInfo *root, Node *id, Node *set)
+{
+    VariableStatData data;
+    SetStatistics column;
+    double ids = examine_readable(root, id, &data);
+
+    ReleaseVariableStats(data);
+    if (set_statistics(root, set, NULL, &column))
+        return column.non_null * column.mean_size / Max(Max(ids, column.spread->distinct), 1);
+    return ids == 0 ? UNKNOWN_SET_SELECTIVITY : Min(UNKNOWN_MEMBERS / ids, 0.1);
+}
+
+/* Two sets, of which neither is known. */
+static Selectivity unknown_sets_selectivity(PlannerInfo *root, SetTest test, Node *left,
+                                            Node *right)
+{
+    SetStatistics a;
+    SetStatistics b;
+
+    if (test != TEST_OVERLAPS || !set_statistics(root, left, NULL, &a) ||
+        !set_statistics(root, right, NULL, &b))
+        return UNKNOWN_SET_SELECTIVITY;
+
+    double ids = Max(Max(a.spread->distinct, b.spread->distinct), 1);
+
+    return -expm1(-a.mean_size * b.mean_size / ids) * a.non_null * b.non_null;
+}
+
+static SetTest commute(SetTest test)
+{
+    return test == TEST_OVERLAPS ? test : test == TEST_CONTAINS ? TEST_CONTAINED_BY : TEST_CONTAINS;
+}
+
+static Selectivity test_selectivity(PlannerInfo *root, SetTest test, Node *left, Node *right)
+{
+    SetStatistics column;
+    Bitmap known;
+
+    if (is_null(left) || is_null(right))
+        return 0;
+    if (IsA(left, Const) && !IsA(right, Const))
+        return test_selectivity(root, commute(test), right, left);
+
+    bool left_is_id = get_typbyval(exprType(left));
+
+    if (open_known(&known, right)) {
+        if (left_is_id)
+            return ids_selectivity(root, left, &known);
+        if (set_statistics(root, left, &known, &column))
+            return sets_selectivity(&column, test, &known);
+        if (test == TEST_OVERLAPS)
+            return Min(UNKNOWN_SET_SELECTIVITY * sqrt((double)known.count), 0.5);
+        return test == TEST_CONTAINS && known.count == 0 ? 1 : UNKNOWN_SET_SELECTIVITY;
+    }
+    if (left_is_id)
+        return unknown_member_selectivity(root, left, right);
+    if (get_typbyval(exprType(right)))
+        return unknown_member_selectivity(root, right, left);
+    return unknown_sets_selectivity(root, test, left, right);
+}
+
+/* Both kinds of estimator start with the same three arguments. */
+static Selectivity call_selectivity(FunctionCallInfo fcinfo)
+{
+    PlannerInfo *root = (PlannerInfo *)PG_GETARG_POINTER(0);
+    const char *name = get_opname(PG_GETARG_OID(1));
+    List *operands = (List *)PG_GETARG_POINTER(2);
+    SetTest test = name[0] == '&'   ? TEST_OVERLAPS
+                   : name[0] == '@' ? TEST_CONTAINS
+                                    : TEST_CONTAINED_BY;
+    Selectivity share =
+        test_selectivity(root, test, estimate_expression_value(root, linitial(operands)),
+                         estimate_expression_value(root, lsecond(operands)));
+
+    CLAMP_PROBABILITY(share);
+    return share;
+}
+
+PGBLOOM_FUNCTION(bitmap_selectivity)
+{
+    PG_RETURN_FLOAT8(call_selectivity(fcinfo));
+}
+
+PGBLOOM_FUNCTION(bitmap_join_selectivity)
+{
+    PlannerInfo *root = (PlannerInfo *)PG_GETARG_POINTER(0);
+    SpecialJoinInfo *join = (SpecialJoinInfo *)PG_GETARG_POINTER(4);
+    Selectivity share = call_selectivity(fcinfo);
+    int inner;
+
+    /* These ask for the share of outer rows that has any match. */
+    if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
+        bms_get_singleton_member(join->min_righthand, &inner))
+        share = 1 - pow(1 - share, find_base_rel(root, inner)->rows);
+    PG_RETURN_FLOAT8(share);
+}
+
+PGBLOOM_FUNCTION(bloom_selectivity)
+{
+    PlannerInfo *root = (PlannerInfo *)PG_GETARG_POINTER(0);
+    Oid probe = PG_GETARG_OID(1);
+    List *operands = (List *)PG_GETARG_POINTER(2);
+    int key_side = get_opname(probe)[0] == '@';
+    Node *filter = estimate_expression_value(root, list_nth(operands, 1 - key_side));
+
+    if (!IsA(filter, Const) || is_null(filter))
+        PG_RETURN_FLOAT8(is_null(filter) ? 0 : UNKNOWN_FILTER_SELECTIVITY);
+
+    Expr *call = make_opclause(probe, BOOLOID, false, linitial(operands), lsecond(operands),
+                               InvalidOid, PG_GET_COLLATION());
+    Selectivity share =
+        keys_selectivity(root, (OpExpr *)call, key_side, ((Const *)filter)->constvalue);
+
+    CLAMP_PROBABILITY(share);
+    PG_RETURN_FLOAT8(share);
+}
+
+PGBLOOM_FUNCTION(bloom_join_selectivity)
+{
+    PG_RETURN_FLOAT8(UNKNOWN_FILTER_SELECTIVITY);
+}

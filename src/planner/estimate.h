@@ -1,0 +1,30 @@
+/* Row estimates. A selectivity is the share of all rows, NULLs included, that passes a test. */
+#ifndef PGBLOOM_PLANNER_ESTIMATE_H
+#define PGBLOOM_PLANNER_ESTIMATE_H
+
+#include "planner/statistics.h"
+
+/* The size taken for a set of which nothing is known. Too small does less harm than too large. */
+#define UNKNOWN_MEMBERS 1000
+
+/* The size of a bitmap expression (estimate.c) */
+extern double estimate_members(PlannerInfo *root, Node *set);
+
+/* A column of sets against a known set (estimate_sets.c) */
+
+typedef enum SetTest {
+    TEST_OVERLAPS,
+    TEST_CONTAINS,
+    TEST_CONTAINED_BY,
+} SetTest;
+
+extern Selectivity sets_selectivity(const SetStatistics *column, SetTest test, Bitmap *query);
+
+/* A column of keys against a known set or filter (estimate_keys.c) */
+
+extern Selectivity ids_selectivity(PlannerInfo *root, Node *id, Bitmap *set);
+
+/* `probe` is the call of the operator, and `key_side` the position of the key in it. */
+extern Selectivity keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side, Datum filter);
+
+#endif

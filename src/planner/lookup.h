@@ -1,0 +1,53 @@
+/*
+ * The look-up: a custom scan that finds the rows of `id <@ set` through a B-tree on the id.
+ *
+ * It sees the set only as it runs. It starts in the index, and goes over to reading the table if
+ * the members that are left would cost more than that.
+ *
+ *     lookup_path.c   where the planner may use it, and at what cost
+ *     lookup_scan.c   the executor node
+ *     lookup_walk.c   the index entries of a set's members
+ */
+#ifndef PGBLOOM_PLANNER_LOOKUP_H
+#define PGBLOOM_PLANNER_LOOKUP_H
+
+#include "base/base.h"
+
+#include "nodes/extensible.h"
+
+#define LOOKUP_NAME "Bitmap Lookup"
+
+/* What each piece of work takes on cached data, in about nanoseconds. Only their ratios matter. */
+#define WORK_OPERATOR 8 /* what cpu_operator_cost stands for */
+#define WORK_DESCENT 700
+#define WORK_INDEX_ENTRY 20
+#define WORK_FETCH 60
+#define WORK_PAGE 500
+#define WORK_TABLE_ROW 16
+
+typedef struct Membership {
+    Node *id;
+    Node *set;
+} Membership;
+
+/* Whether a clause is `id <@ set` or `set @> id`. */
+extern bool as_membership(Node *clause, Membership *test);
+
+/*
+ * A plan's custom_exprs are the membership test, and then the other index conditions, each with the
+ * index's column on its left. Its custom_private is three lists: of the index's OID, of the column
+ * of each of those conditions, and of these integers.
+ */
+typedef enum LookupOption {
+    LOOKUP_COLUMN,     /* of the index, from 0 */
+    LOOKUP_ATTRIBUTE,  /* of the table, or 0 if the table must not be scanned */
+    LOOKUP_ORDER,      /* the ScanDirection whose order is promised, or NoMovementScanDirection */
+    LOOKUP_INDEX_ONLY, /* whether the index has every column that is needed */
+    LOOKUP_ROWS_PER_ID /* on average, rounded up */
+} LookupOption;
+
+extern const CustomScanMethods lookup_scan_methods;
+
+extern void lookup_init(void);
+
+#endif

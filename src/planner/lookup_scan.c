@@ -1,0 +1,501 @@
+/*
+ * The executor node of a look-up.
+ *
+ * The first rows are fetched as the index gives them, for the sake of LIMIT. Unless an order is
+ * promised, later ones are fetched in growing batches, each in the order of the table. After every
+ * batch the scan may leave the greater ids to one pass over the table.
+ */
+#include "planner/lookup.h"
+
+#include "access/relscan.h"
+#include "access/tableam.h"
+#include "access/visibilitymap.h"
+#include "commands/explain.h"
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+
+#include "bitmap/ids.h"
+#include "bitmap/query.h"
+#include "planner/lookup_walk.h"
+#include "planner/statistics.h"
+
+#define FIRST_BATCH 1024
+
+/* The index gets this share of the work of a table scan before it is judged. */
+#define TRIAL_SHARE (1.0 / 64)
+
+typedef enum Phase {
+    PHASE_START,
+    PHASE_INDEX,
+    PHASE_TABLE,
+    PHASE_DONE,
+} Phase;
+
+typedef struct LookupScan {
+    CustomScanState base;
+    Phase phase;
+    AttrNumber attribute;
+    bool ordered;
+    bool index_only;
+
+    ExprState *set_value;
+    List *key_values;
+    ExprState *membership;
+    ExprState *conditions;
+    ExprContext *run; /* its per-tuple memory holds what lasts for one run */
+    FmgrInfo call_site;
+    Bitmap set;
+
+    Relation index;
+    IdWalk walk;
+    Buffer visibility;
+    double rows; /* entries found in this run */
+    double fetch_work;
+    int64 *batch; /* of row ids, as block << 16 | offset */
+    Size batch_limit;
+    Size batch_count;
+    Size batch_next;
+    Size streamed;
+
+    TableScanDesc table_scan;
+    bool hands_over; /* whether the table has the ids after last_id */
+    int64 last_id;
+    int64 greatest_id;
+    uint64 *bits; /* the members from bits_from on, unpacked */
+    int64 bits_from;
+    uint64 bit_count;
+    int64 table_scans;
+} LookupScan;
+
+static int option(const LookupScan *scan, LookupOption which)
+{
+    return list_nth_int(lthird(((CustomScan *)scan->base.ss.ps.plan)->custom_private), which);
+}
+
+static Oid index_of(const CustomScan *plan)
+{
+    return linitial_oid(linitial(plan->custom_private));
+}
+
+static void open_index(LookupScan *scan)
+{
+    ScanState *state = &scan->base.ss;
+    CustomScan *plan = (CustomScan *)state->ps.plan;
+    List *columns = lsecond(plan->custom_private);
+    ScanKey keys = palloc((list_length(columns) + 1) * sizeof(ScanKeyData));
+
+    scan->index = index_open(index_of(plan),
+                             exec_rt_fetch(plan->scan.scanrelid, state->ps.state)->rellockmode);
+    for (int i = 0; i < list_length(columns); i++) {
+        OpExpr *condition = list_nth(plan->custom_exprs, i + 1);
+        int column = list_nth_int(columns, i);
+        int strategy;
+        Oid left;
+        Oid right;
+
+        get_op_opfamily_properties(condition->opno, scan->index->rd_opfamily[column], false,
+                                   &strategy, &left, &right);
+        ScanKeyEntryInitialize(&keys[i], 0, (AttrNumber)(column + 1), strategy, right,
+                               condition->inputcollid, condition->opfuncid, 0);
+    }
+    id_walk_open(&scan->walk, state->ss_currentRelation, scan->index, state->ps.state->es_snapshot,
+                 option(scan, LOOKUP_COLUMN), option(scan, LOOKUP_ORDER), keys,
+                 list_length(columns));
+}
+
+static void begin_lookup(CustomScanState *node, EState *estate, int flags)
+{
+    LookupScan *scan = (LookupScan *)node;
+    PlanState *state = &node->ss.ps;
+    CustomScan *plan = (CustomScan *)state->plan;
+    Relation table = node->ss.ss_currentRelation;
+    List *conditions = list_copy_tail(plan->custom_exprs, 1);
+    Membership test;
+    ListCell *cell;
+
+    /* The executor has prepared for a virtual slot, which would have no system columns. */
+    state->subPlan = NIL;
+    ExecInitScanTupleSlot(estate, &node->ss, RelationGetDescr(table), table_slot_callbacks(table));
+    ExecAssignScanProjectionInfo(&node->ss);
+    state->qual = ExecInitQual(plan->scan.plan.qual, state);
+
+    if (!as_membership(linitial(plan->custom_exprs), &test))
+        elog(ERROR, "bitmap look-up has lost its condition");
+    scan->set_value = ExecInitExpr((Expr *)test.set, state);
+    scan->membership = ExecInitQual(list_make1(linitial(plan->custom_exprs)), state);
+    scan->conditions = ExecInitQual(conditions, state);
+    foreach (cell, conditions)
+        scan->key_values =
+            lappend(scan->key_values, ExecInitExpr(lsecond(((OpExpr *)lfirst(cell))->args), state));
+    scan->run = CreateExprContext(estate);
+    scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
+    scan->attribute = (AttrNumber)option(scan, LOOKUP_ATTRIBUTE);
+    scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
+    scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
+}
+
+/* Evaluates the set and the other keys; false if one is NULL. */
+static bool evaluate_keys(LookupScan *scan)
+{
+    bool is_null;
+    Datum set = ExecEvalExpr(scan->set_value, scan->run, &is_null);
+    ListCell *cell;
+
+    if (is_null)
+        return false;
+    /* A variable's expanded value could be replaced while a cursor is still reading it. */
+    if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(set)))
+        set = PointerGetDatum(PG_DETOAST_DATUM(set));
+    scan->call_site.fn_extra = NULL;
+    bitmap_open(&scan->set, set, &scan->call_site, 0);
+    foreach (cell, scan->key_values) {
+        int i = foreach_current_index(cell);
+        Datum value = ExecEvalExpr(lfirst(cell), scan->run, &is_null);
+
+        if (is_null)
+            return false;
+        scan->walk.keys[i + (i >= scan->walk.own_key)].sk_argument = value;
+    }
+    return scan->set.count > 0;
+}
+
+/* Unpacks the members that the table may have, if they fit work_mem and the table repays it. */
+static void unpack_members(LookupScan *scan)
+{
+    int64 first = id_key(scan->hands_over ? scan->last_id : bitmap_first(&scan->set));
+    int64 last = id_key(scan->hands_over ? scan->greatest_id : bitmap_last(&scan->set));
+    int64 bytes = (last - first + 1) * CHUNK_WORDS * (int64)sizeof(uint64);
+    int64 pages = RelationGetNumberOfBlocks(scan->base.ss.ss_currentRelation);
+    BitmapCursor cursor;
+
+    scan->bit_count = 0;
+    if (bytes <= 0 || bytes > Min(Min(work_mem, pages) * INT64CONST(1024), (int64)MaxAllocSize))
+        return;
+    scan->bits = palloc0(bytes);
+    scan->bits_from = key_base(first);
+    scan->bit_count = bytes * BITS_PER_BYTE;
+    cursor_start(&cursor, &scan->set);
+    for (cursor_seek(&cursor, first); cursor.key <= last; cursor_next(&cursor))
+        chunk_to_words(cursor_chunk(&cursor), scan->bits + (cursor.key - first) * CHUNK_WORDS);
+}
+
+static inline bool is_member(LookupScan *scan, int64 id)
+{
+    uint64 bit = (uint64)id - (uint64)scan->bits_from;
+
+    return bit < scan->bit_count ? (scan->bits[bit / 64] >> (bit % 64)) & 1
+                                 : bitmap_has(&scan->set, id);
+}
+
+static void start_table(LookupScan *scan)
+{
+    ScanState *state = &scan->base.ss;
+    MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
+
+    /* The table's ids come in any order, so slices will not do. */
+    bitmap_open_flat(&scan->set, (const FlatBitmap *)stored_whole(&scan->set.stored));
+    if (scan->batch != NULL)
+        pfree(scan->batch);
+    unpack_members(scan);
+    MemoryContextSwitchTo(caller);
+    if (scan->table_scan == NULL)
+        scan->table_scan =
+            table_beginscan(state->ss_currentRelation, state->ps.state->es_snapshot, 0, NULL);
+    else
+        table_rescan(scan->table_scan, NULL);
+    scan->table_scans++;
+    scan->phase = PHASE_TABLE;
+}
+
+static void start_run(LookupScan *scan)
+{
+    if (scan->index == NULL && OidIsValid(index_of((CustomScan *)scan->base.ss.ps.plan)))
+        open_index(scan);
+
+    MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
+    bool any = evaluate_keys(scan);
+
+    MemoryContextSwitchTo(caller);
+    scan->hands_over = false;
+    scan->rows = scan->fetch_work = 0;
+    scan->batch = NULL;
+    scan->batch_limit = FIRST_BATCH;
+    scan->batch_count = scan->batch_next = scan->streamed = 0;
+    scan->phase = any ? PHASE_INDEX : PHASE_DONE;
+    if (any && scan->index == NULL)
+        start_table(scan);
+    else if (any)
+        id_walk_start(&scan->walk, &scan->set);
+}
+
+/* Judges by the work that the members so far have taken whether the rest would take too much. */
+static void consider_table(LookupScan *scan)
+{
+    Form_pg_class table = scan->base.ss.ss_currentRelation->rd_rel;
+    IdWalk *walk = &scan->walk;
+    double work = walk->work + scan->fetch_work;
+
+    if (scan->attribute == 0 || scan->hands_over || walk->count == 0)
+        return;
+
+    double pages = RelationGetNumberOfBlocks(scan->base.ss.ss_currentRelation);
+    double per_page =
+        table->relpages > 0 && table->reltuples > 0 ? table->reltuples / table->relpages : 100;
+    double table_work = pages * (WORK_PAGE + per_page * WORK_TABLE_ROW);
+    int64 least;
+    int64 greatest;
+
+    if (work < table_work * TRIAL_SHARE)
+        return;
+    id_walk_bounds(walk, &least, &greatest);
+
+    double done = Max((double)members_between(&scan->set, least, id_walk_current(walk)), 1);
+    double left = (double)members_between(&scan->set, id_walk_current(walk), greatest) - 1;
+    double rows_per_member = scan->rows / done;
+
+    /* The first ids may have far more rows than the rest. */
+    if (work < table_work / 2)
+        rows_per_member = Min(rows_per_member, option(scan, LOOKUP_ROWS_PER_ID));
+    if (work / scan->rows * rows_per_member * left > table_work) {
+        scan->hands_over = true;
+        scan->last_id = id_walk_current(walk);
+        scan->greatest_id = greatest;
+        id_walk_stop_after_current(walk);
+    }
+}
+
+/* Takes the current entry's row from the index, if every transaction can see its whole page. */
+static bool read_from_index(LookupScan *scan, TupleTableSlot *slot)
+{
+    IndexScanDesc entries = scan->walk.scan;
+    BlockNumber block = ItemPointerGetBlockNumber(&entries->xs_heaptid);
+
+    if (!VM_ALL_VISIBLE(entries->heapRelation, block, &scan->visibility))
+        return false;
+    PredicateLockPage(entries->heapRelation, block, entries->xs_snapshot);
+    ExecClearTuple(slot);
+    memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
+    for (int i = 0; i < entries->xs_itupdesc->natts; i++) {
+        int at = scan->index->rd_index->indkey.values[i] - 1;
+
+        if (at >= 0 && TupleDescAttr(entries->xs_itupdesc, i)->atttypid ==
+                           TupleDescAttr(slot->tts_tupleDescriptor, at)->atttypid)
+            slot->tts_values[at] =
+                index_getattr(entries->xs_itup, i + 1, entries->xs_itupdesc, &slot->tts_isnull[at]);
+    }
+    slot->tts_tid = entries->xs_heaptid;
+    ExecStoreVirtualTuple(slot);
+    return true;
+}
+
+/* Lets the next batch be larger, within work_mem: sorting it takes as much memory again. */
+static void grow_batch(LookupScan *scan)
+{
+    Size most = Min((Size)work_mem * 1024 / 2, MaxAllocSize) / sizeof(int64);
+
+    scan->batch_limit = Min(4 * scan->batch_limit, most);
+}
+
+static bool fill_batch(LookupScan *scan)
+{
+    ItemPointer row = &scan->walk.scan->xs_heaptid;
+    Size count = 0;
+
+    if (scan->walk.count == 0)
+        return false;
+    consider_table(scan);
+    grow_batch(scan);
+    if (scan->batch != NULL)
+        pfree(scan->batch);
+    scan->batch =
+        MemoryContextAlloc(scan->run->ecxt_per_tuple_memory, scan->batch_limit * sizeof(int64));
+    while (count < scan->batch_limit && id_walk_next(&scan->walk))
+        scan->batch[count++] =
+            (int64)ItemPointerGetBlockNumber(row) << 16 | ItemPointerGetOffsetNumber(row);
+    ids_sort(scan->batch, count);
+    for (Size i = 0; i < count; i++)
+        scan->fetch_work +=
+            WORK_FETCH +
+            (i == 0 || scan->batch[i] >> 16 != scan->batch[i - 1] >> 16 ? WORK_PAGE : 0);
+    scan->rows += (double)count;
+    scan->batch_count = count;
+    scan->batch_next = 0;
+    return count > 0;
+}
+
+/* A row id may be reused while it waits here, but then by a row that the snapshot cannot see. */
+static bool next_from_batch(LookupScan *scan, TupleTableSlot *slot)
+{
+    IndexScanDesc entries = scan->walk.scan;
+
+    while (scan->batch_next < scan->batch_count || fill_batch(scan)) {
+        int64 place = scan->batch[scan->batch_next++];
+        ItemPointerData row;
+        bool again = false;
+
+        CHECK_FOR_INTERRUPTS();
+        ItemPointerSet(&row, (BlockNumber)(place >> 16), (OffsetNumber)place);
+        if (table_index_fetch_tuple(entries->xs_heapfetch, &row, entries->xs_snapshot, slot, &again,
+                                    NULL)) {
+            pgstat_count_heap_fetch(scan->index);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool next_from_index(LookupScan *scan, TupleTableSlot *slot)
+{
+    /* Rows that the index answers for need no batch, so only fetches count towards the first. */
+    while (scan->ordered || scan->streamed < FIRST_BATCH ||
+           (scan->batch == NULL && (double)scan->streamed < scan->rows / 4)) {
+        if (!id_walk_next(&scan->walk))
+            return false;
+        scan->rows++;
+        if (scan->index_only && read_from_index(scan, slot))
+            return true;
+        scan->streamed++;
+        scan->fetch_work += WORK_FETCH;
+        if (index_fetch_heap(scan->walk.scan, slot))
+            return true;
+    }
+    return next_from_batch(scan, slot);
+}
+
+static bool next_from_table(LookupScan *scan, TupleTableSlot *slot)
+{
+    ExprContext *context = scan->base.ss.ps.ps_ExprContext;
+
+    while (table_scan_getnextslot(scan->table_scan, ForwardScanDirection, slot)) {
+        bool is_null;
+        int64 id = DatumGetInt64(slot_getattr(slot, scan->attribute, &is_null));
+
+        CHECK_FOR_INTERRUPTS();
+        if (is_null || (scan->hands_over && id <= scan->last_id) || !is_member(scan, id))
+            continue;
+        context->ecxt_scantuple = slot;
+        if (scan->conditions == NULL || ExecQualAndReset(scan->conditions, context))
+            return true;
+    }
+    return false;
+}
+
+/* Frees the set at once, since every partition of a table has a scan of its own. */
+static void end_run(LookupScan *scan, Phase next)
+{
+    ReScanExprContext(scan->run);
+    scan->phase = next;
+}
+
+static TupleTableSlot *next_row(ScanState *state)
+{
+    LookupScan *scan = (LookupScan *)state;
+    TupleTableSlot *slot = state->ss_ScanTupleSlot;
+
+    if (scan->phase == PHASE_START)
+        start_run(scan);
+    if (scan->phase == PHASE_INDEX) {
+        if (next_from_index(scan, slot))
+            return slot;
+        if (scan->hands_over)
+            start_table(scan);
+    }
+    if (scan->phase == PHASE_TABLE && next_from_table(scan, slot))
+        return slot;
+    end_run(scan, PHASE_DONE);
+    return ExecClearTuple(slot);
+}
+
+/* Checks the new version of a row that another transaction has changed. */
+static bool recheck_row(ScanState *state, TupleTableSlot *slot)
+{
+    LookupScan *scan = (LookupScan *)state;
+    ExprContext *context = state->ps.ps_ExprContext;
+
+    context->ecxt_scantuple = slot;
+    return ExecQualAndReset(scan->membership, context) &&
+           ExecQualAndReset(scan->conditions, context);
+}
+
+static TupleTableSlot *run_lookup(CustomScanState *node)
+{
+    return ExecScan(&node->ss, next_row, recheck_row);
+}
+
+static void rescan_lookup(CustomScanState *node)
+{
+    end_run((LookupScan *)node, PHASE_START);
+    ExecScanReScan(&node->ss);
+}
+
+static void end_lookup(CustomScanState *node)
+{
+    LookupScan *scan = (LookupScan *)node;
+
+    if (BufferIsValid(scan->visibility))
+        ReleaseBuffer(scan->visibility);
+    if (scan->table_scan != NULL)
+        table_endscan(scan->table_scan);
+    if (scan->index != NULL) {
+        id_walk_close(&scan->walk);
+        index_close(scan->index, NoLock);
+    }
+}
+
+static void explain_lookup(CustomScanState *node, List *ancestors, ExplainState *explain)
+{
+    LookupScan *scan = (LookupScan *)node;
+    CustomScan *plan = (CustomScan *)node->ss.ps.plan;
+    List *context = set_deparse_context_plan(explain->deparse_cxt, &plan->scan.plan, ancestors);
+    bool indexed = OidIsValid(index_of(plan));
+
+    if (indexed) {
+        const char *name = get_rel_name(index_of(plan));
+
+        ExplainPropertyText("Index Name",
+                            explain->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name,
+                            explain);
+    }
+    ExplainPropertyText(indexed ? "Index Cond" : "Set Cond",
+                        deparse_expression((Node *)make_ands_explicit(plan->custom_exprs), context,
+                                           explain->verbose, false),
+                        explain);
+    if (scan->ordered)
+        ExplainPropertyText(
+            "Scan Direction",
+            option(scan, LOOKUP_ORDER) == ForwardScanDirection ? "Forward" : "Backward", explain);
+    if (scan->index_only)
+        ExplainPropertyBool("Index Only", true, explain);
+    if (scan->table_scans > 0)
+        ExplainPropertyInteger("Table Scans", NULL, scan->table_scans, explain);
+}
+
+static const CustomExecMethods exec_methods = {
+    .CustomName = LOOKUP_NAME,
+    .BeginCustomScan = begin_lookup,
+    .ExecCustomScan = run_lookup,
+    .EndCustomScan = end_lookup,
+    .ReScanCustomScan = rescan_lookup,
+    .ExplainCustomScan = explain_lookup,
+};
+
+static Node *create_lookup(CustomScan *plan)
+{
+    LookupScan *scan = palloc0(sizeof(LookupScan));
+
+    NodeSetTag(scan, T_CustomScanState);
+    scan->base.methods = &exec_methods;
+    return (Node *)scan;
+}
+
+const CustomScanMethods lookup_scan_methods = {LOOKUP_NAME, create_lookup};

@@ -1,0 +1,83 @@
+#include "planner/statistics.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_statistic.h"
+
+#include "bitmap/query.h"
+
+double examine_readable(PlannerInfo *root, Node *expression, VariableStatData *data)
+{
+    bool unknown;
+
+    examine_variable(root, expression, 0, data);
+
+    double distinct = get_variable_numdistinct(data, &unknown);
+
+    if (!data->acl_ok) {
+        ReleaseVariableStats(*data);
+        data->statsTuple = NULL;
+    }
+    return unknown ? 0 : distinct;
+}
+
+IdRange spread_range(const SetStatistics *statistics, int bin)
+{
+    const AttStatsSlot *bounds = &statistics->bounds;
+
+    return (IdRange){DatumGetInt64(bounds->values[bin]),
+                     DatumGetInt64(bounds->values[bin + 1]) - (bin + 2 < bounds->nvalues)};
+}
+
+static bool may_have_common(const SetStatistics *statistics, Bitmap *query)
+{
+    for (int i = 0; i + 1 < statistics->bounds.nvalues; i++) {
+        IdRange range = spread_range(statistics, i);
+
+        if (statistics->spread->bins[i].common > 0 &&
+            members_between(query, range.first, range.last) > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool read_slots(HeapTuple tuple, Bitmap *query, SetStatistics *statistics)
+{
+    int flags = ATTSTATSSLOT_NUMBERS | (query != NULL ? ATTSTATSSLOT_VALUES : 0);
+
+    *statistics = (SetStatistics){0};
+    if (!get_attstatsslot(&statistics->bounds, tuple, STATISTIC_KIND_SPREAD, InvalidOid, flags) ||
+        !get_attstatsslot(&statistics->sizes, tuple, STATISTIC_KIND_DECHIST, InvalidOid,
+                          ATTSTATSSLOT_NUMBERS))
+        return false;
+    statistics->non_null = 1 - ((Form_pg_statistic)GETSTRUCT(tuple))->stanullfrac;
+    statistics->mean_size = statistics->sizes.numbers[--statistics->sizes.nnumbers];
+    statistics->spread = (const Spread *)statistics->bounds.numbers;
+    /* Unpacking these takes as long as the rest of a plan. */
+    if (query != NULL && may_have_common(statistics, query))
+        get_attstatsslot(&statistics->common, tuple, STATISTIC_KIND_MCELEM, InvalidOid, flags);
+    return true;
+}
+
+bool set_statistics(PlannerInfo *root, Node *expression, Bitmap *query, SetStatistics *statistics)
+{
+    VariableStatData data;
+
+    examine_readable(root, expression, &data);
+
+    bool found =
+        HeapTupleIsValid(data.statsTuple) && read_slots(data.statsTuple, query, statistics);
+
+    ReleaseVariableStats(data);
+    return found;
+}
+
+int64 members_between(Bitmap *set, int64 first, int64 last)
+{
+    BitmapCursor cursor;
+
+    cursor_start(&cursor, set);
+    cursor_seek(&cursor, id_key(first));
+    if (first > last || cursor.key > id_key(last))
+        return 0;
+    return bitmap_rank(set, last) - (first == PG_INT64_MIN ? 0 : bitmap_rank(set, first - 1));
+}

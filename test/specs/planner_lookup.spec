@@ -1,0 +1,44 @@
+# A look-up that waits for a row checks the row's new version against the set and the other keys.
+
+setup
+{
+    CREATE TABLE t AS SELECT 1 AS tenant, g AS id, 0 AS visits FROM generate_series(1, 5000) g;
+    CREATE INDEX ON t (tenant, id);
+    CREATE TABLE sets AS SELECT '[1,2,3,4,9000]'::bitmap AS b;
+    ANALYZE t, sets;
+}
+teardown { DROP TABLE t, sets; }
+
+# Row 1 leaves the set, 2 moves within it, 3 leaves the tenant, and 4 only changes.
+session writer
+step change
+{
+    BEGIN;
+    UPDATE t SET id = CASE id WHEN 1 THEN 8000 WHEN 2 THEN 9000 ELSE id END,
+                 tenant = CASE id WHEN 3 THEN 2 ELSE 1 END, visits = 10
+    WHERE id <= 4;
+}
+step commit { COMMIT; }
+
+session reader
+setup { SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; }
+step explain { EXPLAIN (COSTS OFF) SELECT * FROM t WHERE tenant = 1 AND id <@ '[1]'::bitmap FOR UPDATE; }
+step lock { SELECT * FROM t WHERE tenant = 1 AND id <@ (SELECT b FROM sets) FOR UPDATE; }
+step update { UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id <@ b RETURNING t.*; }
+step delete { DELETE FROM t WHERE tenant = 1 AND '[1,2,3,4,9000]'::bitmap @> id RETURNING *; }
+
+# Each finds that an id is absent, and adds the other's: one must fail.
+session first
+step first_reads { BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t WHERE tenant = 1 AND id <@ '[7000]'::bitmap; }
+step first_writes { INSERT INTO t VALUES (1, -7000, 0); }
+step first_commits { COMMIT; }
+
+session second
+step second_reads { BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t WHERE tenant = 1 AND id <@ '[-7000]'::bitmap; }
+step second_writes { INSERT INTO t VALUES (1, 7000, 0); }
+step second_commits { COMMIT; }
+
+permutation explain change lock commit
+permutation change update commit
+permutation change delete commit
+permutation first_reads second_reads first_writes second_writes first_commits second_commits
