@@ -80,7 +80,8 @@ void filter_copy(Filter *filter, const Filter *source)
     if (list->count > 0) {
         /* The spare room is the source's, so that a chain of copies settles as often as it would.
          */
-        hashlist_resize(&filter->list, Max(list->allocated, list->count + MIN_TAIL),
+        hashlist_resize(&filter->list,
+                        list->allocated > 0 ? list->allocated : list->count + MIN_TAIL,
                         filter->object.eoh_context);
         copy_interruptibly(filter->list.hashes, list->hashes, list->count * sizeof(uint64));
         filter->list.count = list->count;

@@ -83,21 +83,19 @@ static LayerHeader compute_layer(double capacity, double fpp, Allowance allowanc
 
 LayerHeader shape_layer(double capacity, double fpp, Allowance allowance)
 {
-    /* Every group of an aggregate asks for the same shape. */
-    static struct {
+    /* The groups of an aggregate ask for the same few shapes again and again. */
+    static struct Remembered {
         double capacity;
         double fpp;
         Allowance allowance;
         LayerHeader head;
-    } last;
+    } remembered[64];
+    struct Remembered *slot = &remembered[(uint64)capacity % lengthof(remembered)];
 
-    if (last.capacity != capacity || last.fpp != fpp || last.allowance != allowance) {
-        last.head = compute_layer(capacity, fpp, allowance);
-        last.capacity = capacity;
-        last.fpp = fpp;
-        last.allowance = allowance;
-    }
-    return last.head;
+    if (slot->capacity != capacity || slot->fpp != fpp || slot->allowance != allowance)
+        *slot =
+            (struct Remembered){capacity, fpp, allowance, compute_layer(capacity, fpp, allowance)};
+    return slot->head;
 }
 
 double shape_keys(const LayerHeader *head, uint32 set)
