@@ -19,6 +19,21 @@ WINDOW w AS (ORDER BY n ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING);
 SELECT g % 2 AS parity, g / 3 AS third, bitmap_agg(g::smallint) FROM generate_series(1, 4) g
 GROUP BY GROUPING SETS (1, 2, ()) ORDER BY 1, 2;
 
+-- A sliding bit_or counts rows while its sets are dense, and stops and starts as they change.
+CREATE TABLE days AS
+SELECT d, CASE WHEN d % 11 > 0 THEN ARRAY(
+    SELECT CASE WHEN d IN (30, 31) THEN (random() * 1e10)::bigint
+                WHEN d % 7 = 0 THEN 65000 + d * 100 + g
+                ELSE (random() * 150000)::bigint + d / 20 * 65536 END
+    FROM generate_series(1, CASE WHEN d BETWEEN 45 AND 52 THEN 3 WHEN d % 5 = 0 THEN 14000 ELSE 2500 END) g)
+    END AS ids
+FROM generate_series(1, 70) d;
+SELECT count(*) AS frames, bool_and(b = (SELECT bitmap_agg(id) FROM days, unnest(ids) id WHERE d BETWEEN w.d - 5 AND w.d))
+FROM (SELECT d, bit_or(ids::bitmap) OVER (ORDER BY d ROWS 5 PRECEDING) AS b FROM days) w;
+SELECT count(*) AS frames, bool_and(b = (SELECT bit_or(ids::bitmap) FROM days WHERE d >= w.d AND d / 25 = w.d / 25))
+FROM (SELECT d, bit_or(ids::bitmap) OVER (PARTITION BY d / 25 ORDER BY d ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS b
+      FROM days) w;
+
 -- Ids that take each route: dense, sparse, clustered, ascending, descending, repeated, any bigint.
 CREATE TABLE ids AS
 SELECT g, (random() * 2e6)::bigint AS dense, ((random() - 0.5) * 1e12)::bigint AS sparse,
@@ -76,5 +91,5 @@ SELECT bit_or(bitmap_shift(half, g * 65536::bigint)) = bitmap_range(0, 20000 * 6
 FROM generate_series(0, 19999) g, LATERAL (SELECT half FROM halves WHERE g >= 0 OFFSET 0) h;
 
 DROP VIEW agree, ours;
-DROP TABLE ids, singles, expected, large, halves;
+DROP TABLE days, ids, singles, expected, large, halves;
 DROP FUNCTION plan_has, megabytes_used;

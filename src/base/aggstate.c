@@ -12,15 +12,19 @@ static MemoryContext shared_context(MemoryContext parent)
     return AllocSetContextCreateInternal(parent, shared_context_name, ALLOCSET_DEFAULT_SIZES);
 }
 
-void *aggstate_new(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods, Size size)
+MemoryContext aggstate_context(FunctionCallInfo fcinfo)
 {
     MemoryContext parent;
 
     if (!AggCheckCallContext(fcinfo, &parent))
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("a transition function can be called only by an aggregate"));
+    return shared_context(parent);
+}
 
-    MemoryContext context = shared_context(parent);
+void *aggstate_new(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods, Size size)
+{
+    MemoryContext context = aggstate_context(fcinfo);
     ExpandedObjectHeader *state = MemoryContextAllocZero(context, size);
 
     EOH_init_header(state, methods, context);

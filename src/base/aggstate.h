@@ -13,9 +13,12 @@
 
 #include "utils/expandeddatum.h"
 
+/* The context that the groups share. An error outside an aggregate. */
+extern MemoryContext aggstate_context(FunctionCallInfo fcinfo);
+
 /*
  * A zeroed state of `size` bytes that starts with an ExpandedObjectHeader. Allocate what it points
- * to in its eoh_context, and return it with EOHPGetRWDatum. An error outside an aggregate.
+ * to in its eoh_context, and return it with EOHPGetRWDatum.
  */
 extern void *aggstate_new(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods, Size size);
 

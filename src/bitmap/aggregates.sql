@@ -48,8 +48,22 @@ CREATE AGGREGATE bitmap_agg(id bigint) (
 );
 COMMENT ON AGGREGATE bitmap_agg(bigint) IS 'the set of the ids';
 
+CREATE FUNCTION bitmap_or_frame_add(frame internal, b bitmap) RETURNS internal
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_or_frame_add' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_or_frame_add(internal, bitmap) IS 'adds a row to a sliding bit_or';
+
+CREATE FUNCTION bitmap_or_frame_remove(frame internal, b bitmap) RETURNS internal
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_or_frame_remove' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_or_frame_remove(internal, bitmap) IS 'takes a row out of a sliding bit_or';
+
+CREATE FUNCTION bitmap_or_frame_final(frame internal) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_or_frame_final' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_or_frame_final(internal) IS 'final function of a sliding bit_or';
+
 CREATE AGGREGATE bit_or(b bitmap) (
     SFUNC = bitmap_or_step, COMBINEFUNC = bitmap_or_step, FINALFUNC = bitmap_agg_final,
+    MSFUNC = bitmap_or_frame_add, MINVFUNC = bitmap_or_frame_remove,
+    MFINALFUNC = bitmap_or_frame_final, MSTYPE = internal,
     STYPE = bitmap, SSPACE = 1024, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE bit_or(bitmap) IS 'members of any set';

@@ -1,0 +1,166 @@
+#include "bitmap/counts.h"
+
+#include "nodes/pg_list.h"
+#include "utils/memutils.h"
+
+#include "base/cpu.h"
+#include "bitmap/builder.h"
+
+#define PLANE_BYTES (CHUNK_WORDS * sizeof(uint64))
+
+typedef struct KeyCounts {
+    int64 key;
+    int64 chunks; /* how many of the bitmaps have this key */
+    List *planes; /* bitsets, from the lowest bit of the counts */
+} KeyCounts;
+
+struct Counts {
+    MemoryContext context;
+    KeyCounts *keys; /* ascending */
+    Size key_count;
+};
+
+Counts *counts_create(MemoryContext context)
+{
+    Counts *counts = MemoryContextAllocZero(context, sizeof(Counts));
+
+    counts->context = AllocSetContextCreate(context, "pgbloom counts", ALLOCSET_DEFAULT_SIZES);
+    counts->keys = MemoryContextAlloc(counts->context, 0);
+    return counts;
+}
+
+void counts_destroy(Counts *counts)
+{
+    MemoryContextDelete(counts->context);
+    pfree(counts);
+}
+
+/* Flips the bits of some members, and keeps in `out` those that carry: whose bit was `carries`. */
+CPU_CLONED(int, flip_values, (uint64 * plane, Chunk array, bool carries, uint16 *out),
+           (plane, array, carries, out))
+{
+    const uint16 *values = array.data;
+    Size count = 0;
+
+    /* Bytes, because neighbours that share a word would wait for each other. */
+    uint8 *bytes = (uint8 *)plane;
+
+    for (int i = 0; i < array.units; i += array.units > 256 ? 2 : 1)
+        __builtin_prefetch(&bytes[values[i] / 8], 1);
+    for (int i = 0; i < array.units; i++) {
+        uint16 low = values[i];
+        uint8 byte = bytes[low / 8];
+
+        out[count] = low;
+        count += (byte >> (low % 8) & 1) == carries;
+        bytes[low / 8] = byte ^ 1 << (low % 8);
+    }
+    return (int)count;
+}
+
+/* The same for a bitset, in place. Returns whether any member carries. */
+CPU_CLONED(bool, flip_words, (uint64 *restrict plane, uint64 *restrict words, bool carries),
+           (plane, words, carries))
+{
+    uint64 invert = carries ? 0 : PG_UINT64_MAX;
+    uint64 any = 0;
+
+    for (int i = 0; i < CHUNK_WORDS; i++) {
+        uint64 carry = words[i] & (plane[i] ^ invert);
+
+        plane[i] ^= words[i];
+        any |= words[i] = carry;
+    }
+    return any != 0;
+}
+
+static void count_chunk(KeyCounts *entry, Chunk chunk, bool adding)
+{
+    ChunkBuffer carry;
+
+    if (chunk.kind != CHUNK_ARRAY)
+        chunk_to_words(chunk, carry.words);
+    for (int level = 0; chunk.units > 0; level++) {
+        if (level == list_length(entry->planes))
+            entry->planes = lappend(entry->planes, palloc0(PLANE_BYTES));
+
+        uint64 *plane = list_nth(entry->planes, level);
+
+        if (chunk.kind == CHUNK_ARRAY)
+            chunk = array_chunk(carry.values, flip_values(plane, chunk, adding, carry.values));
+        else if (!flip_words(plane, carry.words, adding))
+            break;
+    }
+    entry->chunks += adding ? 1 : -1;
+}
+
+Size counts_keys_with(const Counts *counts, Bitmap *set)
+{
+    Size keys = counts->key_count + set->chunks;
+    BitmapCursor cursor;
+
+    cursor_start(&cursor, set);
+    for (Size i = 0; i < counts->key_count; i++) {
+        cursor_seek(&cursor, counts->keys[i].key);
+        keys -= cursor.key == counts->keys[i].key;
+    }
+    return keys;
+}
+
+static void count_set(Counts *counts, Bitmap *set, bool adding)
+{
+    MemoryContext caller = MemoryContextSwitchTo(counts->context);
+    KeyCounts *keys = palloc((counts->key_count + set->chunks) * sizeof(KeyCounts));
+    Size kept = 0;
+    BitmapCursor cursor;
+
+    cursor_start(&cursor, set);
+    for (Size i = 0; i < counts->key_count || cursor.key != KEY_END;) {
+        CHECK_FOR_INTERRUPTS();
+
+        bool known = i < counts->key_count && counts->keys[i].key <= cursor.key;
+        KeyCounts entry = known ? counts->keys[i++] : (KeyCounts){.key = cursor.key};
+
+        if (entry.key == cursor.key) {
+            count_chunk(&entry, cursor_chunk(&cursor), adding);
+            cursor_next(&cursor);
+        }
+        if (entry.chunks > 0)
+            keys[kept++] = entry;
+        else
+            list_free_deep(entry.planes);
+    }
+    pfree(counts->keys);
+    counts->keys = keys;
+    counts->key_count = kept;
+    MemoryContextSwitchTo(caller);
+}
+
+void counts_add(Counts *counts, Bitmap *set)
+{
+    count_set(counts, set, true);
+}
+
+void counts_remove(Counts *counts, Bitmap *set)
+{
+    count_set(counts, set, false);
+}
+
+FlatBitmap *counts_union(Counts *counts)
+{
+    BitmapBuilder builder;
+    ChunkBuffer buffer;
+
+    builder_start(&builder, counts->key_count * (PLANE_BYTES + 16));
+    for (Size i = 0; i < counts->key_count; i++) {
+        List *planes = counts->keys[i].planes;
+        Chunk any = bitset_chunk(linitial(planes));
+
+        if (list_length(planes) > 1)
+            any = chunk_combine(SET_OR, any, bitset_chunk(lsecond(planes)), &buffer);
+        for (int level = 2; level < list_length(planes); level++)
+            words_apply(buffer.words, SET_OR, bitset_chunk(list_nth(planes, level)));
+        builder_add(&builder, counts->keys[i].key, any);
+    }
+    return builder_finish(&builder);
+}

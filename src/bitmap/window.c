@@ -1,0 +1,103 @@
+/*
+ * bit_or over a sliding frame. Left to itself, the executor folds the whole frame again for each
+ * row. Counting each id's rows lets us take one row out instead, but costs a few bitsets for each
+ * key. So a frame starts with a plain accumulator, refuses to take rows out, and is restarted with
+ * counts only once its sets have proved dense enough.
+ */
+#include "bitmap/call.h"
+
+#include "bitmap/accumulator.h"
+#include "bitmap/builder.h"
+#include "bitmap/counts.h"
+
+/* Counting pays if the frame's sets take this many bytes for each key of their union. */
+#define BYTES_A_KEY ((Size)4096)
+
+/* The counts of this many keys fit the fixed allowance. More need a union of this size a key. */
+#define FREE_KEYS 512
+#define UNION_BYTES_A_KEY ((Size)2048)
+
+typedef struct Frame {
+    Counts *counts; /* or NULL, where the accumulator is used */
+    Accumulator accumulator;
+    Size bytes;           /* of the sets in the frame */
+    Size most_keys;       /* that the counts may have */
+    Size *next_most_keys; /* the same for the next restart, or 0 not to count; outlives the frame */
+} Frame;
+
+static Frame *new_frame(FunctionCallInfo fcinfo)
+{
+    void **extra = stored_fn_extra(fcinfo->flinfo);
+    MemoryContext context = aggstate_context(fcinfo);
+    Frame *frame = MemoryContextAllocZero(context, sizeof(Frame));
+
+    if (*extra == NULL)
+        *extra = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(Size));
+    frame->next_most_keys = *extra;
+    frame->most_keys = *frame->next_most_keys;
+    frame->counts = frame->most_keys > 0 ? counts_create(context) : NULL;
+    accumulator_init(&frame->accumulator, SET_OR, context);
+    return frame;
+}
+
+static void stop_counting(Frame *frame)
+{
+    Bitmap so_far;
+
+    bitmap_open_flat(&so_far, counts_union(frame->counts));
+    counts_destroy(frame->counts);
+    frame->counts = NULL;
+    accumulator_add(&frame->accumulator, &so_far);
+}
+
+PGBLOOM_FUNCTION(bitmap_or_frame_add)
+{
+    Frame *frame = PG_ARGISNULL(0) ? new_frame(fcinfo) : (Frame *)PG_GETARG_POINTER(0);
+
+    if (PG_ARGISNULL(1))
+        PG_RETURN_POINTER(frame);
+
+    BITMAP_ARGUMENT(set, 1);
+
+    if (frame->counts != NULL && counts_keys_with(frame->counts, &set) > frame->most_keys)
+        stop_counting(frame);
+    if (frame->counts != NULL)
+        counts_add(frame->counts, &set);
+    else
+        accumulator_add(&frame->accumulator, &set);
+    frame->bytes += set.stored.size;
+    PG_RETURN_POINTER(frame);
+}
+
+/* NULL asks the executor to start the frame again. */
+PGBLOOM_FUNCTION(bitmap_or_frame_remove)
+{
+    Frame *frame = (Frame *)PG_GETARG_POINTER(0);
+
+    if (PG_ARGISNULL(1))
+        PG_RETURN_POINTER(frame);
+    if (frame->counts == NULL || *frame->next_most_keys == 0)
+        PG_RETURN_NULL();
+
+    BITMAP_ARGUMENT(set, 1);
+
+    counts_remove(frame->counts, &set);
+    frame->bytes -= set.stored.size;
+    PG_RETURN_POINTER(frame);
+}
+
+PGBLOOM_FUNCTION(bitmap_or_frame_final)
+{
+    if (PG_ARGISNULL(0))
+        PG_RETURN_POINTER(bitmap_empty());
+
+    Frame *frame = (Frame *)PG_GETARG_POINTER(0);
+    const FlatBitmap *result =
+        frame->counts ? counts_union(frame->counts) : accumulator_result(&frame->accumulator);
+    Size keys = result->chunks;
+    bool pays = keys * BYTES_A_KEY <= frame->bytes &&
+                keys <= FREE_KEYS + VARSIZE(result) / UNION_BYTES_A_KEY;
+
+    frame->most_keys = *frame->next_most_keys = pays ? 2 * keys + FREE_KEYS : 0;
+    PG_RETURN_POINTER(result);
+}
