@@ -13,7 +13,7 @@ BEGIN
     FOR i IN 1..n LOOP
         b := b | abs(hashint4(i) % 10000000);
     END LOOP;
-    RETURN length(b::bytea) * 0 + popcount(b);
+    RETURN popcount(b::bytea::bitmap); -- so that the stored form is made too
 END $$;
 
 -- @load
@@ -29,15 +29,17 @@ BEGIN
 END $$;
 
 -- @row bitmap_agg, 10M random ids
--- @target >= 4x
 -- @headline
 -- @ours
 SELECT popcount(bitmap_agg(id)) FROM ids;
 -- @rival pg_roaringbitmap
 SELECT rb_cardinality(rb_build_agg(id)) FROM ids;
+-- @target >= 4x
+-- @floor count(id)
+SELECT count(id) FROM ids;
+-- @target <= 1.5x
 
 -- @row bitmap_agg, the same in 1,000 groups
--- @target >= 4x
 -- @before
 SET work_mem = '1GB';
 -- @ours
@@ -45,6 +47,10 @@ SELECT sum(popcount(b)) FROM (SELECT bitmap_agg(id) AS b FROM ids GROUP BY k) t;
 -- @rival pg_roaringbitmap
 SELECT sum(rb_cardinality(b)) FROM (SELECT rb_build_agg(id) AS b FROM ids GROUP BY k) t;
 -- @runs 1
+-- @target >= 4x
+-- @floor count(id)
+SELECT sum(n) FROM (SELECT count(id) AS n FROM ids GROUP BY k) t;
+-- @target <= 1.5x
 
 -- @row bitmap_agg, 2M ids below 10^12
 -- @target >= 4x

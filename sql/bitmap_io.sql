@@ -93,5 +93,10 @@ SELECT e, outcome(e) FROM unnest(ARRAY[
     $$'{(,-9223372036854775808)}'::int8multirange::bitmap$$,
     $$bitmap_range(-5, 10000000000)::int8multirange$$]) e;
 
+-- The stored form: the test vector of docs/bitmap-format.md.
+CREATE FUNCTION stored(bitmap) RETURNS bytea AS 'byteasend' LANGUAGE internal STRICT;
+SELECT stored('{-1,5,6,7}') = '\x01000000 04000000 02000000 02000000 ffff 0500 0200 0000
+    ffffffff 00000000 00000000 01000000 04000000 0e000000 ffff 0000' AS as_documented;
+
 DROP TABLE samples, mixed;
-DROP FUNCTION outcome;
+DROP FUNCTION outcome, stored;

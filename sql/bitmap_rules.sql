@@ -45,6 +45,8 @@ INSERT INTO t (b) VALUES (ARRAY[7, 8]::smallint[]), ('{9}'::bitmap::bytea) RETUR
 
 -- Nested operators become one call, except where GROUP BY has hidden their operands.
 EXPLAIN (VERBOSE, COSTS OFF) SELECT popcount(((b & b) | missing) - b), bitmap_xor(b, b # b), b & b FROM t;
+EXPLAIN (VERBOSE, COSTS OFF) SELECT popcount(bitmap_eval('x', b, 'x')) FROM t;
+SELECT popcount(bitmap_eval('x', b, 'x')), bitmap_eval('x', b, 'x') FROM t;
 SELECT b & '{1,7}', popcount(b & '{1,7}'), count(*) FROM t GROUP BY ROLLUP (b & '{1,7}') ORDER BY 2, 1;
 DO $$
 DECLARE

@@ -125,13 +125,14 @@ const char *stored_whole(StoredValue *value)
 {
     if (value->bytes != NULL)
         return value->bytes;
-    if (value->site != NULL) {
+    if (value->site != NULL && value->size > READ_WHOLE_BYTES) {
         cache_hold(&value->site->kept, &value->pointer);
         value->bytes = value->site->kept->bytes;
     } else {
         MemoryContext caller = MemoryContextSwitchTo(value->context);
 
         value->bytes = value->owned = toast_read_whole(&value->pointer);
+        cache_note_read(&value->pointer, value->size);
         MemoryContextSwitchTo(caller);
     }
     return value->bytes;

@@ -174,13 +174,28 @@ static bool groups_by_expression(PlannerInfo *root, Oid type)
     return false;
 }
 
-static Oid find_fused(const char *name, Oid schema, Oid bitmap_type)
+static Oid find_function(const char *name, Oid schema, const Oid *types, int count)
 {
-    Oid types[] = {TEXTOID, bitmap_type, ANYOID};
-
     return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
-                           PointerGetDatum(buildoidvector(types, lengthof(types))),
-                           ObjectIdGetDatum(schema));
+                           PointerGetDatum(buildoidvector(types, count)), ObjectIdGetDatum(schema));
+}
+
+/* popcount(bitmap_eval(...)) has an aggregate of its own, which builds no set either. */
+static Aggref *counting_aggregate(const Aggref *aggregate, Oid schema)
+{
+    Oid *types;
+    int count;
+
+    if (aggregate->agglevelsup != 0 || get_func_namespace(aggregate->aggfnoid) != schema ||
+        strcmp(get_func_name(aggregate->aggfnoid), "bitmap_eval") != 0)
+        return NULL;
+    get_func_signature(aggregate->aggfnoid, &types, &count);
+
+    Aggref *counting = copyObjectImpl(aggregate);
+
+    counting->aggfnoid = find_function("bitmap_eval_count", schema, types, count);
+    counting->aggtype = INT8OID;
+    return OidIsValid(counting->aggfnoid) ? counting : NULL;
 }
 
 /* The support function of the four set operators, popcount and cardinality. */
@@ -196,9 +211,14 @@ PGBLOOM_FUNCTION(bitmap_fuse)
     Node *expression = counts ? linitial(call->args) : (Node *)call;
     Oid type = exprType(expression);
     Oid schema = get_func_namespace(call->funcid);
+
+    if (IsA(expression, Aggref))
+        PG_RETURN_POINTER(counting_aggregate((Aggref *)expression, schema));
+
+    Oid types[] = {TEXTOID, type, ANYOID};
     Fusion fusion = {.support = fcinfo->flinfo->fn_oid,
-                     .fused = find_fused("bitmap_fused", schema, type)};
-    Oid function = counts ? find_fused("bitmap_fused_count", schema, type) : fusion.fused;
+                     .fused = find_function("bitmap_fused", schema, types, 3)};
+    Oid function = counts ? find_function("bitmap_fused_count", schema, types, 3) : fusion.fused;
 
     if (!OidIsValid(fusion.fused) || !OidIsValid(function) ||
         groups_by_expression(request->root, type))
