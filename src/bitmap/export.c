@@ -76,8 +76,8 @@ bytea *bitmap_export(Bitmap *set, PortableFormat format)
     else if (format == PORTABLE_32_SIGNED)
         bitmap_require_range(set, PG_INT32_MIN, PG_INT32_MAX, "the signed 32-bit Roaring format");
 
-    /* Beyond our own directory, a bucket takes at most 4 more bytes, and a chunk 4. */
-    bytea *result = palloc(set->stored.size + 4 * (Size)set->buckets + 4 * (Size)set->chunks);
+    /* Beyond our own directory, a bucket takes at most 4 more bytes, and a chunk 5. */
+    bytea *result = palloc(set->stored.size + 4 * (Size)set->buckets + 5 * (Size)set->chunks);
     char *out = VARDATA(result);
     BitmapCursor negative;
 
