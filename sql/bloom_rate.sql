@@ -55,6 +55,10 @@ SELECT bloom_agg(i % 1000, 1000)::bytea = bloom_agg(i, 1000) FILTER (WHERE i < 1
        bloom_agg(i % 1000)::bytea = bloom_agg(i, 1000) FILTER (WHERE i < 1000)::bytea AS self_sized
 FROM generate_series(0, 99999) i;
 
+-- Nor does one key that makes up half of the rows.
+SELECT bloom_agg(i * (i % 2))::bytea = bloom_agg(i) FILTER (WHERE i % 2 = 1 OR i = 0)::bytea AS same
+FROM generate_series(0, 300000) i;
+
 -- bloom_fpp is within 15% of the measured rate, and bloom_count within 2% of the truth.
 SELECT capacity, fpp, abs(bloom_fpp(f) / (hits / 200000.0) - 1) < 0.15 AS rate,
        abs(bloom_count(f) / 30000.0 - 1) < 0.02 AS keys

@@ -39,6 +39,7 @@ SELECT bloom_classic(4000000000, 1);
 SELECT bloom_classic(9223372036854775807, 1);
 SELECT bloom_empty(0);
 \echo :LAST_ERROR_SQLSTATE
+SELECT bloom_agg(1, 0.01);
 SELECT bloom_empty('NaN');
 SELECT bloom_empty(10, 0);
 SELECT bloom_empty(10, 1);

@@ -106,7 +106,7 @@ void filter_set_self_sizing(Filter *filter, double fpp)
 
 void filter_set_shape(Filter *filter, double capacity, double fpp)
 {
-    if (!(capacity > 0))
+    if (!(capacity >= 1))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("capacity must be at least 1, not %s", float8out_internal(capacity)));
     check_fpp(fpp);

@@ -14,6 +14,7 @@
 #define BUCKET_BITS 13
 #define BUCKET_HASHES ((Size)1 << BUCKET_BITS)
 #define MAX_SPLIT_BITS 10
+#define MAX_SPLITS 2
 #define STRETCH ((Size)256 * 1024)
 
 void hashlist_resize(HashList *list, Size allocated, MemoryContext context)
@@ -68,14 +69,23 @@ static bool finish_sort(uint64 *hashes, Size count)
     return true;
 }
 
+static pg_noinline void sort_bucket(const uint64 *from, uint64 *to, Size count, int skip)
+{
+    uint32 ends[2 * BUCKET_HASHES];
+
+    distribute(from, to, count, skip, (int)Min(pg_ceil_log2_64(count), BUCKET_BITS) + 1, ends);
+    if (!finish_sort(to, count))
+        sort_by_comparing(to, count);
+}
+
 /*
  * Sorts hashes that share their top `skip` bits into `to`, and may scramble `from` if `skip` is not
  * 0. Hashes are uniform, so their top bits place them almost exactly. Those that are not (many
  * repeats, or bytes made by hand) get a comparison sort.
  */
-static void sort_uniform(uint64 *from, uint64 *to, Size count, int skip)
+static void sort_uniform(uint64 *from, uint64 *to, Size count, int skip, int splits)
 {
-    if (count > BUCKET_HASHES && skip < 2 * MAX_SPLIT_BITS) {
+    if (count > BUCKET_HASHES && splits > 0) {
         int bits = Min((int)pg_ceil_log2_64(count) - BUCKET_BITS + 1, MAX_SPLIT_BITS);
         uint32 ends[1 << MAX_SPLIT_BITS];
         Size largest = 0;
@@ -89,17 +99,12 @@ static void sort_uniform(uint64 *from, uint64 *to, Size count, int skip)
 
         for (Size bin = 0, start = 0; bin < (Size)1 << bits; start = ends[bin++]) {
             memcpy(spare, to + start, (ends[bin] - start) * sizeof(uint64));
-            sort_uniform(spare, to + start, ends[bin] - start, skip + bits);
+            sort_uniform(spare, to + start, ends[bin] - start, skip + bits, splits - 1);
         }
         if (spare != from)
             pfree(spare);
-    } else if (count > 0) {
-        uint32 ends[2 * BUCKET_HASHES];
-
-        distribute(from, to, count, skip, Min(pg_ceil_log2_64(count), BUCKET_BITS) + 1, ends);
-        if (!finish_sort(to, count))
-            sort_by_comparing(to, count);
-    }
+    } else if (count > 0)
+        sort_bucket(from, to, count, skip);
 }
 
 static Size drop_repeats(uint64 *hashes, Size count)
@@ -168,7 +173,7 @@ void hashlist_sort(HashList *list)
 
     uint64 *tail = palloc_extended(count * sizeof(uint64), MCXT_ALLOC_HUGE);
 
-    sort_uniform(list->hashes + list->sorted, tail, count, 0);
+    sort_uniform(list->hashes + list->sorted, tail, count, 0, MAX_SPLITS);
     list->count = merge_into(list->hashes, list->sorted, tail, drop_repeats(tail, count));
     list->sorted = list->count;
     pfree(tail);

@@ -1,12 +1,15 @@
 #include "bloomfilter/probe.h"
 
+#ifdef CPU_X86
+#include <immintrin.h>
+#endif
+
 #include "bloomfilter/counting.h"
 #include "bloomfilter/format.h"
-#include "bloomfilter/shape.h"
 
 /* Building a guard costs about as much as searching for an eighth of its hashes. */
 #define HASHES_PER_PROBE 8
-#define GUARD_FPP 0.005
+#define GUARD_BITS_PER_HASH 14
 
 /* What a call in a query remembers from row to row. */
 typedef struct ProbeSite {
@@ -91,9 +94,12 @@ bool probe_filter(Filter *filter, uint64 hash)
 static pg_noinline void build_guard(FmgrInfo *flinfo, ProbeSite *site, const uint64 *hashes,
                                     Size count)
 {
-    Layer guard = {.head = shape_layer((double)count, GUARD_FPP, ALLOW_MORE)};
+    uint32 blocks = count * GUARD_BITS_PER_HASH / BLOCK_BITS + 1;
+    Layer guard = {.head = {.layout = LAYOUT_SPLIT_BLOCK,
+                            .hashes = BLOCK_WORDS,
+                            .bits = blocks * BLOCK_BITS,
+                            .limit = LIMIT_NONE}};
 
-    guard.head.limit = LIMIT_NONE;
     layer_allocate(&guard, false, flinfo->fn_mcxt);
     layer_add(&guard, hashes, count);
     site->guard = guard;
@@ -117,12 +123,8 @@ static pg_attribute_always_inline bool guard_admits(FmgrInfo *flinfo, ProbeSite 
             return true;
         build_guard(flinfo, site, hashes, count);
     }
-
-    StoredWindow window = {0};
-    StoredValue guard;
-
-    guard.bytes = (const char *)site->guard.words;
-    return probe_layer(&guard, &window, 0, &site->guard.head, false, hash);
+    return block_contains((Block *)site->guard.words + block_number(site->guard.head.bits, hash),
+                          hash);
 }
 
 CPU_CLONED(bool, probe_stored,
@@ -187,32 +189,6 @@ static pg_noinline bool probe_any(FmgrInfo *flinfo, ProbeSite *site, StoredValue
     return false;
 }
 
-CPU_CLONED(bool, probe, (FmgrInfo * flinfo, ProbeSite *site, Datum datum, Datum key_value),
-           (flinfo, site, datum, key_value))
-{
-    Key key = key_from_datum(site->key_type, key_value);
-    Filter *filter = expanded_object(datum, &filter_methods);
-    StoredValue value;
-
-    if (filter != NULL)
-        return probe_any(flinfo, site, NULL, filter, key_value, key);
-    stored_open(&value, datum, flinfo, 0);
-
-    const FilterHeader *header = (const FilterHeader *)value.bytes;
-
-    if (unlikely(header == NULL || header->version != FORMAT_VERSION || header->kind != key.kind ||
-                 header->hashed != HASHED_NATIVE))
-        return probe_any(flinfo, site, &value, NULL, key_value, key);
-
-    const LayerHeader *head = (const LayerHeader *)(header + 1);
-
-    if (likely(header->layer_count == 1 && header->list_count == 0 &&
-               header->magic == MAGIC_PLAIN && head->layout == LAYOUT_SPLIT_BLOCK))
-        return block_contains((const Block *)(head + 1) + block_number(head->bits, key.hash),
-                              key.hash);
-    return probe_stored(flinfo, site, &value, header, key.hash);
-}
-
 static pg_noinline ProbeSite *new_site(FunctionCallInfo fcinfo, int key_argument)
 {
     FmgrInfo *flinfo = fcinfo->flinfo;
@@ -223,22 +199,84 @@ static pg_noinline ProbeSite *new_site(FunctionCallInfo fcinfo, int key_argument
     return *stored_fn_extra(flinfo) = site;
 }
 
-static inline Datum contains(FunctionCallInfo fcinfo, int filter_argument, int key_argument)
+static inline bool holds_natively(const FilterHeader *header, KeyKind kind)
 {
-    ProbeSite *site = *stored_fn_extra(fcinfo->flinfo);
+    return header->version == FORMAT_VERSION && header->hashed == HASHED_NATIVE &&
+           header->kind == kind;
+}
+
+static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
+{
+    FmgrInfo *flinfo = fcinfo->flinfo;
+    ProbeSite *site = *stored_fn_extra(flinfo);
 
     if (unlikely(site == NULL))
-        site = new_site(fcinfo, key_argument);
-    PG_RETURN_BOOL(probe(fcinfo->flinfo, site, PG_GETARG_DATUM(filter_argument),
-                         PG_GETARG_DATUM(key_argument)));
+        site = new_site(fcinfo, 1 - filter_argument);
+
+    Datum key_value = PG_GETARG_DATUM(1 - filter_argument);
+    Key key = key_from_datum(site->key_type, key_value);
+    Filter *filter = expanded_object(PG_GETARG_DATUM(filter_argument), &filter_methods);
+    StoredValue value;
+
+    if (filter != NULL)
+        PG_RETURN_BOOL(probe_any(flinfo, site, NULL, filter, key_value, key));
+    stored_open(&value, PG_GETARG_DATUM(filter_argument), flinfo, 0);
+
+    const FilterHeader *header = (const FilterHeader *)value.bytes;
+
+    if (likely(header != NULL && holds_natively(header, key.kind)))
+        PG_RETURN_BOOL(probe_stored(flinfo, site, &value, header, key.hash));
+    PG_RETURN_BOOL(probe_any(flinfo, site, &value, NULL, key_value, key));
 }
+
+#ifdef CPU_X86
+CPU_TARGET_AVX2 static inline bool blocks_contain(const void *blocks, uint32 bits, uint64 hash)
+{
+    const Block *block = (const Block *)blocks + block_number(bits, hash);
+
+    return _mm256_testc_si256((__m256i)*block, (__m256i)BLOCK_MASK(hash));
+}
+
+/*
+ * The usual pre-filter, an integer against one split-block layer or a guard, in a function that
+ * calls nothing. The scan waits for each answer, so every cycle on the way to it shows.
+ */
+CPU_TARGET_AVX2 static Datum contains_quickly(FunctionCallInfo fcinfo, int filter_argument)
+{
+    if (fcinfo->flinfo->fn_extra == NULL)
+        return contains(fcinfo, filter_argument);
+
+    const ProbeSite *site = *stored_fn_extra(fcinfo->flinfo);
+    const FilterHeader *header =
+        (const FilterHeader *)stored_peek(PG_GETARG_DATUM(filter_argument), fcinfo->flinfo, 0);
+
+    if (site == NULL || (site->key_type != INT8OID && site->key_type != INT4OID) ||
+        header == NULL || !holds_natively(header, KEY_INTEGER))
+        return contains(fcinfo, filter_argument);
+
+    uint64 hash = key_from_datum(site->key_type, PG_GETARG_DATUM(1 - filter_argument)).hash;
+    const LayerHeader *head = (const LayerHeader *)(header + 1);
+
+    if (likely(header->layer_count == 1 && header->list_count == 0 &&
+               header->magic == MAGIC_PLAIN && head->layout == LAYOUT_SPLIT_BLOCK))
+        return blocks_contain(head + 1, head->bits, hash);
+    if (header->layer_count == 0 && site->guard.words != NULL &&
+        VARSIZE(header) >= STORED_DIGEST_FROM &&
+        ((const uint64 *)(header + 1))[header->list_count] == site->guarded_digest &&
+        !blocks_contain(site->guard.words, site->guard.head.bits, hash))
+        PG_RETURN_BOOL(false);
+    return contains(fcinfo, filter_argument);
+}
+#else
+#define contains_quickly contains
+#endif
 
 PGBLOOM_FUNCTION(bloom_contains)
 {
-    return contains(fcinfo, 0, 1);
+    return cpu_use_avx2 ? contains_quickly(fcinfo, 0) : contains(fcinfo, 0);
 }
 
 PGBLOOM_FUNCTION(bloom_contained)
 {
-    return contains(fcinfo, 1, 0);
+    return cpu_use_avx2 ? contains_quickly(fcinfo, 1) : contains(fcinfo, 1);
 }
