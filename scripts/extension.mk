@@ -19,7 +19,8 @@ PG_CFLAGS = -std=gnu11 -g -O2 -fno-semantic-interposition -Wextra -Wno-unused-pa
     -Wno-missing-field-initializers -Wno-sign-compare -Wno-clobbered
 SHLIB_LINK = -Wl,--version-script=$(VPATH)/scripts/exports.map -ldl -lm
 ifdef SANITIZE
-PG_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# The instrumentation makes gcc warn about paths that cannot be taken.
+PG_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -w
 endif
 
 override with_llvm = no
