@@ -1,4 +1,5 @@
 -- The bitmap index beside six B-trees, one GIN and contrib/bloom, on six columns of 10M rows.
+-- Queries get enough work_mem to keep the rivals' bitmap scans exact.
 
 -- @load
 -- @needs btree_gin bloom
@@ -65,6 +66,7 @@ VACUUM ANALYZE logged_bitmap, logged_btree;
 SELECT $$SELECT count(*) FROM users WHERE country IN (1, 2, 3) AND gender = 1
     AND (age = 2 OR age = 3) AND plan <> 0 AND device = 2$$ AS query \gset
 BEGIN;
+SET LOCAL work_mem = '256MB';
 -- @after
 ROLLBACK;
 -- @ours
@@ -93,6 +95,7 @@ CALL keep_only('users', 'none');
 -- @before
 SELECT $$SELECT count(*) FROM users WHERE gender = 1 AND age = 2 AND device = 2$$ AS query \gset
 BEGIN;
+SET LOCAL work_mem = '256MB';
 -- @after
 ROLLBACK;
 -- @ours
@@ -122,6 +125,7 @@ CALL keep_only('users', 'none');
 SELECT $$SELECT count(*) FROM updated WHERE country IN (1, 2, 3) AND gender = 1
     AND (age = 2 OR age = 3) AND plan <> 0 AND device = 2$$ AS query \gset
 BEGIN;
+SET LOCAL work_mem = '256MB';
 -- @after
 ROLLBACK;
 -- @ours
@@ -150,6 +154,7 @@ CALL keep_only('updated', 'none');
 -- @before
 SELECT $$SELECT count(*) FROM updated WHERE gender = 1 AND age = 2 AND device = 2$$ AS query \gset
 BEGIN;
+SET LOCAL work_mem = '256MB';
 -- @after
 ROLLBACK;
 -- @ours
@@ -178,6 +183,7 @@ CALL keep_only('updated', 'none');
 -- @before
 SELECT $$SELECT sum(id) FROM users WHERE city = 500 AND gender = 1 AND age = 2$$ AS query \gset
 BEGIN;
+SET LOCAL work_mem = '256MB';
 -- @after
 ROLLBACK;
 -- @ours
@@ -206,6 +212,7 @@ CALL keep_only('users', 'none');
 SELECT $$SELECT country, count(*) FROM users WHERE gender = 1 AND age = 2
     GROUP BY 1 ORDER BY 1$$ AS query \gset
 BEGIN;
+SET LOCAL work_mem = '256MB';
 -- @after
 ROLLBACK;
 -- @ours
