@@ -19,11 +19,11 @@
 
 /* What each piece of work takes on cached data, in about nanoseconds. Only their ratios matter. */
 #define WORK_OPERATOR 8 /* what cpu_operator_cost stands for */
-#define WORK_DESCENT 700
-#define WORK_INDEX_ENTRY 20
+#define WORK_DESCENT 1000
+#define WORK_INDEX_ENTRY 30
 #define WORK_FETCH 60
 #define WORK_PAGE 500
-#define WORK_TABLE_ROW 16
+#define WORK_TABLE_ROW 20
 
 typedef struct Membership {
     Node *id;

@@ -60,6 +60,7 @@ typedef struct LookupScan {
     IdWalk walk;
     Buffer visibility;
     double rows; /* entries found in this run */
+    double next_review;
     double fetch_work;
     int64 *batch; /* of row ids, as block << 16 | offset */
     Size batch_limit;
@@ -228,6 +229,7 @@ static void start_run(LookupScan *scan)
     MemoryContextSwitchTo(caller);
     scan->hands_over = false;
     scan->rows = scan->fetch_work = 0;
+    scan->next_review = 4 * FIRST_BATCH;
     scan->batch = NULL;
     scan->batch_limit = FIRST_BATCH;
     scan->batch_count = scan->batch_next = scan->streamed = 0;
@@ -245,6 +247,7 @@ static void consider_table(LookupScan *scan)
     IdWalk *walk = &scan->walk;
     double work = walk->work + scan->fetch_work;
 
+    scan->next_review = 2 * scan->rows;
     if (scan->attribute == 0 || scan->hands_over || walk->count == 0)
         return;
 
@@ -361,7 +364,8 @@ static bool next_from_index(LookupScan *scan, TupleTableSlot *slot)
            (scan->batch == NULL && (double)scan->streamed < scan->rows / 4)) {
         if (!id_walk_next(&scan->walk))
             return false;
-        scan->rows++;
+        if (++scan->rows >= scan->next_review)
+            consider_table(scan);
         if (scan->index_only && read_from_index(scan, slot))
             return true;
         scan->streamed++;
