@@ -93,6 +93,13 @@ CREATE INDEX ON large USING gin (b);
 ANALYZE large;
 SELECT plan_of('SELECT FROM large WHERE b @> 17') ->> 'Node Type' AS scan;
 
+-- On an operator of other types, the estimators give their defaults.
+CREATE OPERATOR <@@ (LEFTARG = text, RIGHTARG = text, FUNCTION = starts_with, RESTRICT = bitmap_selectivity);
+CREATE OPERATOR @@> (LEFTARG = text, RIGHTARG = text, FUNCTION = starts_with, RESTRICT = bloom_selectivity);
+SELECT plan_of($$SELECT FROM users WHERE name <@@ 'u'$$) -> 'Plan Rows' AS as_set,
+       plan_of($$SELECT FROM users WHERE name @@> 'u'$$) -> 'Plan Rows' AS as_filter;
+DROP OPERATOR <@@ (text, text), @@> (text, text);
+
 -- One who may not read every row gets the same estimate for common and for absent members.
 CREATE ROLE regress_estimate_reader;
 GRANT SELECT ON posts, events TO regress_estimate_reader;

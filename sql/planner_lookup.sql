@@ -85,6 +85,8 @@ SELECT name, c.* FROM sets,
     check_query(format('SELECT note FROM t WHERE id <@ (SELECT b FROM sets WHERE name = %L)', name)) c
 WHERE name IN ('null', 'empty', 'few', 'ends', 'runs', 'all') ORDER BY name;
 
+SELECT * FROM check_query('SELECT id FROM t WHERE id <@ (SELECT b FROM sets WHERE name = ''all'')');
+
 -- A repeated id must not be split between the index and the table, whatever the size of a batch.
 SET work_mem = '64kB';
 SELECT * FROM check_query('SELECT id FROM t WHERE small <@ (SELECT bitmap_range(-1000, 1000))');

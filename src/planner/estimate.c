@@ -16,6 +16,20 @@
 #define UNKNOWN_SET_SELECTIVITY 0.005
 #define UNKNOWN_FILTER_SELECTIVITY 0.1
 
+extern Datum pgbloom_bitmap_test_support(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bloom_test_support(PG_FUNCTION_ARGS);
+
+/* Anyone may name an estimator for an operator on other types; only a superuser sets support. */
+static bool has_support(Oid op, PGFunction expected)
+{
+    Oid support = get_func_support(get_opcode(op));
+    FmgrInfo function = {0};
+
+    if (OidIsValid(support))
+        fmgr_info(support, &function);
+    return function.fn_addr == expected;
+}
+
 static bool is_null(Node *node)
 {
     return IsA(node, Const) && ((Const *)node)->constisnull;
@@ -48,9 +62,7 @@ double estimate_members(PlannerInfo *root, Node *set)
         return (double)known.count;
     if (is_null(set))
         return 0;
-    /* The Vars that stand for the output of a set operation belong to no relation. */
-    if (root != NULL && IsA(set, Var) && ((Var *)set)->varno > 0 &&
-        set_statistics(root, set, NULL, &column))
+    if (column_statistics(root, set, &column))
         return column.non_null * column.mean_size;
     return UNKNOWN_MEMBERS;
 }
@@ -120,6 +132,9 @@ static Selectivity test_selectivity(PlannerInfo *root, SetTest test, Node *left,
 /* Both kinds of estimator start with the same three arguments. */
 static Selectivity call_selectivity(FunctionCallInfo fcinfo)
 {
+    if (!has_support(PG_GETARG_OID(1), pgbloom_bitmap_test_support))
+        return UNKNOWN_SET_SELECTIVITY;
+
     PlannerInfo *root = (PlannerInfo *)PG_GETARG_POINTER(0);
     const char *name = get_opname(PG_GETARG_OID(1));
     List *operands = (List *)PG_GETARG_POINTER(2);
@@ -158,7 +173,14 @@ PGBLOOM_FUNCTION(bloom_selectivity)
     PlannerInfo *root = (PlannerInfo *)PG_GETARG_POINTER(0);
     Oid probe = PG_GETARG_OID(1);
     List *operands = (List *)PG_GETARG_POINTER(2);
-    int key_side = get_opname(probe)[0] == '@';
+    Oid left;
+    Oid right;
+
+    if (!has_support(probe, pgbloom_bloom_test_support))
+        PG_RETURN_FLOAT8(UNKNOWN_FILTER_SELECTIVITY);
+    op_input_types(probe, &left, &right);
+
+    int key_side = right == ANYCOMPATIBLEOID;
     Node *filter = estimate_expression_value(root, list_nth(operands, 1 - key_side));
 
     if (!IsA(filter, Const) || is_null(filter))

@@ -136,7 +136,6 @@ PGBLOOM_FUNCTION(bitmap_gin_compare_partial)
     int64 key = PG_GETARG_INT64(1);
     KeyWalk *walk = (KeyWalk *)PG_GETARG_POINTER(3);
 
-    CHECK_FOR_INTERRUPTS();
     PG_RETURN_INT32(key > walk->last ? 1 : bitmap_has(&walk->set, key) ? 0 : -1);
 }
 

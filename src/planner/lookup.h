@@ -7,6 +7,7 @@
  *     lookup_path.c   where the planner may use it, and at what cost
  *     lookup_scan.c   the executor node
  *     lookup_walk.c   the index entries of a set's members
+ *     lookup_table.c  the pass over the table
  */
 #ifndef PGBLOOM_PLANNER_LOOKUP_H
 #define PGBLOOM_PLANNER_LOOKUP_H

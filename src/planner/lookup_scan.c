@@ -26,6 +26,7 @@
 
 #include "bitmap/ids.h"
 #include "bitmap/query.h"
+#include "planner/lookup_table.h"
 #include "planner/lookup_walk.h"
 #include "planner/statistics.h"
 
@@ -44,7 +45,6 @@ typedef enum Phase {
 typedef struct LookupScan {
     CustomScanState base;
     Phase phase;
-    AttrNumber attribute;
     bool ordered;
     bool index_only;
 
@@ -68,14 +68,9 @@ typedef struct LookupScan {
     Size batch_next;
     Size streamed;
 
-    TableScanDesc table_scan;
-    bool hands_over; /* whether the table has the ids after last_id */
-    int64 last_id;
-    int64 greatest_id;
-    uint64 *bits; /* the members from bits_from on, unpacked */
-    int64 bits_from;
-    uint64 bit_count;
-    int64 table_scans;
+    TablePass pass;
+    bool hands_over;
+    IdRange table_ids; /* those that are left to the table */
 } LookupScan;
 
 static int option(const LookupScan *scan, LookupOption which)
@@ -140,7 +135,9 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
             lappend(scan->key_values, ExecInitExpr(lsecond(((OpExpr *)lfirst(cell))->args), state));
     scan->run = CreateExprContext(estate);
     scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
-    scan->attribute = (AttrNumber)option(scan, LOOKUP_ATTRIBUTE);
+    scan->pass = (TablePass){.table = table,
+                             .snapshot = estate->es_snapshot,
+                             .attribute = (AttrNumber)option(scan, LOOKUP_ATTRIBUTE)};
     scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
     scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
 }
@@ -170,51 +167,12 @@ static bool evaluate_keys(LookupScan *scan)
     return scan->set.count > 0;
 }
 
-/* Unpacks the members that the table may have, if they fit work_mem and the table repays it. */
-static void unpack_members(LookupScan *scan)
+static void start_table(LookupScan *scan, IdRange ids)
 {
-    int64 first = id_key(scan->hands_over ? scan->last_id : bitmap_first(&scan->set));
-    int64 last = id_key(scan->hands_over ? scan->greatest_id : bitmap_last(&scan->set));
-    int64 bytes = (last - first + 1) * CHUNK_WORDS * (int64)sizeof(uint64);
-    int64 pages = RelationGetNumberOfBlocks(scan->base.ss.ss_currentRelation);
-    BitmapCursor cursor;
-
-    scan->bit_count = 0;
-    if (bytes <= 0 || bytes > Min(Min(work_mem, pages) * INT64CONST(1024), (int64)MaxAllocSize))
-        return;
-    scan->bits = palloc0(bytes);
-    scan->bits_from = key_base(first);
-    scan->bit_count = bytes * BITS_PER_BYTE;
-    cursor_start(&cursor, &scan->set);
-    for (cursor_seek(&cursor, first); cursor.key <= last; cursor_next(&cursor))
-        chunk_to_words(cursor_chunk(&cursor), scan->bits + (cursor.key - first) * CHUNK_WORDS);
-}
-
-static inline bool is_member(LookupScan *scan, int64 id)
-{
-    uint64 bit = (uint64)id - (uint64)scan->bits_from;
-
-    return bit < scan->bit_count ? (scan->bits[bit / 64] >> (bit % 64)) & 1
-                                 : bitmap_has(&scan->set, id);
-}
-
-static void start_table(LookupScan *scan)
-{
-    ScanState *state = &scan->base.ss;
-    MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
-
-    /* The table's ids come in any order, so slices will not do. */
-    bitmap_open_flat(&scan->set, (const FlatBitmap *)stored_whole(&scan->set.stored));
     if (scan->batch != NULL)
         pfree(scan->batch);
-    unpack_members(scan);
-    MemoryContextSwitchTo(caller);
-    if (scan->table_scan == NULL)
-        scan->table_scan =
-            table_beginscan(state->ss_currentRelation, state->ps.state->es_snapshot, 0, NULL);
-    else
-        table_rescan(scan->table_scan, NULL);
-    scan->table_scans++;
+    table_pass_start(&scan->pass, &scan->set, ids.first, ids.last,
+                     scan->run->ecxt_per_tuple_memory);
     scan->phase = PHASE_TABLE;
 }
 
@@ -235,7 +193,7 @@ static void start_run(LookupScan *scan)
     scan->batch_count = scan->batch_next = scan->streamed = 0;
     scan->phase = any ? PHASE_INDEX : PHASE_DONE;
     if (any && scan->index == NULL)
-        start_table(scan);
+        start_table(scan, (IdRange){bitmap_first(&scan->set), bitmap_last(&scan->set)});
     else if (any)
         id_walk_start(&scan->walk, &scan->set);
 }
@@ -243,18 +201,14 @@ static void start_run(LookupScan *scan)
 /* Judges by the work that the members so far have taken whether the rest would take too much. */
 static void consider_table(LookupScan *scan)
 {
-    Form_pg_class table = scan->base.ss.ss_currentRelation->rd_rel;
     IdWalk *walk = &scan->walk;
     double work = walk->work + scan->fetch_work;
 
     scan->next_review = 2 * scan->rows;
-    if (scan->attribute == 0 || scan->hands_over || walk->count == 0)
+    if (scan->pass.attribute == 0 || scan->hands_over || walk->count == 0)
         return;
 
-    double pages = RelationGetNumberOfBlocks(scan->base.ss.ss_currentRelation);
-    double per_page =
-        table->relpages > 0 && table->reltuples > 0 ? table->reltuples / table->relpages : 100;
-    double table_work = pages * (WORK_PAGE + per_page * WORK_TABLE_ROW);
+    double table_work = table_pass_work(&scan->pass);
     int64 least;
     int64 greatest;
 
@@ -269,10 +223,9 @@ static void consider_table(LookupScan *scan)
     /* The first ids may have far more rows than the rest. */
     if (work < table_work / 2)
         rows_per_member = Min(rows_per_member, option(scan, LOOKUP_ROWS_PER_ID));
-    if (work / scan->rows * rows_per_member * left > table_work) {
+    if (left > 0 && work / scan->rows * rows_per_member * left > table_work) {
         scan->hands_over = true;
-        scan->last_id = id_walk_current(walk);
-        scan->greatest_id = greatest;
+        scan->table_ids = (IdRange){id_walk_current(walk) + 1, greatest};
         id_walk_stop_after_current(walk);
     }
 }
@@ -297,6 +250,7 @@ static bool read_from_index(LookupScan *scan, TupleTableSlot *slot)
                 index_getattr(entries->xs_itup, i + 1, entries->xs_itupdesc, &slot->tts_isnull[at]);
     }
     slot->tts_tid = entries->xs_heaptid;
+    slot->tts_tableOid = RelationGetRelid(entries->heapRelation);
     ExecStoreVirtualTuple(slot);
     return true;
 }
@@ -380,13 +334,7 @@ static bool next_from_table(LookupScan *scan, TupleTableSlot *slot)
 {
     ExprContext *context = scan->base.ss.ps.ps_ExprContext;
 
-    while (table_scan_getnextslot(scan->table_scan, ForwardScanDirection, slot)) {
-        bool is_null;
-        int64 id = DatumGetInt64(slot_getattr(slot, scan->attribute, &is_null));
-
-        CHECK_FOR_INTERRUPTS();
-        if (is_null || (scan->hands_over && id <= scan->last_id) || !is_member(scan, id))
-            continue;
+    while (table_pass_next(&scan->pass, slot)) {
         context->ecxt_scantuple = slot;
         if (scan->conditions == NULL || ExecQualAndReset(scan->conditions, context))
             return true;
@@ -412,7 +360,7 @@ static TupleTableSlot *next_row(ScanState *state)
         if (next_from_index(scan, slot))
             return slot;
         if (scan->hands_over)
-            start_table(scan);
+            start_table(scan, scan->table_ids);
     }
     if (scan->phase == PHASE_TABLE && next_from_table(scan, slot))
         return slot;
@@ -448,8 +396,7 @@ static void end_lookup(CustomScanState *node)
 
     if (BufferIsValid(scan->visibility))
         ReleaseBuffer(scan->visibility);
-    if (scan->table_scan != NULL)
-        table_endscan(scan->table_scan);
+    table_pass_close(&scan->pass);
     if (scan->index != NULL) {
         id_walk_close(&scan->walk);
         index_close(scan->index, NoLock);
@@ -480,8 +427,8 @@ static void explain_lookup(CustomScanState *node, List *ancestors, ExplainState 
             option(scan, LOOKUP_ORDER) == ForwardScanDirection ? "Forward" : "Backward", explain);
     if (scan->index_only)
         ExplainPropertyBool("Index Only", true, explain);
-    if (scan->table_scans > 0)
-        ExplainPropertyInteger("Table Scans", NULL, scan->table_scans, explain);
+    if (scan->pass.started > 0)
+        ExplainPropertyInteger("Table Scans", NULL, scan->pass.started, explain);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -71,6 +71,16 @@ bool set_statistics(PlannerInfo *root, Node *expression, Bitmap *query, SetStati
     return found;
 }
 
+bool column_statistics(PlannerInfo *root, Node *expression, SetStatistics *statistics)
+{
+    Var *column = (Var *)expression;
+
+    return root != NULL && IsA(column, Var) && column->varlevelsup == 0 && column->varno > 0 &&
+           column->varno < root->simple_rel_array_size &&
+           root->simple_rel_array[column->varno] != NULL &&
+           set_statistics(root, expression, NULL, statistics);
+}
+
 int64 members_between(Bitmap *set, int64 first, int64 last)
 {
     BitmapCursor cursor;

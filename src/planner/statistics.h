@@ -58,6 +58,9 @@ extern double examine_readable(PlannerInfo *root, Node *expression, VariableStat
 extern bool set_statistics(PlannerInfo *root, Node *expression, Bitmap *query,
                            SetStatistics *statistics);
 
+/* The same for a plain column, without members. It is safe at any stage of planning. */
+extern bool column_statistics(PlannerInfo *root, Node *expression, SetStatistics *statistics);
+
 /* The ids that a bin covers. */
 extern IdRange spread_range(const SetStatistics *statistics, int bin);
 

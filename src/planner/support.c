@@ -75,10 +75,7 @@ static double read_cost(PlannerInfo *root, Node *set, double most_bytes)
 {
     SetStatistics column;
 
-    if (root == NULL || !IsA(set, Var) || ((Var *)set)->varlevelsup > 0 ||
-        ((Var *)set)->varno <= 0 || ((Var *)set)->varno >= root->simple_rel_array_size ||
-        root->simple_rel_array[((Var *)set)->varno] == NULL ||
-        !set_statistics(root, set, NULL, &column))
+    if (!column_statistics(root, set, &column))
         return 0;
 
     double bytes = column.spread->mean_bytes;
