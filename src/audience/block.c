@@ -116,14 +116,14 @@ static pg_attribute_always_inline int128 sum_words(const Block *block, const uin
     int128 sum = 0;
     int64 count = 0;
 
-    for (int bit = block->width - 1; bit >= 0; bit--) {
+    for (int bit = 0; bit < block->width; bit++) {
         const Word *plane = plane_of(block, bit) + first;
         int64 ones = 0;
 
 #pragma GCC unroll 8
         for (int w = 0; w < words; w++)
             ones += __builtin_popcountll(plane[w] & mask[first + w]);
-        sum = 2 * sum + ones;
+        sum += (int128)((uint128)(uint64)ones * (UINT64CONST(1) << bit));
     }
     for (int w = 0; w < words; w++)
         count += __builtin_popcountll(mask[first + w]);

@@ -120,6 +120,16 @@ void bsi_writer_flush(BsiWriter *writer)
     writer->count = 0;
 }
 
+void bsi_write_many(BsiWriter *writer, const int64 *values, int count)
+{
+    for (int taken; count > 0; count -= taken, values += taken) {
+        taken = Min(count, BLOCK_VALUES - writer->count);
+        memcpy(writer->values + writer->count, values, taken * sizeof(int64));
+        if ((writer->count += taken) == BLOCK_VALUES)
+            bsi_writer_flush(writer);
+    }
+}
+
 FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids)
 {
     bsi_writer_flush(writer);

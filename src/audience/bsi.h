@@ -136,6 +136,8 @@ static inline void bsi_write(BsiWriter *writer, int64 value)
         bsi_writer_flush(writer);
 }
 
+extern void bsi_write_many(BsiWriter *writer, const int64 *values, int count);
+
 /* There must be one id for each value. */
 extern FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids);
 

@@ -10,10 +10,10 @@
 #define FEW_IN_KEY 256
 
 /* Up to this many in one chunk, adding each is cheaper than a bitset. */
-#define FEW_IN_CHUNK 256
-#define SURE_LEVELS 4
+#define FEW_IN_CHUNK 512
 
-typedef uint64 Plane[CHUNK_WORDS];
+/* The spare cache line keeps the same word of different planes from looking alike to the CPU. */
+typedef uint64 Plane[CHUNK_WORDS + 8];
 
 typedef struct Source {
     BitmapCursor cursor;
@@ -98,28 +98,28 @@ CPU_CLONED(bool, add_plane, (uint64 *restrict plane, const Word *addend, uint64 
     return any != 0;
 }
 
-/* Carries through the first levels whether it has to or not: that branch cannot be predicted. */
-CPU_CLONED(void, add_members, (Tally * tally, Chunk array, int first), (tally, array, first))
+/* Adds a level at a time, and keeps the members that carry, with no branch to mispredict. */
+CPU_CLONED(void, add_members, (Tally * tally, Chunk array, int level), (tally, array, level))
 {
-    int top = tally->top;
-    int sure = Min(first + SURE_LEVELS, top);
-    Plane *planes = tally->planes;
+    uint16 carried[FEW_IN_CHUNK];
 
-    plane_at(tally, sure);
-    for (int i = 0; i < array.units; i++) {
-        uint16 member = ((const uint16 *)array.data)[i];
-        uint64 carry = UINT64CONST(1) << (member % 64);
-        int level = first;
+    for (; level < tally->top && array.units > 0; level++) {
+        uint64 *plane = plane_at(tally, level);
+        const uint16 *members = array.data;
+        Size count = 0;
 
-        for (; level < sure || (unlikely(carry != 0) && level < top); level++) {
-            uint64 *word = (level < sure ? planes[level] : plane_at(tally, level)) + member / 64;
+        for (int i = 0; i < array.units; i++) {
+            uint64 member = members[i];
+            uint64 word = plane[member / 64];
 
-            *word ^= carry;
-            carry &= ~*word;
+            plane[member / 64] = word ^ UINT64CONST(1) << (member % 64);
+            carried[count] = member;
+            count += word >> (member % 64) & 1;
         }
-        if (level == top)
-            plane_at(tally, top)[member / 64] |= carry;
+        array = array_chunk(carried, (int)count);
     }
+    if (array.units > 0)
+        words_apply(plane_at(tally, level), SET_OR, array);
 }
 
 static void add_chunk(Tally *tally, Chunk chunk, int level)

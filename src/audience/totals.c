@@ -10,7 +10,7 @@
 /* The buffer grows with the stack, or while its whole memory context is within the allowance. */
 #define MIN_BUFFER_PAIRS 256
 #define BUFFER_ALLOWANCE ((Size)2 * 1024 * 1024)
-#define INDEX_BITS 21
+#define INDEX_BITS 20
 #define MAX_BUFFER_PAIRS (1U << INDEX_BITS)
 
 #define ST_SORT sort_any_pairs
@@ -46,8 +46,18 @@ typedef struct MergeSide {
 
 static void write_rest(BsiWriter *writer, BsiReader *reader, int at)
 {
-    while (bsi_reader_has(reader, &at))
-        bsi_write(writer, reader->values[at++]);
+    for (; bsi_reader_has(reader, &at); at = reader->count)
+        bsi_write_many(writer, reader->values + at, reader->count - at);
+}
+
+/* Writes the rest of a block at once if it all comes before an id, as it does when ids ascend. */
+static inline bool write_if_before(BsiWriter *writer, const BsiReader *reader, int *at, int64 id)
+{
+    if (reader->ids[reader->count - 1] >= id)
+        return false;
+    bsi_write_many(writer, reader->values + *at, reader->count - *at);
+    *at = reader->count;
+    return true;
 }
 
 static FlatBsi *merge(Totals *totals, const FlatBsi *first, const FlatBsi *second)
@@ -68,6 +78,10 @@ static FlatBsi *merge(Totals *totals, const FlatBsi *first, const FlatBsi *secon
 
     bsi_writer_start(&writer);
     while (bsi_reader_has(a, &i) && bsi_reader_has(b, &j)) {
+        if (write_if_before(&writer, a, &i, b->ids[j]) ||
+            write_if_before(&writer, b, &j, a->ids[i]))
+            continue;
+
         int64 in_a = a->ids[i] <= b->ids[j];
         int64 in_b = b->ids[j] <= a->ids[i];
 

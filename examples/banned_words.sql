@@ -1,0 +1,29 @@
+-- Screening text against a long list of banned words. The filter clears nearly every word, and the
+-- list is asked only about the rest. A million words make a filter of about 2 MB.
+CREATE EXTENSION IF NOT EXISTS pgbloom;
+CREATE SCHEMA banned_words;
+SET search_path = banned_words, public;
+
+-- The list and the text must be folded alike. NFKC, for UTF-8 databases, undoes look-alike forms.
+CREATE FUNCTION fold_text(t text) RETURNS text IMMUTABLE PARALLEL SAFE RETURN lower(normalize(t, NFKC));
+
+CREATE TABLE banned (word text PRIMARY KEY CHECK (word = fold_text(word)));
+INSERT INTO banned SELECT 'bad' || n FROM generate_series(1, 20000) n;
+
+-- Refresh it in the transaction that changes the list.
+CREATE MATERIALIZED VIEW banned_filter AS SELECT bloom_agg(word, NULL, 0.001) AS words FROM banned;
+
+-- CASE fixes the order, and a scalar subquery stays one index look-up for each suspect.
+CREATE FUNCTION banned_in(body text) RETURNS SETOF text STABLE PARALLEL SAFE BEGIN ATOMIC
+    SELECT w FROM regexp_split_to_table(fold_text(body), '\W+') w
+    WHERE CASE WHEN w <@ (SELECT words FROM banned_filter)
+               THEN (SELECT true FROM banned WHERE word = w) END;
+END;
+
+CREATE TABLE post AS
+    SELECT id, format('Post %s is about topic%s, and nothing else. %s', id, id * 7,
+                      CASE WHEN id % 100 = 0 THEN 'BAD' || id * 9 || '!' END) AS body
+    FROM generate_series(1, 3000) id;
+
+CREATE VIEW flagged AS SELECT id, array_agg(word) AS words FROM post, banned_in(body) word GROUP BY id;
+TABLE flagged ORDER BY id LIMIT 5;

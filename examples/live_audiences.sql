@@ -1,0 +1,42 @@
+-- Keeping audiences current under concurrent writers. An event writes one small row. Readers apply
+-- those rows to the stored set, and a periodic job folds them in, which is the only large write.
+CREATE EXTENSION IF NOT EXISTS pgbloom;
+CREATE SCHEMA live_audiences;
+SET search_path = live_audiences, public;
+
+CREATE TABLE audience (tag text PRIMARY KEY, users bitmap NOT NULL);
+CREATE TABLE pending (tag text, user_id bigint, present boolean NOT NULL, PRIMARY KEY (tag, user_id));
+
+-- Only writers of the same tag and user wait for each other, and the last to commit wins.
+CREATE PROCEDURE set_tag(tag text, user_id bigint, present boolean) BEGIN ATOMIC
+    INSERT INTO pending VALUES (tag, user_id, present)
+    ON CONFLICT (tag, user_id) DO UPDATE SET present = excluded.present;
+END;
+
+-- One statement sees both tables at one moment, so a fold cannot make it miss a change.
+CREATE FUNCTION members(wanted text) RETURNS bitmap STABLE RETURN (
+    SELECT ((SELECT users FROM audience WHERE tag = wanted) | bitmap_agg(user_id) FILTER (WHERE present))
+           - bitmap_agg(user_id) FILTER (WHERE NOT present)
+    FROM pending WHERE tag = wanted);
+
+-- It applies exactly the rows that it deletes. Those that are being written wait for the next fold.
+CREATE PROCEDURE fold(wanted text) BEGIN ATOMIC
+    INSERT INTO audience VALUES (wanted, '{}') ON CONFLICT DO NOTHING;
+    SELECT FROM audience WHERE tag = wanted FOR UPDATE;
+    WITH taken AS (
+        DELETE FROM pending
+        WHERE tag = wanted
+          AND user_id IN (SELECT user_id FROM pending WHERE tag = wanted FOR UPDATE SKIP LOCKED)
+        RETURNING user_id, present)
+    UPDATE audience
+    SET users = (users | (SELECT bitmap_agg(user_id) FROM taken WHERE present))
+                - (SELECT bitmap_agg(user_id) FROM taken WHERE NOT present)
+    WHERE tag = wanted AND EXISTS (TABLE taken);
+END;
+
+INSERT INTO audience VALUES ('active', '{1,2,3}');
+CALL set_tag('active', 4, true);
+CALL set_tag('active', 2, false);
+SELECT members('active') AS before_the_fold;
+CALL fold('active');
+SELECT members('active') AS after_the_fold, (SELECT count(*) FROM pending) AS pending;
