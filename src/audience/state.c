@@ -11,6 +11,10 @@ static Size packed_size(ExpandedObjectHeader *header)
     AudienceState *state = (AudienceState *)header;
 
     if (state->packed == NULL) {
+        /* The caller's context may be a sort's bump allocator, which cannot free or grow. */
+        MemoryContext scratch =
+            AllocSetContextCreate(header->eoh_context, "pgbloom packing", ALLOCSET_DEFAULT_SIZES);
+        MemoryContext caller = MemoryContextSwitchTo(scratch);
         StringInfoData out;
 
         initStringInfo(&out);
@@ -20,7 +24,8 @@ static Size packed_size(ExpandedObjectHeader *header)
         SET_VARSIZE(out.data, out.len);
         state->packed = MemoryContextAlloc(header->eoh_context, out.len);
         copy_interruptibly(state->packed, out.data, out.len);
-        pfree(out.data);
+        MemoryContextSwitchTo(caller);
+        MemoryContextDelete(scratch);
     }
     return VARSIZE(state->packed);
 }
