@@ -34,6 +34,17 @@ SELECT count(*) AS frames, bool_and(b = (SELECT bit_or(ids::bitmap) FROM days WH
 FROM (SELECT d, bit_or(ids::bitmap) OVER (PARTITION BY d / 25 ORDER BY d ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS b
       FROM days) w;
 
+-- A row whose value has changed since it was counted makes the frame start again.
+BEGIN;
+SET LOCAL test.lo = 100000;
+DECLARE frames CURSOR FOR
+SELECT bitmap_min(bit_or(bitmap_clip(ids::bitmap, current_setting('test.lo')::bigint, NULL))
+                  OVER (ORDER BY d ROWS 4 PRECEDING)) < 100000 AS sees_low_ids FROM days;
+MOVE 8 IN frames;
+SET LOCAL test.lo = 0;
+FETCH 2 FROM frames;
+COMMIT;
+
 -- Ids that take each route: dense, sparse, clustered, ascending, descending, repeated, any bigint.
 CREATE TABLE ids AS
 SELECT g, (random() * 2e6)::bigint AS dense, ((random() - 0.5) * 1e12)::bigint AS sparse,

@@ -30,6 +30,17 @@ FROM unnest(ARRAY['5', '3, 1,2', '-7', '"1","2"', '+4', '[0:1]={5,6}', '', 'null
 SELECT '[1,5)'::bitmap;
 SELECT ''::bitmap;
 
+-- From version 16, a caller can ask about bad text of any of our types without an error.
+DO $$
+BEGIN
+    IF current_setting('server_version_num')::int >= 160000 THEN
+        ASSERT pg_input_is_valid('1,2', 'bitmap') AND NOT pg_input_is_valid('{1,x}', 'bitmap');
+        ASSERT (pg_input_error_info('99999999999999999999', 'bitmap')).sql_error_code = '22003';
+        ASSERT NOT (SELECT bool_or(pg_input_is_valid('\x00', name))
+                    FROM unnest('{bitmap,bloomfilter,countingbloom,bsi}'::text[]) name);
+    END IF;
+END $$;
+
 -- Lists end at 1,000 members, whatever the settings.
 SET bytea_output = escape;
 SELECT bitmap_range(0, 1000)::text = ARRAY(SELECT generate_series(0, 999))::text AS list,

@@ -41,6 +41,8 @@ FROM generate_series(0, 99999) g;
 -- Parameters as drivers send them: as text, with no type.
 PREPARE untyped AS SELECT b @> $1, b | $2, b - $3, $4::bitmap, bitmap_contains(b, $5) FROM t;
 EXECUTE untyped('2', '5', '{"1"}', '{"1","2"}', '7');
+PREPARE untyped_ids AS SELECT bitmap_add(b, $1), bitmap_remove(b, $2), bitmap_remove(b, $3) FROM t;
+EXECUTE untyped_ids('5', '1', NULL);
 INSERT INTO t (b) VALUES (ARRAY[7, 8]::smallint[]), ('{9}'::bitmap::bytea) RETURNING b;
 
 -- Nested operators become one call, except where GROUP BY has hidden their operands.

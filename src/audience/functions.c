@@ -12,6 +12,7 @@
 #include "audience/bsi_io.h"
 #include "audience/measure.h"
 #include "audience/random.h"
+#include "base/input.h"
 
 #define BSI_ARGUMENT(name)                                                                         \
     Bsi name;                                                                                      \
@@ -66,7 +67,7 @@ PGBLOOM_FUNCTION(bitmap_split)
                                              bitmap_type, -1, false, TYPALIGN_INT));
 }
 
-PGBLOOM_FUNCTION(bsi_in)
+PGBLOOM_INPUT_FUNCTION(bsi_in)
 {
     PG_RETURN_POINTER(bsi_parse(PG_GETARG_CSTRING(0)));
 }

@@ -15,14 +15,16 @@
 /* Starting a TOAST read costs about as much as copying this many bytes. */
 #define READ_OVERHEAD_BYTES ((Size)16 * 1024)
 
-/* What reading a value that is not kept has cost lately. Entries that collide just overwrite. */
+/* What reading a value that is not kept has cost lately. */
 typedef struct ReadHistory {
     varatt_external pointer;
     uint64 cost;
     uint64 clock; /* read_clock after its last read */
 } ReadHistory;
 
-#define HISTORY_SLOTS 4096
+/* A value may have any entry of one set, and takes that of the value that was read longest ago. */
+#define HISTORY_SETS 512
+#define HISTORY_WAYS 8
 
 typedef struct CacheSlot {
     varatt_external pointer;
@@ -57,7 +59,7 @@ static dlist_head held_values = DLIST_STATIC_INIT(held_values);
 static dlist_head idle_values = DLIST_STATIC_INIT(idle_values); /* least recently used first */
 static Size cached_bytes = 0;
 static Size idle_bytes = 0;
-static ReadHistory history[HISTORY_SLOTS];
+static ReadHistory history[HISTORY_SETS][HISTORY_WAYS];
 static uint64 read_clock = 0; /* bytes read from TOAST so far */
 
 /* The memory that a value takes, with the allocator's rounding and our bookkeeping. */
@@ -68,9 +70,12 @@ static Size footprint(const varatt_external *pointer)
 
 static void destroy(KeptValue *value)
 {
+    CacheSlot *slot = slots_lookup(slots, value->pointer);
+
+    if (slot != NULL && slot->value == value)
+        slots_delete_item(slots, slot);
     dlist_delete(&value->link);
     if (value->cached) {
-        slots_delete(slots, value->pointer);
         cached_bytes -= footprint(&value->pointer);
         idle_bytes -= footprint(&value->pointer);
     }
@@ -122,11 +127,17 @@ void cache_release(KeptValue **holder)
 
 static ReadHistory *history_of(const varatt_external *pointer)
 {
-    ReadHistory *entry = &history[pointer->va_valueid % HISTORY_SLOTS];
+    ReadHistory *set = history[hash_pointer(*pointer) % HISTORY_SETS];
+    ReadHistory *oldest = set;
 
-    if (memcmp(&entry->pointer, pointer, sizeof(*pointer)) != 0)
-        *entry = (ReadHistory){.pointer = *pointer};
-    return entry;
+    for (ReadHistory *entry = set; entry < set + HISTORY_WAYS; entry++) {
+        if (memcmp(&entry->pointer, pointer, sizeof(*pointer)) == 0)
+            return entry;
+        if (entry->clock < oldest->clock)
+            oldest = entry;
+    }
+    *oldest = (ReadHistory){.pointer = *pointer, .clock = read_clock};
+    return oldest;
 }
 
 void cache_note_read(const varatt_external *pointer, Size length)
@@ -141,6 +152,7 @@ void cache_note_read(const varatt_external *pointer, Size length)
 static KeptValue *load(const varatt_external *pointer, MemoryContext context)
 {
     Size size = pointer->va_rawsize;
+    bool found;
     KeptValue *value = MemoryContextAllocZero(index_context, sizeof(KeptValue));
 
     PG_TRY();
@@ -166,6 +178,8 @@ static KeptValue *load(const varatt_external *pointer, MemoryContext context)
     value->pointer = *pointer;
     dlist_push_tail(&held_values, &value->link);
     cache_note_read(pointer, size);
+    /* This replaces any stale value, which lives on unlisted until its holders let go. */
+    slots_insert(slots, *pointer, &found)->value = value;
     return value;
 }
 
@@ -188,11 +202,8 @@ static bool digest_matches(const KeptValue *value)
 
 static void admit(KeptValue **holder, const varatt_external *pointer, Size limit)
 {
-    bool found;
-
     shrink_to(limit - footprint(pointer));
     add_holder(load(pointer, cache_context), holder);
-    slots_insert(slots, *pointer, &found)->value = *holder;
     (*holder)->cached = true;
     cached_bytes += footprint(pointer);
     history_of(pointer)->cost = 0;
@@ -206,14 +217,12 @@ void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repe
     if (slot != NULL) {
         KeptValue *value = slot->value;
 
-        if (cache_is_current(value) || digest_matches(value))
+        if (cache_is_current(value) || digest_matches(value)) {
             add_holder(value, holder);
-        else if (value->holders == NIL) {
+            return;
+        }
+        if (value->holders == NIL)
             destroy(value);
-            admit(holder, pointer, limit);
-        } else
-            cache_hold(holder, pointer);
-        return;
     }
 
     ReadHistory *entry = history_of(pointer);
@@ -226,7 +235,7 @@ void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repe
         admit(holder, pointer, limit);
     else if (repeated) {
         cache_hold(holder, pointer);
-        entry->cost = 0;
+        history_of(pointer)->cost = 0;
     }
 }
 

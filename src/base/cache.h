@@ -1,9 +1,10 @@
 /*
  * Out-of-line values kept whole in memory, for base/stored.c.
  *
- * A kept value is either in the per-backend cache, which pgbloom.cache_size bounds, or held for one
- * call site alone. A holder is the address of a pointer: this module sets it, and clears it at
- * release or at the end of the transaction, whichever is first.
+ * A kept value is either in the per-backend cache, which pgbloom.cache_size bounds, or held only
+ * for as long as some call site uses it; call sites share either. A holder is the address of a
+ * pointer: this module sets it, and clears it at release or at the end of the transaction,
+ * whichever is first.
  */
 #ifndef PGBLOOM_CACHE_H
 #define PGBLOOM_CACHE_H
@@ -36,12 +37,12 @@ static inline bool cache_is_current(const KeptValue *value)
 }
 
 /*
- * Finds the value in the cache, or reads it whole if that has become worthwhile; otherwise leaves
+ * Finds the kept value, or reads it whole if that has become worthwhile; otherwise leaves
  * *holder NULL. `repeated` says that the holder asked for the same value last time.
  */
 extern void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repeated);
 
-/* Reads the value whole, for this holder alone. */
+/* Reads the value whole, but not into the cache. */
 extern void cache_hold(KeptValue **holder, const varatt_external *pointer);
 
 extern void cache_release(KeptValue **holder);

@@ -37,7 +37,9 @@ typedef struct KeyBitset {
 #define SH_ELEMENT_TYPE KeyBitset
 #define SH_KEY_TYPE int64
 #define SH_KEY key
-#define SH_HASH_KEY(table, key) ((uint32)((key) + ((key) >> 12) * UINT64CONST(0x9E3779B97F4A7C15)))
+/* Neighbouring keys get neighbouring slots, and every other bit of a key is mixed in. */
+#define SH_HASH_KEY(table, key)                                                                    \
+    ((uint32)((key) + (((key) >> 12) * UINT64CONST(0x9E3779B97F4A7C15) >> 32)))
 #define SH_EQUAL(table, a, b) ((a) == (b))
 #define SH_SCOPE static inline
 #define SH_DECLARE

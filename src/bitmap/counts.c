@@ -45,7 +45,7 @@ CPU_CLONED(int, flip_values, (uint64 * plane, Chunk array, bool carries, uint16 
     /* Bytes, because neighbours that share a word would wait for each other. */
     uint8 *bytes = (uint8 *)plane;
 
-    for (int i = 0; i < array.units; i += array.units > 256 ? 2 : 1)
+    for (int i = 0; i<array.units; i += array.units> 256 ? 2 : 1)
         __builtin_prefetch(&bytes[values[i] / 8], 1);
     for (int i = 0; i < array.units; i++) {
         uint16 low = values[i];
@@ -74,15 +74,18 @@ CPU_CLONED(bool, flip_words, (uint64 *restrict plane, uint64 *restrict words, bo
     return any != 0;
 }
 
-static void count_chunk(KeyCounts *entry, Chunk chunk, bool adding)
+static bool count_chunk(KeyCounts *entry, Chunk chunk, bool adding)
 {
     ChunkBuffer carry;
 
     if (chunk.kind != CHUNK_ARRAY)
         chunk_to_words(chunk, carry.words);
     for (int level = 0; chunk.units > 0; level++) {
-        if (level == list_length(entry->planes))
+        if (level == list_length(entry->planes)) {
+            if (!adding)
+                return false;
             entry->planes = lappend(entry->planes, palloc0(PLANE_BYTES));
+        }
 
         uint64 *plane = list_nth(entry->planes, level);
 
@@ -92,6 +95,7 @@ static void count_chunk(KeyCounts *entry, Chunk chunk, bool adding)
             break;
     }
     entry->chunks += adding ? 1 : -1;
+    return true;
 }
 
 Size counts_keys_with(const Counts *counts, Bitmap *set)
@@ -107,11 +111,12 @@ Size counts_keys_with(const Counts *counts, Bitmap *set)
     return keys;
 }
 
-static void count_set(Counts *counts, Bitmap *set, bool adding)
+static bool count_set(Counts *counts, Bitmap *set, bool adding)
 {
     MemoryContext caller = MemoryContextSwitchTo(counts->context);
     KeyCounts *keys = palloc((counts->key_count + set->chunks) * sizeof(KeyCounts));
     Size kept = 0;
+    bool counted = true;
     BitmapCursor cursor;
 
     cursor_start(&cursor, set);
@@ -122,7 +127,7 @@ static void count_set(Counts *counts, Bitmap *set, bool adding)
         KeyCounts entry = known ? counts->keys[i++] : (KeyCounts){.key = cursor.key};
 
         if (entry.key == cursor.key) {
-            count_chunk(&entry, cursor_chunk(&cursor), adding);
+            counted &= count_chunk(&entry, cursor_chunk(&cursor), adding);
             cursor_next(&cursor);
         }
         if (entry.chunks > 0)
@@ -134,6 +139,7 @@ static void count_set(Counts *counts, Bitmap *set, bool adding)
     counts->keys = keys;
     counts->key_count = kept;
     MemoryContextSwitchTo(caller);
+    return counted;
 }
 
 void counts_add(Counts *counts, Bitmap *set)
@@ -141,9 +147,9 @@ void counts_add(Counts *counts, Bitmap *set)
     count_set(counts, set, true);
 }
 
-void counts_remove(Counts *counts, Bitmap *set)
+bool counts_remove(Counts *counts, Bitmap *set)
 {
-    count_set(counts, set, false);
+    return count_set(counts, set, false);
 }
 
 FlatBitmap *counts_union(Counts *counts)

@@ -17,8 +17,8 @@ extern Size counts_keys_with(const Counts *counts, Bitmap *set);
 
 extern void counts_add(Counts *counts, Bitmap *set);
 
-/* The set must have been added. */
-extern void counts_remove(Counts *counts, Bitmap *set);
+/* Returns false, and leaves the counts useless, if a member was not counted. */
+extern bool counts_remove(Counts *counts, Bitmap *set);
 
 /* The ids whose count is not zero, in the current memory context. */
 extern FlatBitmap *counts_union(Counts *counts);

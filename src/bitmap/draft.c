@@ -165,14 +165,23 @@ static bool log_is_full(const EditLog *log)
     return log->length >= MIN_LOG_ENTRIES && log->length * sizeof(int64) >= log->base.stored.size;
 }
 
+static bool is_variable(Node *node)
+{
+    if (IsA(node, RelabelType))
+        return is_variable((Node *)((RelabelType *)node)->arg);
+    if (IsA(node, CoalesceExpr))
+        return is_variable(linitial(((CoalesceExpr *)node)->args));
+    return IsA(node, Param);
+}
+
 /* A variable may come back for the next edit. A column's value is stored or read at once. */
 static bool argument_is_variable(FmgrInfo *flinfo)
 {
     Node *call = flinfo != NULL ? flinfo->fn_expr : NULL;
 
     if (call != NULL && IsA(call, OpExpr))
-        return IsA(linitial(((OpExpr *)call)->args), Param);
-    return call != NULL && IsA(call, FuncExpr) && IsA(linitial(((FuncExpr *)call)->args), Param);
+        return is_variable(linitial(((OpExpr *)call)->args));
+    return call != NULL && IsA(call, FuncExpr) && is_variable(linitial(((FuncExpr *)call)->args));
 }
 
 Datum bitmap_edit(FunctionCallInfo fcinfo, int64 id, bool present)

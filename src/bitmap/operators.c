@@ -42,8 +42,10 @@ PGBLOOM_FUNCTION(bitmap_andnot)
     return combine_arguments(fcinfo, SET_ANDNOT);
 }
 
-ID_FUNCTIONS(bitmap_add, 1)
+PGBLOOM_FUNCTION(bitmap_add)
 {
+    int64 id = PG_GETARG_INT64(1);
+
     if (PG_ARGISNULL(1))
         return argument_as_it_is(fcinfo, 0);
     if (PG_ARGISNULL(0))
@@ -51,11 +53,11 @@ ID_FUNCTIONS(bitmap_add, 1)
     return bitmap_edit(fcinfo, id, true);
 }
 
-ID_FUNCTIONS(bitmap_remove, 1)
+PGBLOOM_FUNCTION(bitmap_remove)
 {
     if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
         return argument_as_it_is(fcinfo, 0);
-    return bitmap_edit(fcinfo, id, false);
+    return bitmap_edit(fcinfo, PG_GETARG_INT64(1), false);
 }
 
 ID_FUNCTIONS(bitmap_contains, 1)

@@ -28,43 +28,16 @@ COMMENT ON FUNCTION bitmap_andnot(bitmap, bitmap) IS 'members of the first but n
 CREATE OPERATOR - (LEFTARG = bitmap, RIGHTARG = bitmap, FUNCTION = bitmap_andnot);
 COMMENT ON OPERATOR - (bitmap, bitmap) IS 'members of the first but not the second';
 
-CREATE FUNCTION bitmap_add(b bitmap, id smallint) RETURNS bitmap
-    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_add_int2' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bitmap_add(bitmap, smallint) IS 'the set with an id';
-
-CREATE OPERATOR | (LEFTARG = bitmap, RIGHTARG = smallint, FUNCTION = bitmap_add);
-COMMENT ON OPERATOR | (bitmap, smallint) IS 'the set with an id';
-
-CREATE FUNCTION bitmap_add(b bitmap, id integer) RETURNS bitmap
-    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_add_int4' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bitmap_add(bitmap, integer) IS 'the set with an id';
-
-CREATE OPERATOR | (LEFTARG = bitmap, RIGHTARG = integer, FUNCTION = bitmap_add);
-COMMENT ON OPERATOR | (bitmap, integer) IS 'the set with an id';
-
+-- One width is enough, since the others widen to it; and then an untyped parameter is a bigint.
 CREATE FUNCTION bitmap_add(b bitmap, id bigint) RETURNS bitmap
-    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_add_int8' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_add' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION bitmap_add(bitmap, bigint) IS 'the set with an id';
 
 CREATE OPERATOR | (LEFTARG = bitmap, RIGHTARG = bigint, FUNCTION = bitmap_add);
 COMMENT ON OPERATOR | (bitmap, bigint) IS 'the set with an id';
 
-CREATE FUNCTION bitmap_remove(b bitmap, id smallint) RETURNS bitmap
-    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_remove_int2' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bitmap_remove(bitmap, smallint) IS 'the set without an id';
-
-CREATE OPERATOR - (LEFTARG = bitmap, RIGHTARG = smallint, FUNCTION = bitmap_remove);
-COMMENT ON OPERATOR - (bitmap, smallint) IS 'the set without an id';
-
-CREATE FUNCTION bitmap_remove(b bitmap, id integer) RETURNS bitmap
-    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_remove_int4' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bitmap_remove(bitmap, integer) IS 'the set without an id';
-
-CREATE OPERATOR - (LEFTARG = bitmap, RIGHTARG = integer, FUNCTION = bitmap_remove);
-COMMENT ON OPERATOR - (bitmap, integer) IS 'the set without an id';
-
 CREATE FUNCTION bitmap_remove(b bitmap, id bigint) RETURNS bitmap
-    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_remove_int8' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_remove' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION bitmap_remove(bitmap, bigint) IS 'the set without an id';
 
 CREATE OPERATOR - (LEFTARG = bitmap, RIGHTARG = bigint, FUNCTION = bitmap_remove);

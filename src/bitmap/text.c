@@ -25,7 +25,7 @@ static inline const char *read_plain_number(const char *at, int64 *id)
 {
     bool quoted = *at == '"';
     bool negative = at[quoted] == '-';
-    const char *digits = at + quoted + negative;
+    const char *digits = at + quoted + (negative || at[quoted] == '+');
     uint64 value = 0;
 
     for (at = digits; *at >= '0' && *at <= '9'; at++)
@@ -45,9 +45,16 @@ static FlatBitmap *parse_plain_list(const char *at, char closer)
 
     accumulator_init(&ids, SET_OR, CurrentMemoryContext);
     for (at = skip_space(at); *at != closer; at = skip_space(at + 1)) {
-        if ((at = read_plain_number(at, &id)) == NULL)
+        const char *end = read_plain_number(at, &id);
+
+        CHECK_FOR_INTERRUPTS();
+        if (end != NULL)
+            accumulator_add_id(&ids, id);
+        else if (closer != '\0' && pg_strncasecmp(at, "NULL", 4) == 0)
+            end = at + 4;
+        else
             return NULL;
-        accumulator_add_id(&ids, id);
+        at = end;
         if (*(at = skip_space(at)) == closer)
             break;
         if (*at != ',' || *skip_space(at + 1) == closer)

@@ -3,10 +3,11 @@
 
 #include "lib/stringinfo.h"
 
+#include "base/input.h"
 #include "bitmap/portable.h"
 #include "bitmap/text.h"
 
-PGBLOOM_FUNCTION(bitmap_in)
+PGBLOOM_INPUT_FUNCTION(bitmap_in)
 {
     PG_RETURN_POINTER(bitmap_parse(PG_GETARG_CSTRING(0)));
 }

@@ -81,7 +81,9 @@ PGBLOOM_FUNCTION(bitmap_or_frame_remove)
 
     BITMAP_ARGUMENT(set, 1);
 
-    counts_remove(frame->counts, &set);
+    /* The argument is computed again, and a setting that it reads may have changed meanwhile. */
+    if (!counts_remove(frame->counts, &set))
+        PG_RETURN_NULL();
     frame->bytes -= set.stored.size;
     PG_RETURN_POINTER(frame);
 }

@@ -5,6 +5,7 @@
 #include "utils/builtins.h"
 
 #include "base/hex.h"
+#include "base/input.h"
 #include "bloomfilter/format.h"
 #include "bloomfilter/parquet.h"
 
@@ -33,12 +34,12 @@ static Datum from_bytea(FunctionCallInfo fcinfo, bool counting)
     PG_RETURN_POINTER(format_parse(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), counting));
 }
 
-PGBLOOM_FUNCTION(bloomfilter_in)
+PGBLOOM_INPUT_FUNCTION(bloomfilter_in)
 {
     return from_text(fcinfo, false);
 }
 
-PGBLOOM_FUNCTION(countingbloom_in)
+PGBLOOM_INPUT_FUNCTION(countingbloom_in)
 {
     return from_text(fcinfo, true);
 }

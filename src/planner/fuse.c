@@ -129,6 +129,7 @@ static void add_expression(Fusion *fusion, Node *node)
     List *arguments = NIL;
     FmgrInfo info = {0};
 
+    check_stack_depth();
     if (IsA(node, OpExpr)) {
         function = ((OpExpr *)node)->opfuncid;
         arguments = ((OpExpr *)node)->args;
@@ -148,8 +149,12 @@ static void add_expression(Fusion *fusion, Node *node)
 
     Const *program = function == fusion->fused ? linitial(arguments) : NULL;
 
-    /* Arguments are simplified first, so a deeper nest is already a fused call. */
-    if (program != NULL && IsA(program, Const) && !program->constisnull) {
+    /*
+     * Arguments are simplified first, so a deeper nest is already a fused call. It stays an operand
+     * if taking its own would leave no room for the two that an operator after it may have.
+     */
+    if (program != NULL && IsA(program, Const) && !program->constisnull &&
+        list_length(fusion->operands) + list_length(arguments) - 1 <= MAX_OPERANDS - 2) {
         appendStringInfoString(&fusion->program, TextDatumGetCString(program->constvalue));
         fusion->operands = list_concat(fusion->operands, list_copy_tail(arguments, 1));
     } else {

@@ -13,11 +13,7 @@ ALTER FUNCTION bitmap_cmp(bitmap, bitmap) COST 5;
 ALTER FUNCTION bitmap_hash(bitmap) COST 5;
 ALTER FUNCTION bitmap_hash_extended(bitmap, bigint) COST 5;
 
-ALTER FUNCTION bitmap_add(bitmap, smallint) COST 20;
-ALTER FUNCTION bitmap_add(bitmap, integer) COST 20;
 ALTER FUNCTION bitmap_add(bitmap, bigint) COST 20;
-ALTER FUNCTION bitmap_remove(bitmap, smallint) COST 20;
-ALTER FUNCTION bitmap_remove(bitmap, integer) COST 20;
 ALTER FUNCTION bitmap_remove(bitmap, bigint) COST 20;
 ALTER FUNCTION bitmap_range(bigint, bigint) COST 20;
 ALTER FUNCTION bitmap_clip(bitmap, bigint, bigint) COST 20;

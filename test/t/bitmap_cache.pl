@@ -87,4 +87,23 @@ cmp_ok(buffers("SELECT $_ FROM large"), '<', $whole / 5, "$_ reads slices")
 cmp_ok(buffers('SELECT count(*) FROM generate_series(1, 20000) g WHERE g * 4000 <@ (SELECT b FROM large)'),
     '<', 5 * $whole, 'a scan does not read its operand for each row');
 
+is(session(<<~'SQL'), 't', 'call sites share a value that is too large for the cache');
+    SET pgbloom.cache_size = '1MB';
+    SELECT format('SELECT max(CASE WHEN g = 2000 THEN (SELECT total_bytes FROM pg_backend_memory_contexts
+                                                       WHERE name = ''pgbloom held values'' AND g > 0) END)
+                          BETWEEN 3e6 AND 4e6
+                   FROM generate_series(1, 2000) g, large WHERE %s', string_agg(format('NOT b @> (64 * g + %s)', n), ' AND '))
+    FROM generate_series(1, 10) n \gexec
+    SQL
+
+$node->safe_psql('postgres', <<~'SQL');
+    CREATE TABLE spaced (k int, b bitmap);
+    SELECT set_next_oid(4096000); INSERT INTO spaced VALUES (1, make(0));
+    SELECT set_next_oid(8192000); INSERT INTO spaced VALUES (2, make(0));
+    SQL
+cmp_ok(buffers(<<~'SQL'), '<', 500, 'values with similar ids do not crowd each other out');
+    SELECT count(*) FROM generate_series(0, 640000, 64) g
+    WHERE g <@ (SELECT b FROM spaced WHERE k = 1) AND g <@ (SELECT b FROM spaced WHERE k = 2)
+    SQL
+
 done_testing();
