@@ -62,6 +62,16 @@ SELECT misjudged(
     'SELECT FROM posts JOIN users ON users.id <@ tags WHERE posts.id BETWEEN 30 AND 69',
     'SELECT FROM users WHERE EXISTS (SELECT FROM posts WHERE users.id <@ tags AND posts.id BETWEEN 50 AND 59)');
 
+-- Most ids here are too rare for ANALYZE to see.
+CREATE TABLE clicks AS SELECT floor(1e6 ^ random())::int AS user_id FROM generate_series(1, 300000);
+ANALYZE clicks;
+SELECT misjudged(VARIADIC ARRAY(
+    SELECT unnest(ARRAY[format('SELECT FROM clicks WHERE user_id <@ %L::bitmap', bitmap_agg(g)),
+                        format('SELECT FROM clicks WHERE user_id <@ %L::bloomfilter', bloom_agg(g))])
+    FROM (VALUES (300, 400, 1), (5000, 900000, 97), (500000, 570000, 7)) v (lo, hi, step),
+         generate_series(lo, hi, step) g
+    GROUP BY lo));
+
 -- Filters: the keys that they hold, and their false positives.
 SELECT misjudged(VARIADIC ARRAY(
     SELECT format('SELECT FROM users WHERE name <@ %L::bloomfilter', bloom_agg(name, NULL, fpp))
@@ -121,6 +131,6 @@ SELECT count(*) FROM pg_stats WHERE tablename = 'posts';
 RESET ROLE;
 
 DROP VIEW revealing;
-DROP TABLE posts, users, events, mixed, odd, large;
+DROP TABLE posts, users, events, clicks, mixed, odd, large;
 DROP FUNCTION plan_of, misjudged;
 DROP ROLE regress_estimate_reader;

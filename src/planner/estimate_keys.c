@@ -6,6 +6,7 @@
 #include "access/htup_details.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
+#include "common/pg_prng.h"
 #include "nodes/nodeFuncs.h"
 
 #include "bitmap/query.h"
@@ -14,12 +15,22 @@
 /* ANALYZE samples this many rows for each bin of a histogram. */
 #define ROWS_PER_BIN 300
 
+/* A skewed column's commonest value has at least this many times its share of the rows. */
+#define SKEW 20
+
+/* If this share of possible ids seems to be in use, they are taken to be serial numbers. */
+#define SERIAL_OCCUPANCY 0.05
+
+/* The ids that are tried against a filter in each bin of a histogram. */
+#define TRIALS_PER_BIN 32
+
 typedef struct KeyStatistics {
     double rows;
     AttStatsSlot common;
     AttStatsSlot histogram;
     double rest;     /* the share of rows that is neither NULL nor common */
     double distinct; /* among those */
+    bool long_tail;  /* whether many values are too rare for ANALYZE to have counted them */
 } KeyStatistics;
 
 static KeyStatistics key_statistics(PlannerInfo *root, Node *key)
@@ -44,6 +55,13 @@ static KeyStatistics key_statistics(PlannerInfo *root, Node *key)
         column.rest -= column.common.numbers[i];
     column.rest = Max(column.rest, 0);
     column.distinct = Max(column.distinct - column.common.nvalues, 1);
+    column.long_tail = column.common.nnumbers > 0 &&
+                       column.common.numbers[0] * column.distinct > SKEW &&
+                       column.distinct > column.histogram.nvalues * ROWS_PER_BIN / 4.0 &&
+                       column.rows > column.histogram.nvalues * ROWS_PER_BIN;
+    /* The truth lies between ANALYZE's count and the number of rows. */
+    if (column.long_tail)
+        column.distinct = sqrt(column.distinct * Max(column.rows * column.rest, column.distinct));
     return column;
 }
 
@@ -58,12 +76,15 @@ static double bin_width(const AttStatsSlot *histogram, int bin)
     return Max((double)id_at(histogram, bin + 1) - (double)id_at(histogram, bin), 1);
 }
 
-/*
- * The share of possible ids that is in use, such that the bins add up to the column's distinct
- * values. It is doubled, because ANALYZE counts too few of those in a skewed column.
- */
-static double occupancy(const KeyStatistics *column, double bin_rows)
+static double rows_per_bin(const KeyStatistics *column)
 {
+    return Max(column->rows * column->rest / (column->histogram.nvalues - 1), 1);
+}
+
+/* The share of possible ids that is in use, such that the bins add up to the distinct values. */
+static double occupancy(const KeyStatistics *column)
+{
+    double bin_rows = rows_per_bin(column);
     double share = 0;
 
     /* Newton's method, from below. */
@@ -78,7 +99,12 @@ static double occupancy(const KeyStatistics *column, double bin_rows)
                 left -= bin_rows;
         share = open_width > 0 ? Max(left / open_width, share) : 1;
     }
-    return Min(2 * share, 1);
+    return Min(share, 1);
+}
+
+static bool is_serial(const KeyStatistics *column, double in_use)
+{
+    return in_use >= (column->long_tail ? SERIAL_OCCUPANCY : 0.75);
 }
 
 static int64 add_clamped(int64 id, double offset)
@@ -89,13 +115,17 @@ static int64 add_clamped(int64 id, double offset)
     return fabs(offset) * 2 < room ? id + (int64)offset : id;
 }
 
-/* The share of the histogram's rows whose id is a member. A member is taken to be an id in use. */
+/*
+ * The share of the histogram's rows whose id is a member. Members are taken to be ids that the
+ * column has, unless it refers to serial numbers so unevenly that it must lack many.
+ */
 static double histogram_share(const KeyStatistics *column, Bitmap *set)
 {
     const AttStatsSlot *histogram = &column->histogram;
     int bins = histogram->nvalues - 1;
-    double bin_rows = Max(column->rows * column->rest / bins, 1);
-    double in_use = occupancy(column, bin_rows);
+    double bin_rows = rows_per_bin(column);
+    double in_use = occupancy(column);
+    bool serial = column->long_tail && is_serial(column, in_use);
     /* The sample misses the column's ends by about the gap between two of its rows. */
     double margin = bin_rows > ROWS_PER_BIN ? 3.0 / ROWS_PER_BIN : 0;
     int64 least = bitmap_first(set);
@@ -104,7 +134,7 @@ static double histogram_share(const KeyStatistics *column, Bitmap *set)
 
     for (int i = 0; i < bins; i++) {
         double width = bin_width(histogram, i);
-        double distinct = Max(Min(in_use * width, bin_rows), 1);
+        double distinct = serial ? width : Max(Min(in_use * width, bin_rows), 1);
         int64 first = add_clamped(id_at(histogram, i), i == 0 ? -margin * width : 0);
         int64 last = id_at(histogram, i + 1);
 
@@ -148,14 +178,39 @@ static bool passes(FunctionCallInfo call, int key_side, Datum key)
     return DatumGetBool(FunctionCallInvoke(call));
 }
 
+/* Tries the bounds of the histogram, or, if they are serial numbers, many ids between them. */
+static double count_hits(const KeyStatistics *column, Oid type, FunctionCallInfo call, int key_side,
+                         double *trials)
+{
+    const AttStatsSlot *histogram = &column->histogram;
+    bool serial = (type == INT2OID || type == INT4OID || type == INT8OID) &&
+                  histogram->nvalues > 1 && is_serial(column, occupancy(column));
+    int count = serial ? (histogram->nvalues - 1) * TRIALS_PER_BIN : histogram->nvalues;
+    pg_prng_state random;
+    double hits = 0;
+
+    pg_prng_seed(&random, 0);
+    for (int i = 0; i < count; i++) {
+        Datum key = histogram->values[serial ? i / TRIALS_PER_BIN : i];
+
+        if (serial)
+            key +=
+                pg_prng_uint64_range(&random, 0, histogram->values[i / TRIALS_PER_BIN + 1] - key);
+        hits += passes(call, key_side, key);
+    }
+    *trials = count;
+    return hits;
+}
+
 Selectivity keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side, Datum filter)
 {
-    KeyStatistics column = key_statistics(root, list_nth(probe->args, key_side));
+    Node *key = list_nth(probe->args, key_side);
+    KeyStatistics column = key_statistics(root, key);
     FilterEstimate held = bloomfilter_estimate(filter);
     LOCAL_FCINFO(call, 2);
     FmgrInfo *function = palloc(sizeof(FmgrInfo));
     double share = 0;
-    double hits = 0;
+    double trials;
 
     fmgr_info(get_opcode(probe->opno), function);
     fmgr_info_set_expr((Node *)probe, function);
@@ -166,15 +221,13 @@ Selectivity keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side, Dat
             share += column.common.numbers[i];
             held.keys--;
         }
-    for (int i = 0; i < column.histogram.nvalues; i++)
-        hits += passes(call, key_side, column.histogram.values[i]);
 
-    /* The bounds of the histogram are a sample of the rest: it overrules a guess that it refutes.
-     */
+    /* A sample of the other values overrules a guess that it refutes. */
+    double hits = count_hits(&column, getBaseType(exprType(key)), call, key_side, &trials);
     double guess = held.rate + (1 - held.rate) * Min(Max(held.keys, 0) / column.distinct, 1);
-    double expected = guess * column.histogram.nvalues;
+    double expected = guess * trials;
 
     if (hits >= 10 || fabs(hits - expected) > 2 * sqrt(expected) + 2)
-        guess = Max(Max(hits, 0.5) / column.histogram.nvalues, held.rate);
+        guess = Max(Max(hits, 0.5) / trials, held.rate);
     return share + column.rest * guess;
 }
