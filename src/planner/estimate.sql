@@ -31,12 +31,12 @@ CREATE FUNCTION bitmap_test_support(request internal)
 COMMENT ON FUNCTION bitmap_test_support(internal) IS 'planner support: costs and index conditions of tests';
 
 -- No error of theirs depends on the members, so they may use an index under row security.
-ALTER FUNCTION bitmap_contains(bitmap, smallint) LEAKPROOF COST 2 SUPPORT bitmap_test_support;
-ALTER FUNCTION bitmap_contained_by(smallint, bitmap) LEAKPROOF COST 2 SUPPORT bitmap_test_support;
-ALTER FUNCTION bitmap_contains(bitmap, integer) LEAKPROOF COST 2 SUPPORT bitmap_test_support;
-ALTER FUNCTION bitmap_contained_by(integer, bitmap) LEAKPROOF COST 2 SUPPORT bitmap_test_support;
-ALTER FUNCTION bitmap_contains(bitmap, bigint) LEAKPROOF COST 2 SUPPORT bitmap_test_support;
-ALTER FUNCTION bitmap_contained_by(bigint, bitmap) LEAKPROOF COST 2 SUPPORT bitmap_test_support;
+ALTER FUNCTION bitmap_contains(bitmap, smallint) LEAKPROOF COST 4 SUPPORT bitmap_test_support;
+ALTER FUNCTION bitmap_contained_by(smallint, bitmap) LEAKPROOF COST 4 SUPPORT bitmap_test_support;
+ALTER FUNCTION bitmap_contains(bitmap, integer) LEAKPROOF COST 4 SUPPORT bitmap_test_support;
+ALTER FUNCTION bitmap_contained_by(integer, bitmap) LEAKPROOF COST 4 SUPPORT bitmap_test_support;
+ALTER FUNCTION bitmap_contains(bitmap, bigint) LEAKPROOF COST 4 SUPPORT bitmap_test_support;
+ALTER FUNCTION bitmap_contained_by(bigint, bitmap) LEAKPROOF COST 4 SUPPORT bitmap_test_support;
 ALTER FUNCTION bitmap_contains(bitmap, bitmap) LEAKPROOF COST 5 SUPPORT bitmap_test_support;
 ALTER FUNCTION bitmap_contained_by(bitmap, bitmap) LEAKPROOF COST 5 SUPPORT bitmap_test_support;
 ALTER FUNCTION bitmap_overlaps(bitmap, bitmap) LEAKPROOF COST 5 SUPPORT bitmap_test_support;

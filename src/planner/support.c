@@ -24,7 +24,7 @@
 #include "planner/lookup.h"
 
 /* In units of cpu_operator_cost. */
-#define MEMBER_TEST_COST 2
+#define MEMBER_TEST_COST 4
 #define SET_TEST_COST 5
 #define TOAST_READ_COST 500
 #define BYTES_PER_COST 32
