@@ -1,4 +1,9 @@
 -- Text under collations that differ from byte order, and one whose equality is not bytewise.
+SELECT NOT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS no_icu \gset
+\if :no_icu
+\echo skipped: this server has no ICU
+\quit
+\endif
 \i sql/index_compare.psql
 CREATE COLLATION english (provider = icu, locale = 'en');
 CREATE COLLATION caseless (provider = icu, locale = 'en-u-ks-level2', deterministic = false);

@@ -68,6 +68,11 @@ EXPLAIN (COSTS off) EXECUTE counted(1, '{}');
 EXECUTE counted(1, '{}');
 EXECUTE counted(NULL, '{}');
 EXECUTE counted(1, NULL);
+PREPARE guarded(int) AS
+SELECT (SELECT count(*) FROM t WHERE $1 = 0 OR a = 4 / $1) AS either,
+       (SELECT count(*) FROM t WHERE a < 4 / $1 AND $1 <> 0) AS each;
+EXECUTE guarded(0);
+EXECUTE guarded(2);
 DELETE FROM t WHERE id = 1;
 EXECUTE counted(1, '{}');
 REINDEX INDEX CONCURRENTLY t_index;

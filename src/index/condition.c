@@ -6,6 +6,7 @@
 
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
+#include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -294,36 +295,62 @@ static int field(const List *step, int n)
     return intVal(list_nth(step, n));
 }
 
-RowFilter *condition_to_filter(IndexState *state, const List *program,
-                               const NullableDatum *arguments)
+static NullableDatum evaluate(const Evaluator *evaluator, const List *step)
+{
+    NullableDatum result;
+
+    result.value = ExecEvalExpr(list_nth(evaluator->arguments, field(step, 1)), evaluator->context,
+                                &result.isnull);
+    return result;
+}
+
+/* Constants go first and may settle it, as "$1 = 0 OR a = 10 / $1" expects of any other plan. */
+static RowFilter *list_to_filter(const Evaluator *evaluator, const List *program)
+{
+    bool is_and = field(program, 0) == STEP_AND;
+    RowFilter *filter = rowfilter_constant(is_and);
+
+    for (int round = 0; round < 2; round++) {
+        for (int i = 1; i < list_length(program); i++) {
+            const List *step = list_nth(program, i);
+
+            if ((field(step, 0) == STEP_CONSTANT) != (round == 0))
+                continue;
+
+            RowFilter *child = condition_to_filter(evaluator, step);
+
+            if (rowfilter_is_constant(child, !is_and))
+                return child;
+            rowfilter_add(filter, child);
+        }
+    }
+    return filter;
+}
+
+RowFilter *condition_to_filter(const Evaluator *evaluator, const List *program)
 {
     check_stack_depth();
     switch (field(program, 0)) {
     case STEP_AND:
-    case STEP_OR: {
-        RowFilter *filter = rowfilter_constant(field(program, 0) == STEP_AND);
-
-        for (int i = 1; i < list_length(program); i++)
-            rowfilter_add(filter, condition_to_filter(state, list_nth(program, i), arguments));
-        return filter;
-    }
+    case STEP_OR:
+        return list_to_filter(evaluator, program);
     case STEP_COMPLEMENT:
-        return rowfilter_complement(condition_to_filter(state, lsecond(program), arguments));
+        return rowfilter_complement(condition_to_filter(evaluator, lsecond(program)));
     case STEP_CONSTANT: {
-        NullableDatum value = arguments[field(program, 1)];
+        NullableDatum value = evaluate(evaluator, program);
 
         return rowfilter_constant(!value.isnull && DatumGetBool(value.value) == field(program, 2));
     }
     case STEP_NULL_TEST:
         return rowfilter_null_test(field(program, 1), field(program, 2));
     default: {
-        NullableDatum argument = arguments[field(program, 1)];
+        NullableDatum argument = evaluate(evaluator, program);
         Comparison comparison = {.column = field(program, 2),
                                  .strategy = field(program, 3),
                                  .type = (Oid)field(program, 4),
                                  .quantifier = field(program, 5)};
 
-        return rowfilter_comparison(state, &comparison, argument.value, argument.isnull);
+        return rowfilter_comparison(evaluator->state, &comparison, argument.value, argument.isnull);
     }
     }
 }

@@ -8,6 +8,8 @@
 #include "index/cost.h"
 #include "index/filter.h"
 
+#include "nodes/execnodes.h"
+
 typedef struct Condition {
     List *program;
     List *arguments; /* expressions with no reference to the table */
@@ -22,7 +24,13 @@ extern int condition_find_column(IndexOptInfo *index, Node *expression);
  */
 extern bool condition_compile(List *clauses, ReadEstimate *estimate, Condition *condition);
 
-extern RowFilter *condition_to_filter(IndexState *state, const List *program,
-                                      const NullableDatum *arguments);
+typedef struct Evaluator {
+    IndexState *state;
+    List *arguments; /* ExprStates */
+    ExprContext *context;
+} Evaluator;
+
+/* Evaluates the arguments that it needs in the current memory context. */
+extern RowFilter *condition_to_filter(const Evaluator *evaluator, const List *program);
 
 #endif

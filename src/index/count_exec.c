@@ -61,18 +61,10 @@ static void start_scan(CountState *count)
 {
     ScanState *node = &count->node.ss;
     MemoryContext caller = MemoryContextSwitchTo(count->context);
-    NullableDatum *arguments = palloc(list_length(count->arguments) * sizeof(NullableDatum));
-    SearchOptions options = {.kilobytes = work_mem, .keep_tuples = count->group_column >= 0};
-    ListCell *cell;
-
-    foreach (cell, count->arguments) {
-        NullableDatum *argument = &arguments[foreach_current_index(cell)];
-
-        argument->value = ExecEvalExpr(lfirst(cell), node->ps.ps_ExprContext, &argument->isnull);
-    }
-
+    Evaluator evaluator = {count->state, count->arguments, node->ps.ps_ExprContext};
     RowFilter *filter =
-        condition_to_filter(count->state, list_nth(private_list(count), COUNT_PROGRAM), arguments);
+        condition_to_filter(&evaluator, list_nth(private_list(count), COUNT_PROGRAM));
+    SearchOptions options = {.kilobytes = work_mem, .keep_tuples = count->group_column >= 0};
 
     pgstat_count_index_scan(count->state->index);
     count->scan = visible_begin(node->ss_currentRelation, count->state, node->ps.state->es_snapshot,

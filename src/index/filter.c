@@ -52,6 +52,12 @@ RowFilter *rowfilter_constant(bool truth)
     return rowfilter_create(truth ? FILTER_AND : FILTER_OR, 0);
 }
 
+bool rowfilter_is_constant(const RowFilter *filter, bool truth)
+{
+    return filter->kind == (truth ? FILTER_AND : FILTER_OR) && filter->children == NIL &&
+           filter->excluded == NIL;
+}
+
 RowFilter *rowfilter_complement(RowFilter *filter)
 {
     RowFilter *complement = rowfilter_constant(true);

@@ -61,6 +61,7 @@ extern RowFilter *rowfilter_create(FilterKind kind, int column);
 extern void rowfilter_add(RowFilter *parent, RowFilter *child);
 
 extern RowFilter *rowfilter_constant(bool truth);
+extern bool rowfilter_is_constant(const RowFilter *filter, bool truth);
 extern RowFilter *rowfilter_complement(RowFilter *filter);
 
 /* The rows for which "column IS NULL" has this truth value. */
