@@ -10,7 +10,7 @@
 
 /* A local copy of a page. The slack lets a decoder read whole words past the last item. */
 typedef union PageImage {
-    char data[BLCKSZ + 64];
+    char data[BLCKSZ + ROW_SLOTS / BITS_PER_BYTE];
     uint64 alignment;
 } PageImage;
 

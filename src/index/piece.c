@@ -106,30 +106,40 @@ void piece_encode(Piece *piece, const RowId *rows, int count, int limit)
     }
 }
 
-/* Reads a list. Rows are relative to the block `from`, so those before it wrap around. */
+/* Reads a list's rows within [from, to). */
 typedef struct ListReader {
     const uint16 *gap;
-    const uint16 *end;
-    RowId row;
+    const uint16 *last_gap;
+    int64 row; /* relative to `from`, as is `end` */
+    int64 end;
 } ListReader;
 
-static inline ListReader list_open(const Piece *piece, BlockNumber from)
+static inline ListReader list_open(const Piece *piece, BlockNumber from, BlockNumber to)
 {
     const uint16 *gaps = (const uint16 *)((const char *)piece + piece_payload_start(piece));
+    ListReader list = {.gap = gaps,
+                       .last_gap = gaps + piece_payload_size(piece) / sizeof(uint16) - 1,
+                       .row = (int64)row_id(piece->first_block, 0) - (int64)row_id(from, 0) - 1,
+                       .end = (int64)row_id(to - from, 0)};
 
-    return (ListReader){.gap = gaps,
-                        .end = gaps + piece_payload_size(piece) / sizeof(uint16),
-                        .row = row_id(piece->first_block, 0) - row_id(from, 0) - 1};
+    for (; list.gap <= list.last_gap; list.gap++) {
+        int64 next = list.row + (*list.gap != 0 ? *list.gap : LONGEST_GAP);
+
+        if (next >= 0)
+            break;
+        list.row = next;
+    }
+    return list;
 }
 
 static inline bool list_next(ListReader *list)
 {
-    while (list->gap < list->end) {
+    while (list->gap <= list->last_gap) {
         uint16 gap = *list->gap++;
 
         if (likely(gap != 0)) {
             list->row += gap;
-            return true;
+            return list->row < list->end;
         }
         list->row += LONGEST_GAP;
     }
@@ -142,20 +152,23 @@ typedef struct BitsetReader {
     uint32 block;      /* relative to `from`, as is `end` */
     uint32 end;
     int width;
-    uint64 masks[BLOCK_WORDS]; /* of the bytes that belong to a block */
+    /* Of the bytes that belong to a block. Kept outside, so that the rest can stay in registers. */
+    const uint64 *masks;
 } BitsetReader;
 
-static inline BitsetReader bitset_open(const Piece *piece, BlockNumber from, BlockNumber to)
+static inline BitsetReader bitset_open(const Piece *piece, BlockNumber from, BlockNumber to,
+                                       BlockRows *masks)
 {
     BlockNumber first = Max(from, piece->first_block);
-    BitsetReader bitset = {.bytes = (const char *)piece + piece_payload_start(piece) +
-                                    (Size)(first - piece->first_block) * piece->width,
-                           .block = first - from,
-                           .end = Max(Min(to, piece->last_block + 1), from) - from,
-                           .width = piece->width};
 
-    memset(bitset.masks, 0xFF, piece->width);
-    return bitset;
+    memset(masks, 0, sizeof(BlockRows));
+    memset(masks, 0xFF, piece->width);
+    return (BitsetReader){.bytes = (const char *)piece + piece_payload_start(piece) +
+                                   (Size)(first - piece->first_block) * piece->width,
+                          .block = first - from,
+                          .end = Max(Min(to, piece->last_block + 1), from) - from,
+                          .width = piece->width,
+                          .masks = masks->words};
 }
 
 static inline uint64 bitset_word(const BitsetReader *bitset, int i)
@@ -177,12 +190,15 @@ int piece_decode(const Piece *piece, RowId *rows)
     int count = 0;
 
     if (piece->width == 0) {
-        for (ListReader list = list_open(piece, 0); list_next(&list);)
+        for (ListReader list = list_open(piece, 0, InvalidBlockNumber); list_next(&list);)
             rows[count++] = list.row;
         return count;
     }
-    for (BitsetReader bitset = bitset_open(piece, 0, InvalidBlockNumber); bitset.block < bitset.end;
-         bitset_advance(&bitset)) {
+
+    BlockRows masks;
+
+    for (BitsetReader bitset = bitset_open(piece, 0, InvalidBlockNumber, &masks);
+         bitset.block < bitset.end; bitset_advance(&bitset)) {
         for (int i = 0; i < BLOCK_WORDS; i++) {
             for (uint64 word = bitset_word(&bitset, i); word != 0; word &= word - 1)
                 rows[count++] = row_id(bitset.block, i * 64 + __builtin_ctzll(word));
@@ -196,19 +212,23 @@ CPU_CLONED(int, add_to_set,
            (piece, from, to, set))
 {
     if (piece->width == 0) {
-        RowId end = row_id(to - from, 0);
-
-        for (ListReader list = list_open(piece, from); list_next(&list);) {
-            if (list.row < end)
-                block_rows_add(&set[list.row / ROW_SLOTS], row_slot(list.row));
-        }
+        for (ListReader list = list_open(piece, from, to); list_next(&list);)
+            block_rows_add(&set[row_block(list.row)], row_slot(list.row));
         return 0;
     }
-    for (BitsetReader bitset = bitset_open(piece, from, to); bitset.block < bitset.end;
+
+    BlockRows masks;
+
+    for (BitsetReader bitset = bitset_open(piece, from, to, &masks); bitset.block < bitset.end;
          bitset_advance(&bitset)) {
-#pragma GCC unroll 8
-        for (int i = 0; i < BLOCK_WORDS; i++)
-            set[bitset.block].words[i] |= bitset_word(&bitset, i);
+        uint64 *words = set[bitset.block].words;
+        int i = 0;
+
+        for (; i + LANE_WORDS <= BLOCK_WORDS; i += LANE_WORDS)
+            *(Lanes *)&words[i] |= *(const Lanes *)&bitset.bytes[i * sizeof(uint64)] &
+                                   *(const Lanes *)&bitset.masks[i];
+        for (; i < BLOCK_WORDS && bitset.masks[i] != 0; i++)
+            words[i] |= bitset_word(&bitset, i);
     }
     return 0;
 }
@@ -225,15 +245,14 @@ CPU_CLONED(uint32, count_in_set,
     uint32 count = 0;
 
     if (piece->width == 0) {
-        RowId end = row_id(to - from, 0);
-
-        for (ListReader list = list_open(piece, from); list_next(&list);) {
-            if (list.row < end)
-                count += block_rows_has(&set[list.row / ROW_SLOTS], row_slot(list.row));
-        }
+        for (ListReader list = list_open(piece, from, to); list_next(&list);)
+            count += block_rows_has(&set[row_block(list.row)], row_slot(list.row));
         return count;
     }
-    for (BitsetReader bitset = bitset_open(piece, from, to); bitset.block < bitset.end;
+
+    BlockRows masks;
+
+    for (BitsetReader bitset = bitset_open(piece, from, to, &masks); bitset.block < bitset.end;
          bitset_advance(&bitset)) {
 #pragma GCC unroll 8
         for (int i = 0; i < BLOCK_WORDS; i++)

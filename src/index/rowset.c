@@ -22,9 +22,6 @@ BlockRows *rowset_allocate(MemoryContext context, uint32 blocks)
     return MemoryContextAllocZero(context, blocks * sizeof(BlockRows) + ROW_SLOTS / BITS_PER_BYTE);
 }
 
-/* Four words, which the compiler maps to whatever vector registers the target has. */
-typedef uint64 Lanes __attribute__((vector_size(32), aligned(8), may_alias));
-
 CPU_CLONED(int, combine_words, (uint64 * a, const uint64 *b, Size count, RowsetOperation operation),
            (a, b, count, operation))
 {
@@ -33,7 +30,7 @@ CPU_CLONED(int, combine_words, (uint64 * a, const uint64 *b, Size count, RowsetO
     uint64 flip_b = operation == ROWSET_AND ? 0 : PG_UINT64_MAX;
     Size i = 0;
 
-    for (; i + 4 <= count; i += 4)
+    for (; i + LANE_WORDS <= count; i += LANE_WORDS)
         *(Lanes *)&a[i] = ((*(Lanes *)&a[i] ^ flip_a) & (*(const Lanes *)&b[i] ^ flip_b)) ^ flip_a;
     for (; i < count; i++)
         a[i] = ((a[i] ^ flip_a) & (b[i] ^ flip_b)) ^ flip_a;

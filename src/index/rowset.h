@@ -13,6 +13,10 @@ typedef struct BlockRows {
     uint64 words[BLOCK_WORDS];
 } BlockRows;
 
+/* Some words at any address, which the compiler maps to the target's vector registers. */
+#define LANE_WORDS 4
+typedef uint64 Lanes __attribute__((vector_size(LANE_WORDS * 8), aligned(1), may_alias));
+
 typedef enum RowsetOperation {
     ROWSET_AND,
     ROWSET_AND_NOT,
