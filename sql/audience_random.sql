@@ -10,6 +10,12 @@ SELECT call, pg_temp.error_of('SELECT ' || call) FROM unnest(ARRAY[
     $$bitmap_sample(bitmap_range(0, 10000000000), 5000000000, 1)$$,
     $$bitmap_split(bitmap_range(0, 10000000000), '{1,1}', 1)$$]) call;
 
+-- Long work can be cancelled.
+SET statement_timeout = '100ms';
+SELECT popcount((bitmap_split(bitmap_range(0, 10000000000), '{1,0.0001}', 1))[1]);
+SELECT popcount(bitmap_sample(bitmap_range(0, 10000000000), 200000000, 1));
+RESET statement_timeout;
+
 -- Users store these results, so they may never change.
 SELECT bitmap_sample(bitmap_range(0, 1000), 8, 42), bitmap_split(bitmap_range(-5, 10), '{1,2,1}', 42);
 
