@@ -55,7 +55,7 @@ static int checked_rows(IndexState *state, const Piece *piece, RowId *rows)
 void audit_structure(IndexState *state, ColumnSize *sizes)
 {
     TreePath *path = palloc(sizeof(TreePath));
-    RowId *rows = palloc(PIECE_MAX_ROWS * sizeof(RowId));
+    RowId *rows = palloc(sizeof(RowId[PIECE_MAX_ROWS]));
     Position position = {.column = 0};
     PieceBuffer previous = {.piece.column = PG_UINT16_MAX};
     PieceBuffer storage;
@@ -154,7 +154,7 @@ static void read_index(Fingerprints *prints, Relation heap, Snapshot snapshot)
     SearchOptions options = {.kilobytes = maintenance_work_mem, .keep_tuples = true};
     VisibleScan *scan =
         visible_begin(heap, prints->state, snapshot, rowfilter_constant(true), options);
-    RowId *rows = palloc(PIECE_MAX_ROWS * sizeof(RowId));
+    RowId *rows = palloc(sizeof(RowId[PIECE_MAX_ROWS]));
 
     while (visible_next(scan)) {
         add_pending_rows(prints, scan->search);

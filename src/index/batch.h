@@ -36,6 +36,6 @@ typedef struct BatchTarget {
 } BatchTarget;
 
 extern BatchTarget *batch_target_create(IndexState *state, bool logged);
-extern void batch_write(void *target, const Piece *key, const PackedRows *rows);
+extern void batch_write(void *argument, const Piece *key, const PackedRows *rows);
 
 #endif

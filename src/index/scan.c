@@ -8,9 +8,12 @@
 #include "index/piece.h"
 #include "index/search.h"
 
+#define TID_BATCH 1024
+
 typedef struct ScanMemory {
     IndexState *state;
     MemoryContext context; /* for one search */
+    RowId rows[PIECE_MAX_ROWS];
 } ScanMemory;
 
 IndexScanDesc am_begin_scan(Relation index, int nkeys, int norderbys)
@@ -58,10 +61,9 @@ static RowFilter *filter_for_key(IndexState *state, ScanKey key)
 }
 
 /* A lone term needs no set operations, so its pieces are read once, whatever the table's size. */
-static int64 add_term(const Search *search, const RowFilter *term, TIDBitmap *bitmap)
+static int64 add_term(const Search *search, const RowFilter *term, RowId *rows, TIDBitmap *bitmap)
 {
-    RowId *rows = palloc(PIECE_MAX_ROWS * sizeof(RowId));
-    ItemPointer tids = palloc(PIECE_MAX_ROWS * sizeof(ItemPointerData));
+    ItemPointerData tids[TID_BATCH];
     int64 total = 0;
     TermWalk walk;
 
@@ -74,9 +76,13 @@ static int64 add_term(const Search *search, const RowFilter *term, TIDBitmap *bi
     for (const Piece *piece; (piece = walk_next(&walk)) != NULL;) {
         int count = piece_decode(piece, rows);
 
-        for (int i = 0; i < count; i++)
-            row_to_tid(rows[i], &tids[i]);
-        tbm_add_tuples(bitmap, tids, count, false);
+        for (int done = 0; done < count; done += TID_BATCH) {
+            int batch = Min(count - done, TID_BATCH);
+
+            for (int i = 0; i < batch; i++)
+                row_to_tid(rows[done + i], &tids[i]);
+            tbm_add_tuples(bitmap, tids, batch, false);
+        }
         total += count;
     }
     return total;
@@ -118,7 +124,8 @@ int64 am_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
     const RowFilter *first = linitial(filter->children);
     bool lone_term =
         list_length(filter->children) == 1 && filter->excluded == NIL && first->kind != FILTER_OR;
-    int64 total = lone_term ? add_term(search, first, bitmap) : add_windows(search, bitmap);
+    int64 total =
+        lone_term ? add_term(search, first, memory->rows, bitmap) : add_windows(search, bitmap);
 
     /* VACUUM changes the metapage, so this tells whether the snapshot has become too old. */
     page_read_meta(scan->indexRelation, scan->xs_snapshot);

@@ -232,8 +232,6 @@ const Piece *tree_next(TreeCursor *cursor)
         return NULL;
     else if (!step_right(cursor))
         return tree_skip(cursor, ((const Piece *)page_item(leaf, cursor->item))->last_block + 1);
-    else if (page_items(leaf) == 0)
-        return NULL;
     cursor->floor = 0;
-    return sound_piece(cursor->state, leaf, cursor->item);
+    return page_items(leaf) > 0 ? sound_piece(cursor->state, leaf, cursor->item) : NULL;
 }
