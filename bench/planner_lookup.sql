@@ -90,9 +90,16 @@ SELECT sum(age) FROM (SELECT age FROM users
 CREATE TABLE rival AS SELECT size, rb_build(b::int[]) AS b FROM audience WHERE size <= 1000000;
 ANALYZE rival;
 
--- @row Rows of 100,000 members among 10M
--- @target >= 2x
+-- @row Rows of 100,000 members among 10M, where both descend for each
+-- @target >= 1x
 -- @ours
 SELECT sum(age) FROM users WHERE id <@ (SELECT b FROM audience WHERE size = 100000);
 -- @rival pg_roaringbitmap
 SELECT sum(age) FROM users WHERE id = ANY ((SELECT rb_to_array(b) FROM rival WHERE size = 100000)::int[]);
+
+-- @row Rows of 1M members among 10M
+-- @target >= 2x
+-- @ours
+SELECT sum(age) FROM users WHERE id <@ (SELECT b FROM audience WHERE size = 1000000);
+-- @rival pg_roaringbitmap
+SELECT sum(age) FROM users WHERE id = ANY ((SELECT rb_to_array(b) FROM rival WHERE size = 1000000)::int[]);

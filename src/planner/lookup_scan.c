@@ -315,7 +315,7 @@ static bool next_from_index(LookupScan *scan, TupleTableSlot *slot)
 {
     /* Rows that the index answers for need no batch, so only fetches count towards the first. */
     while (scan->ordered || scan->streamed < FIRST_BATCH ||
-           (scan->batch == NULL && (double)scan->streamed < scan->rows / 4)) {
+           (scan->batch_count == 0 && (double)scan->streamed < scan->rows / 4)) {
         if (!id_walk_next(&scan->walk))
             return false;
         if (++scan->rows >= scan->next_review)
