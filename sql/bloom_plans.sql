@@ -110,6 +110,11 @@ FROM (SELECT i, bloom_agg(i) OVER w AS running, bloom_agg(i, 50) OVER (w ROWS 29
              bit_and(bloom_add_all(NULL, ARRAY[0, i])) OVER w AS common
       FROM generate_series(1, 300) i WINDOW w AS (ORDER BY i)) frames;
 
+-- A sort stores filters that still have work pending.
+SELECT bool_and(f @> i) AS held
+FROM (SELECT * FROM (SELECT i, bloom_add(NULL, i) AS f FROM ids WHERE i < 100 OFFSET 0) unsorted
+      ORDER BY -i) sorted;
+
 -- Adding changes no argument.
 SELECT bloom_add(f, -1) @> -1 AS result, f @> -1 AS argument FROM stored WHERE name = 'list';
 SELECT f @> -1 AS table FROM stored WHERE name = 'list';

@@ -19,7 +19,13 @@ static Size flat_size(ExpandedObjectHeader *object)
     Filter *filter = (Filter *)object;
 
     merge_check(filter);
-    filter_settle(filter);
+    if (object->eoh_context != NULL) {
+        /* A sort calls this in its bump context, where nothing can be freed. A view is settled. */
+        MemoryContext caller = MemoryContextSwitchTo(object->eoh_context);
+
+        filter_settle(filter);
+        MemoryContextSwitchTo(caller);
+    }
     return stored_sealed_size(VARHDRSZ + format_export_size(filter, filter->list.count));
 }
 
