@@ -251,6 +251,9 @@ SELECT sum(pg_relation_size(index)) FROM indexes WHERE relation = 'users'::regcl
 -- @runs 1
 -- @before
 BEGIN;
+CALL keep_only('users', 'none');
+-- @check
+SELECT count(*) FROM users WHERE city = 500 AND gender = 1;
 -- @after
 ROLLBACK;
 -- @ours
