@@ -174,43 +174,43 @@ SELECT copy_in_loop(f::bytea) FROM stored WHERE name = 'fitted';
 -- @before
 SET work_mem = '4MB';
 -- @ours
-SELECT count(*), sum(shop) FROM events e JOIN orders o USING (order_id)
+SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
 -- @rival plain join
-SELECT count(*), sum(shop) FROM events e JOIN orders o USING (order_id);
+SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id);
 
 -- @row Join of 10M rows to 2M, 2% matching, work_mem 1GB
 -- @target >= 2.5x
 -- @before
 SET work_mem = '1GB';
 -- @ours
-SELECT count(*), sum(shop) FROM events e JOIN orders o USING (order_id)
+SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
 -- @rival plain join
-SELECT count(*), sum(shop) FROM events e JOIN orders o USING (order_id);
+SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id);
 
 -- @row Join of 10M rows to 2M, 2% matching, in parallel
 -- @before
 SET max_parallel_workers_per_gather = 2;
 -- @ours
-SELECT count(*), sum(shop) FROM events e JOIN orders o USING (order_id)
+SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
 -- @rival plain join
-SELECT count(*), sum(shop) FROM events e JOIN orders o USING (order_id);
+SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id);
 
 -- @row Join where a pre-filter does not pay: every row matches
 -- @ours
-SELECT count(*), sum(shop) FROM orders e JOIN orders o USING (order_id)
+SELECT count(*), sum(o.shop) FROM orders e JOIN orders o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
 -- @rival plain join
-SELECT count(*), sum(shop) FROM orders e JOIN orders o USING (order_id);
+SELECT count(*), sum(o.shop) FROM orders e JOIN orders o USING (order_id);
 
--- @row Join where a pre-filter does not pay: 10M rows to 100
+-- @row Join of 10M rows to 100
 -- @ours
-SELECT count(*), sum(shop) FROM events e JOIN hundred o USING (order_id)
+SELECT count(*), sum(o.shop) FROM events e JOIN hundred o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM hundred);
 -- @rival plain join
-SELECT count(*), sum(shop) FROM events e JOIN hundred o USING (order_id);
+SELECT count(*), sum(o.shop) FROM events e JOIN hundred o USING (order_id);
 
 -- @row Memory of a self-sized bloom_agg, 5M keys twice each
 -- @target <= 16
