@@ -4,7 +4,7 @@
 scripts := "$$(dirname '$(strip $(MAKEFILE_LIST))')"/scripts
 
 .PHONY: all install uninstall installcheck test test-versions test-sanitize accept lint demo bench \
-    psql start stop dist deb check-packages clean distclean
+    test-upgrade psql start stop dist deb check-packages clean distclean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -25,6 +25,9 @@ test-versions:
 
 test-sanitize:
 	+@SANITIZE=1 $(scripts)/sandbox fresh scripts/test
+
+test-upgrade:
+	+@$(scripts)/sandbox fresh scripts/test-upgrade
 
 accept:
 	@$(scripts)/test --accept
