@@ -90,6 +90,13 @@ $keeper->quit;
 like($session->query_until(qr/\d+\s/, ''), qr/^1000\s/, 'the count leaves out the removed rows');
 $session->quit;
 
+# A build tells how far it has come.
+($session, $keeper) = stop_at_gate($primary, '.', 'REINDEX INDEX t_index');
+is( $primary->safe_psql('postgres',
+        'SELECT phase, blocks_done > 0 FROM pg_stat_progress_create_index'),
+    'building index: loading values in tree|t', 'a build reports its progress');
+$_->quit for $keeper, $session;
+
 # A merge stops after the first column. Its rows are in the tree under id, and not under a.
 $primary->safe_psql('postgres',
     'INSERT INTO t SELECT g, CASE WHEN g > 5000 THEN 7777 END FROM generate_series(3001, 6000) g');
