@@ -104,4 +104,19 @@ SELECT popcount(bitmap_eval(tag, b, '1 & !2')) FROM wide;
 SELECT relname, t.blocks > b.blocks AS read FROM toast_reads t JOIN before b USING (relname) ORDER BY 1;
 ROLLBACK;
 
-DROP TABLE member, tag, profile, trial, pair, answer, wide;
+-- A stored expression is read once, not for every row, and one that differs is still refused.
+CREATE TABLE saved (n int, expr text);
+ALTER TABLE saved ALTER expr SET STORAGE external;
+INSERT INTO saved SELECT n, string_agg((g * n)::text, '|') FROM generate_series(1, 2) n, generate_series(1, 2000) g GROUP BY n;
+CREATE TEMP VIEW single AS SELECT g::text AS tag, ARRAY[g]::bitmap AS b FROM generate_series(1, 3000) g;
+BEGIN;
+SELECT reltoastrelid AS toast, pg_stat_get_xact_blocks_fetched(reltoastrelid) AS before
+FROM pg_class WHERE oid = 'saved'::regclass \gset
+SELECT bitmap_eval(tag, b, expr) = bitmap_range(1, 2001) AS joined FROM single, saved WHERE n = 1;
+SELECT n, (SELECT popcount(bitmap_eval(tag, b, expr)) FROM single) AS as_parameter FROM saved ORDER BY n;
+SELECT pg_stat_get_xact_blocks_fetched(:toast) - :before BETWEEN 1 AND 50 AS few_reads;
+COMMIT;
+SELECT pg_temp.error_of('SELECT bitmap_eval(tag, b, expr) FROM single, saved');
+SELECT pg_temp.error_of('SELECT bitmap_eval(tag, b, (SELECT expr FROM saved WHERE n = 1), b @> 9) FROM single');
+
+DROP TABLE member, tag, profile, trial, pair, answer, wide, saved;

@@ -4,6 +4,8 @@
  */
 #include "audience/state.h"
 
+#include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
 #include "utils/memutils.h"
 
 #include "audience/positions.h"
@@ -15,6 +17,9 @@
 /* Each tag in a pass needs buffers, so a term with more than this is evaluated in parts. */
 #define MAX_MENTIONS_IN_PASS 32
 
+/* A longer expression costs more to compare in every row than the row itself does. */
+#define SHORT_EXPRESSION_BYTES 256
+
 /* The rows of one tag: none, one as it came, or the union of several. */
 typedef struct TagRows {
     Datum only;
@@ -25,6 +30,8 @@ typedef struct EvalState {
     AudienceState base;
     Span text; /* its bytes are NULL before the first row */
     bool missing_ok;
+    bool text_is_fixed; /* the query gives every row the same */
+    Datum toasted_text; /* the text as it came, if that was compressed or out of line; or 0 */
     TagExpression expression;
     TagRows *rows;
 } EvalState;
@@ -218,6 +225,47 @@ static void eval_merge(AudienceState *base, Span *in)
 
 const StateKind eval_state_kind = {'e', sizeof(EvalState), eval_pack, eval_merge, eval_result};
 
+/* Whether expr is a constant or a parameter. Of a window function that cannot be known. */
+static bool expression_is_fixed(FunctionCallInfo fcinfo)
+{
+    Aggref *call = AggGetAggref(fcinfo);
+
+    if (call == NULL || list_length(call->args) < 3)
+        return false;
+
+    Node *argument = strip_implicit_coercions((Node *)lthird_node(TargetEntry, call->args)->expr);
+
+    return IsA(argument, Const) || IsA(argument, Param);
+}
+
+/* Reads a long or toasted expression only once, where it can. */
+static inline void use_arguments(EvalState *state, FunctionCallInfo fcinfo, bool missing_ok)
+{
+    Datum given = PG_GETARG_DATUM(3);
+    const char *raw = DatumGetPointer(given);
+
+    if (missing_ok == state->missing_ok &&
+        (state->text_is_fixed ||
+         (state->toasted_text != 0 && datumIsEqual(given, state->toasted_text, false, -1))))
+        return;
+
+    bool is_first = state->text.bytes == NULL;
+    text *expression = DatumGetTextPP(given);
+
+    use_expression(state, (Span){VARDATA_ANY(expression), VARSIZE_ANY_EXHDR(expression)},
+                   missing_ok);
+    if (likely(!is_first))
+        return;
+    state->text_is_fixed =
+        state->text.length > SHORT_EXPRESSION_BYTES && expression_is_fixed(fcinfo);
+    if (VARATT_IS_COMPRESSED(raw) || VARATT_IS_EXTERNAL_ONDISK(raw)) {
+        MemoryContext caller = MemoryContextSwitchTo(state->base.header.eoh_context);
+
+        state->toasted_text = datumCopy(given, false, -1);
+        MemoryContextSwitchTo(caller);
+    }
+}
+
 PGBLOOM_FUNCTION(bitmap_eval_step)
 {
     bool has_missing_ok = PG_NARGS() > 4;
@@ -228,10 +276,8 @@ PGBLOOM_FUNCTION(bitmap_eval_step)
             errmsg("%s of bitmap_eval must not be NULL", PG_ARGISNULL(3) ? "expr" : "missing_ok"));
 
     EvalState *state = state_to_change(fcinfo, &eval_state_kind);
-    text *expression = PG_GETARG_TEXT_PP(3);
 
-    use_expression(state, (Span){VARDATA_ANY(expression), VARSIZE_ANY_EXHDR(expression)},
-                   has_missing_ok && PG_GETARG_BOOL(4));
+    use_arguments(state, fcinfo, has_missing_ok && PG_GETARG_BOOL(4));
     if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2)) {
         text *name = PG_GETARG_TEXT_PP(1);
         int tag = tags_find(&state->expression, VARDATA_ANY(name), (int)VARSIZE_ANY_EXHDR(name));
