@@ -7,11 +7,21 @@ SET search_path = banned_words, public;
 -- The list and the text must be folded alike. NFKC, for UTF-8 databases, undoes look-alike forms.
 CREATE FUNCTION fold_text(t text) RETURNS text IMMUTABLE PARALLEL SAFE RETURN lower(normalize(t, NFKC));
 
-CREATE TABLE banned (word text PRIMARY KEY CHECK (word = fold_text(word)));
+-- Text is cut into words at spaces and punctuation, so an entry that has any could never match.
+CREATE TABLE banned (word text PRIMARY KEY CONSTRAINT is_folded CHECK (word = fold_text(word))
+                                           CONSTRAINT is_one_word CHECK (word ~ '^\w+$'));
 INSERT INTO banned SELECT 'bad' || n FROM generate_series(1, 20000) n;
 
--- Refresh it in the transaction that changes the list.
-CREATE MATERIALIZED VIEW banned_filter AS SELECT bloom_agg(word, NULL, 0.001) AS words FROM banned;
+CREATE TABLE banned_filter AS SELECT bloom_agg(word, NULL, 0.001) AS words FROM banned;
+
+-- The filter learns a word when the list does. A deleted word can stay: it costs only a look-up.
+CREATE FUNCTION learn_words() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    UPDATE banned_filter SET words = bloom_add_all(words, ARRAY(SELECT word FROM added));
+    RETURN NULL;
+END $$;
+CREATE TRIGGER inserted AFTER INSERT ON banned REFERENCING NEW TABLE AS added EXECUTE FUNCTION learn_words();
+CREATE TRIGGER updated AFTER UPDATE ON banned REFERENCING NEW TABLE AS added EXECUTE FUNCTION learn_words();
 
 -- CASE fixes the order, and a scalar subquery stays one index look-up for each suspect.
 CREATE FUNCTION banned_in(body text) RETURNS SETOF text STABLE PARALLEL SAFE BEGIN ATOMIC

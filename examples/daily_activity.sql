@@ -23,9 +23,9 @@ TABLE active_users ORDER BY day DESC LIMIT 5;
 -- Retention: of the users first seen on a day, how many were back 1 to 7 days later.
 CREATE VIEW retention AS
     WITH cohort AS (
-        SELECT day, users - bit_or(users) OVER (ORDER BY day ROWS UNBOUNDED PRECEDING
-                                                EXCLUDE CURRENT ROW) AS users
-        FROM activity WHERE action = 'visit')
+        SELECT day, users - bit_or(users) OVER earlier AS users
+        FROM activity WHERE action = 'visit'
+        WINDOW earlier AS (ORDER BY day ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))
     SELECT c.day, popcount(c.users) AS new_users,
            array_agg(coalesce(popcount(c.users & a.users), 0) ORDER BY later) AS returned
     FROM cohort c CROSS JOIN generate_series(1, 7) later

@@ -18,6 +18,13 @@ END $$;
 CREATE TRIGGER inserted AFTER INSERT ON product REFERENCING NEW TABLE AS added EXECUTE FUNCTION guard_products();
 CREATE TRIGGER updated AFTER UPDATE ON product REFERENCING NEW TABLE AS added EXECUTE FUNCTION guard_products();
 
+-- After many deletes, or a load that bypassed the triggers. Without the lock it would miss new keys.
+CREATE PROCEDURE rebuild_product_guard() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    LOCK product IN SHARE ROW EXCLUSIVE MODE;
+    UPDATE product_guard SET skus = (SELECT bloom_agg(sku) FROM product);
+END $$;
+
 -- The guard does not depend on the row, so it is tested first, and if it fails the table is not read.
 CREATE FUNCTION find_product(wanted text) RETURNS SETOF product STABLE BEGIN ATOMIC
     SELECT * FROM product WHERE (SELECT skus @> wanted FROM product_guard) AND sku = wanted;

@@ -93,5 +93,11 @@ SELECT pg_temp.same('TABLE blocked_visitors', 'SELECT DISTINCT ip FROM log WHERE
 INSERT INTO log SELECT '2025-01-01', unnest('{9.255.255.255,10.0.0.0,10.127.255.255,10.128.0.0,192.0.2.6,192.0.2.7,
                                               192.0.2.8,0.0.0.0,255.255.255.255}'::inet[]);
 SELECT pg_temp.same('TABLE blocked_requests', 'SELECT * FROM log WHERE by_rules(ip)');
+-- The blocklist follows its rules.
+INSERT INTO rule VALUES ('128.0.0.0/4', false);
+DELETE FROM rule WHERE allow;
+SELECT pg_temp.same('TABLE blocked_requests', 'SELECT * FROM log WHERE by_rules(ip)');
+SELECT ip_number('::ffff:10.0.0.1') = ip_number('10.0.0.1') AND ip_number('::ffff:255.255.255.255') = 4294967295
+       AND ip_number('::fffe:10.0.0.1') IS NULL;
 SELECT pg_column_size(bitmap_range(ip_number('10.0.0.0'), ip_number('11.0.0.0'))) < 3000;
 DROP SCHEMA ipv4 CASCADE;

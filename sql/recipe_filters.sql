@@ -1,4 +1,4 @@
--- Each answer of the recipes that use filters, against plain SQL. Every line should be "t".
+-- Each answer of the recipes that use filters, against plain SQL. Every line should be "t", but for one refusal.
 \set recipe join_prefilter
 \i sql/recipe_helpers.psql
 SELECT pg_temp.same('TABLE by_order', 'SELECT count(*), sum(cents) FROM events JOIN orders USING (order_id)');
@@ -40,6 +40,10 @@ CREATE VIEW everyone AS SELECT 'user' || n || '@example.com' AS email FROM gener
 SELECT pg_temp.same('SELECT email FROM everyone WHERE is_blocked(email)', 'TABLE blocked');
 -- The filter itself has forgotten.
 SELECT count(*) < 100 FROM (TABLE everyone EXCEPT TABLE blocked) e, blocked_guard WHERE emails @> email;
+ALTER TABLE product DISABLE TRIGGER inserted;
+INSERT INTO product SELECT 'loaded-' || n, '' FROM generate_series(1, 100) n;
+CALL rebuild_product_guard();
+SELECT pg_temp.same('SELECT f.* FROM product p, find_product(p.sku) f', 'TABLE product');
 DROP SCHEMA lookup_guard CASCADE;
 
 \set recipe banned_words
@@ -47,6 +51,11 @@ DROP SCHEMA lookup_guard CASCADE;
 SELECT pg_temp.same('SELECT id, unnest(words) FROM flagged',
     $$SELECT id, word FROM post, regexp_split_to_table(lower(body), '\W+') word JOIN banned USING (word)$$);
 SELECT pg_temp.same($$SELECT banned_in('Ｂａｄ１２, notbad3 or bad4?')$$, $$VALUES ('bad12'), ('bad4')$$);
+INSERT INTO banned VALUES ('worse');
+UPDATE banned SET word = 'worst' WHERE word = 'bad4';
+SELECT pg_temp.same($$SELECT banned_in('bad4, worse, worst')$$, $$VALUES ('worse'), ('worst')$$);
+\set VERBOSITY terse
+INSERT INTO banned VALUES ('two words');
 DROP SCHEMA banned_words CASCADE;
 
 \set recipe two_tiers

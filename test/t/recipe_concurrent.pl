@@ -83,6 +83,11 @@ race(
             \set n random(1, 5000)
             INSERT INTO product VALUES ('race-' || :n, '') ON CONFLICT DO NOTHING;
             END
+        guard_rebuild => "\\set n random(1, 20)\n\\if :n = 1\nCALL rebuild_product_guard();\n\\endif\n",
+        guard_read => <<~'END',
+            SELECT 1 / (NOT EXISTS (SELECT FROM product, product_guard
+                                    WHERE sku BETWEEN 'race-' AND 'race-a' AND NOT skus @> sku))::int;
+            END
         guard_block => "\\set n random(1, 30)\nINSERT INTO blocked VALUES (:n) ON CONFLICT DO NOTHING;\n",
         guard_unblock => "\\set n random(1, 30)\nDELETE FROM blocked WHERE email = :n::text;\n",
     },
@@ -90,5 +95,23 @@ race(
         SELECT (SELECT bool_and(skus @> sku) FROM product, product_guard)
            AND (SELECT bool_and(is_blocked(email)) FROM blocked)
         END
+
+race(
+    'banned_words', '',
+    { ban => "\\set n random(1, 5000)\nINSERT INTO banned VALUES ('race' || :n) ON CONFLICT DO NOTHING;\n" },
+    'SELECT bool_and(words @> word) AND count(*) > 21000 FROM banned, banned_filter');
+
+race(
+    'ipv4', '',
+    {
+        'rule_add' => "\\set n random(1, 20)\nINSERT INTO rule VALUES (inet '1.0.0.0' + :n::int, false);\n",
+        'rule_drop' => "DELETE FROM rule WHERE ctid IN (SELECT ctid FROM rule WHERE network << '1.0.0.0/8' FOR UPDATE SKIP LOCKED);\n",
+        'rule_read' => <<~'END',
+            SELECT 1 / (bitmap_clip(ips, 0, 1 << 25)::bigint[] =
+                        ARRAY(SELECT DISTINCT ip_number(network) FROM rule WHERE network << '1.0.0.0/8' ORDER BY 1))::int
+            FROM blocklist;
+            END
+    },
+    'SELECT (TABLE blocklist) = (TABLE ruled_out)');
 
 done_testing();
