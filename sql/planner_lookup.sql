@@ -108,6 +108,28 @@ SELECT same, indexes, query FROM (VALUES
     ('SELECT id FROM t WHERE tenant = (SELECT NULL) AND member <@ ''{31}''::bitmap')
 ) queries (query), check_query(query);
 
+-- A boolean column or expression can come before the id.
+CREATE TABLE flagged AS SELECT id, day, nullif(day % 3, 2) = 0 AS active FROM t;
+CREATE INDEX flagged_active ON flagged (active, id);
+CREATE INDEX flagged_early ON flagged ((day < 40), id);
+ANALYZE flagged;
+SELECT bool_and(same) AS same, string_agg(DISTINCT indexes, ' ') AS indexes, sum(rows) > 0 AS rows, test
+FROM unnest(ARRAY['active', 'active = true', 'NOT active', 'active = false', '(day < 40)']) test,
+     unnest(ARRAY['', 'ORDER BY id DESC']) ordering, sets,
+     check_query(format('SELECT * FROM flagged WHERE %s AND id <@ (SELECT b FROM sets WHERE name = %L) %s',
+                        test, name, ordering))
+GROUP BY test ORDER BY test;
+DROP TABLE flagged;
+
+-- A stable function is run for the row estimate, for the cost, and then once by the scan.
+CREATE SEQUENCE calls;
+CREATE FUNCTION counted() RETURNS bitmap STABLE LANGUAGE plpgsql AS
+    $$ BEGIN PERFORM nextval('calls'); RETURN '{1,2,3}'; END $$;
+SELECT id FROM t WHERE id <@ counted() ORDER BY id;
+SELECT currval('calls');
+DROP FUNCTION counted;
+DROP SEQUENCE calls;
+
 -- With no index, a set that has to be worked out is still worked out only once.
 SELECT indexes, rows = (SELECT count(*) FROM t WHERE day IN (7, 8)) AS same FROM check_query(
     'SELECT id FROM t WHERE day <@ ((SELECT bitmap_range(0, 9)) & (SELECT bitmap_range(7, 20)))');
@@ -149,6 +171,9 @@ FETCH PRIOR scrolling;
 DECLARE editing NO SCROLL CURSOR FOR SELECT id FROM t WHERE id <@ '{3,5,7}'::bitmap;
 FETCH editing;
 DELETE FROM t WHERE CURRENT OF editing RETURNING id;
+DECLARE locking CURSOR FOR SELECT id FROM t WHERE id <@ '{5,7}'::bitmap FOR UPDATE;
+FETCH locking;
+DELETE FROM t WHERE CURRENT OF locking RETURNING id;
 ROLLBACK;
 
 -- Changes. A row that is moved ahead in the index is not met again.

@@ -5,7 +5,9 @@
 #include "access/sysattr.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -32,7 +34,7 @@ typedef struct Lookup {
     int column;
     RestrictInfo *membership;
     Membership test;
-    double members;
+    double members;   /* set only for costing */
     List *conditions; /* other RestrictInfos that the index checks, in the order of its columns */
     List *columns;    /* the column of each */
 } Lookup;
@@ -95,11 +97,28 @@ static AttrNumber id_attribute(RelOptInfo *rel, Node *id)
     return IsA(column, Var) && column->varno == (int)rel->relid ? Max(column->varattno, 0) : 0;
 }
 
+/* The planner has made `flag = true` into `flag`, and `flag = false` into `NOT flag`. */
+static Expr *as_flag_comparison(IndexOptInfo *index, int column, Expr *clause)
+{
+    Expr *flag = is_notclause(clause) ? get_notclausearg(clause) : clause;
+
+    if (index->opfamily[column] != BOOL_BTREE_FAM_OID ||
+        !match_index_to_operand((Node *)flag, column, index))
+        return clause;
+
+    Expr *comparison =
+        make_opclause(BooleanEqualOperator, BOOLOID, false, flag,
+                      (Expr *)makeBoolConst(flag == clause, false), InvalidOid, InvalidOid);
+
+    set_opfuncid((OpExpr *)comparison);
+    return comparison;
+}
+
 /* The clause as a comparison with an index's column on its left, if it is one. */
 static OpExpr *as_condition(PlannerInfo *root, IndexOptInfo *index, int column,
                             RestrictInfo *clause)
 {
-    OpExpr *call = (OpExpr *)clause->clause;
+    OpExpr *call = (OpExpr *)as_flag_comparison(index, column, clause->clause);
 
     if (!is_opclause(call) || list_length(call->args) != 2 || !may_lead(clause, index->rel) ||
         (OidIsValid(index->indexcollations[column]) &&
@@ -130,13 +149,11 @@ static void choose_membership(PlannerInfo *root, RelOptInfo *rel, Lookup *lookup
             !(lookup->index ? match_index_to_operand(test.id, lookup->column, lookup->index)
                             : id_attribute(rel, test.id) != 0))
             continue;
-
-        double members = estimate_members(root, test.set);
-
-        if (lookup->membership == NULL || members < lookup->members) {
+        /* An estimate runs a stable function, so it is made only where there is a choice. */
+        if (lookup->membership == NULL ||
+            estimate_members(root, test.set) < estimate_members(root, lookup->test.set)) {
             lookup->membership = lfirst(cell);
             lookup->test = test;
-            lookup->members = members;
         }
     }
 }
@@ -375,6 +392,7 @@ static void add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer)
             !match_lookup(root, rel, index, clauses, &lookup))
             continue;
         indexed = true;
+        lookup.members = estimate_members(root, lookup.test.set);
         add_lookup_path(root, rel, parameters, clauses, &lookup, position, NoMovementScanDirection);
         if (parameters != NULL || !has_useful_pathkeys(root, rel))
             continue;
