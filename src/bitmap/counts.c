@@ -44,8 +44,9 @@ CPU_CLONED(int, flip_values, (uint64 * plane, Chunk array, bool carries, uint16 
 
     /* Bytes, because neighbours that share a word would wait for each other. */
     uint8 *bytes = (uint8 *)plane;
+    int step = array.units > 256 ? 2 : 1;
 
-    for (int i = 0; i<array.units; i += array.units> 256 ? 2 : 1)
+    for (int i = 0; i < array.units; i += step)
         __builtin_prefetch(&bytes[values[i] / 8], 1);
     for (int i = 0; i < array.units; i++) {
         uint16 low = values[i];

@@ -7,8 +7,16 @@ bool bitmap_has(Bitmap *set, int64 id)
     BitmapCursor cursor;
 
     cursor_start(&cursor, set);
-    if (cursor.key < id_key(id))
-        cursor_search(&cursor, id_key(id));
+    if (cursor.key < id_key(id)) {
+        /* Most large sets have no gaps between their keys, so the chunk's position is known. */
+        int64 position = id_key(id) - cursor.key;
+
+        if (position < cursor.bucket_end &&
+            cursor.bucket_key + BITMAP_ENTRY(set, PART_KEYS, uint16, position) == id_key(id))
+            cursor_move_in_bucket(&cursor, position);
+        else
+            cursor_search(&cursor, id_key(id));
+    }
     return cursor.key == id_key(id) && chunk_contains(cursor_chunk(&cursor), (uint16)id);
 }
 
