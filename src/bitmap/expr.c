@@ -49,6 +49,33 @@ static pg_attribute_always_inline int64 seek(SetExpr *expr, int64 key)
     return expr->cursor.key;
 }
 
+/*
+ * Takes two cursors in one bucket towards their next shared key, without branches that cannot be
+ * predicted. It gives up at the last chunk of either, or after so many steps that a search is
+ * better.
+ */
+static inline void walk_to_shared_key(BitmapCursor *a, BitmapCursor *b)
+{
+    const uint16 *a_keys = (const uint16 *)a->set->parts[PART_KEYS];
+    const uint16 *b_keys = (const uint16 *)b->set->parts[PART_KEYS];
+    Size i = a->position;
+    Size j = b->position;
+
+    if (a_keys == NULL || b_keys == NULL || a->bucket_key != b->bucket_key)
+        return;
+    for (int steps = 24; steps > 0 && i + 1 < a->bucket_end && j + 1 < b->bucket_end; steps--) {
+        if (a_keys[i] == b_keys[j])
+            break;
+
+        bool a_is_behind = a_keys[i] < b_keys[j];
+
+        i += a_is_behind;
+        j += !a_is_behind;
+    }
+    cursor_move_in_bucket(a, i);
+    cursor_move_in_bucket(b, j);
+}
+
 static pg_attribute_always_inline int64 seek_node(SetExpr *node, int64 key)
 {
     int64 left = seek(node->left, key);
@@ -59,8 +86,13 @@ static pg_attribute_always_inline int64 seek_node(SetExpr *node, int64 key)
     while (node->op == SET_AND && left != right) {
         CHECK_FOR_INTERRUPTS();
         if (left == KEY_END || right == KEY_END)
-            left = right = KEY_END;
-        else if (left < right)
+            return node->cursor.key = KEY_END;
+        if (node->left->left == NULL && node->right->left == NULL) {
+            walk_to_shared_key(&node->left->cursor, &node->right->cursor);
+            left = node->left->cursor.key;
+            right = node->right->cursor.key;
+        }
+        if (left < right)
             left = seek(node->left, right);
         else
             right = seek(node->right, left);
