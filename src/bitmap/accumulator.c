@@ -30,6 +30,7 @@
 typedef struct KeyBitset {
     int64 key;
     uint64 *words;
+    uint16 full_words; /* with SET_OR, at least this many at its start are all ones */
     char status;
 } KeyBitset;
 
@@ -143,11 +144,9 @@ static void merge_bitsets(Accumulator *accumulator)
     push(accumulator, builder_finish(&builder), false);
 }
 
-static inline uint64 *find_bitset(const Accumulator *accumulator, int64 key)
+static inline KeyBitset *find_bitset(const Accumulator *accumulator, int64 key)
 {
-    KeyBitset *entry = accumulator->bitsets ? bitsets_lookup(accumulator->bitsets, key) : NULL;
-
-    return entry ? entry->words : NULL;
+    return accumulator->bitsets ? bitsets_lookup(accumulator->bitsets, key) : NULL;
 }
 
 static bool deserves_bitset(const Accumulator *accumulator, Chunk chunk)
@@ -160,20 +159,29 @@ static bool deserves_bitset(const Accumulator *accumulator, Chunk chunk)
 /* Folds a chunk into its key's bitset, if there is one or should be. */
 static inline bool add_to_bitset(Accumulator *accumulator, int64 key, Chunk chunk)
 {
-    uint64 *words = find_bitset(accumulator, key);
+    KeyBitset *entry = find_bitset(accumulator, key);
     bool found;
 
-    if (words != NULL) {
-        words_apply(words, accumulator->op, chunk);
+    if (entry != NULL) {
+        /* The union of many sets often fills a key, and then has nothing more to gain there. */
+        while (accumulator->op == SET_OR && entry->full_words < CHUNK_WORDS &&
+               entry->words[entry->full_words] == PG_UINT64_MAX)
+            entry->full_words++;
+        if (entry->full_words < CHUNK_WORDS)
+            words_apply(entry->words, accumulator->op, chunk);
         return true;
     }
     if (!deserves_bitset(accumulator, chunk))
         return false;
     if (accumulator->bitsets == NULL)
         accumulator->bitsets = bitsets_create(accumulator->context, 8, NULL);
-    words = palloc(BITSET_BYTES);
+
+    uint64 *words = palloc(BITSET_BYTES);
+
     chunk_to_words(chunk, words);
-    bitsets_insert(accumulator->bitsets, key, &found)->words = words;
+    entry = bitsets_insert(accumulator->bitsets, key, &found);
+    entry->words = words;
+    entry->full_words = 0;
     return true;
 }
 
@@ -209,13 +217,13 @@ static Size set_known_ids(const Accumulator *accumulator, int64 *ids, Size count
 
         CHECK_FOR_INTERRUPTS();
         for (Size end = Min(i + BATCH, count); i < end; i++) {
-            uint64 *bitset = find_bitset(accumulator, id_key(ids[i]));
+            const KeyBitset *bitset = find_bitset(accumulator, id_key(ids[i]));
 
             if (bitset == NULL) {
                 ids[kept++] = ids[i];
                 continue;
             }
-            words[found] = bitset + (uint16)ids[i] / 64;
+            words[found] = bitset->words + (uint16)ids[i] / 64;
             __builtin_prefetch(words[found], 1);
             bits[found++] = UINT64CONST(1) << (ids[i] & 63);
         }
