@@ -6,7 +6,7 @@ use warnings;
 use Exporter 'import';
 use File::Basename qw(dirname);
 use PostgreSQL::Test::Cluster;
-use PostgreSQL::Test::Utils qw(system_or_bail);
+use PostgreSQL::Test::Utils qw(system_log system_or_bail);
 use Test::More;
 
 our @EXPORT_OK = qw(dump_to restore_from copy_table subscribe start_old_node upgrade
@@ -66,10 +66,14 @@ sub upgrade {
     $new->init(extra => [qw(--no-locale --encoding=UTF8 --data-checksums)]);
     $old->stop;
     # pg_upgrade writes into its working directory.
-    system_or_bail('env', '--chdir=' . $new->basedir, qw(pg_upgrade --no-sync),
+    my $failed = system_log('env', '--chdir=' . $new->basedir, qw(pg_upgrade --no-sync),
         "--old-bindir=$ENV{PGBLOOM_OLD_BINDIR}", '--socketdir=' . $new->host,
         '--old-datadir=' . $old->data_dir, '--old-port=' . $old->port,
         '--new-datadir=' . $new->data_dir, '--new-port=' . $new->port);
+    if ($failed) {
+        system_log(qw(grep -A 3 error), glob $new->data_dir . '/pg_upgrade_output.d/*/log/*dump*.log');
+        die 'pg_upgrade failed';
+    }
     $new->start;
     return $new;
 }
