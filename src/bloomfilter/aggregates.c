@@ -5,7 +5,10 @@
  */
 #include "base/base.h"
 
+#include "catalog/pg_aggregate.h"
+#include "nodes/execnodes.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/syscache.h"
 
 #include "bloomfilter/format.h"
 #include "bloomfilter/merge.h"
@@ -31,20 +34,51 @@ static inline Filter *own_state(FunctionCallInfo fcinfo)
     return state != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)) ? state : NULL;
 }
 
-/* citext arrives as text, by an implicit cast that only the aggregate's expression shows. */
-static void check_text_key(FunctionCallInfo fcinfo)
+static Oid transition_function(Oid aggregate)
 {
-    Aggref *call = AggGetAggref(fcinfo);
-    Oid type = TEXTOID;
+    return GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn, ObjectIdGetDatum(aggregate));
+}
 
-    if (call != NULL && call->args != NIL) {
-        RelabelType *cast = (RelabelType *)linitial_node(TargetEntry, call->args)->expr;
+/* citext arrives as text, by an implicit cast that only the aggregate's expression shows. */
+static void check_cast(FunctionCallInfo fcinfo, Oid aggregate, Node *key)
+{
+    if (!IsA(key, RelabelType))
+        return;
 
-        if (IsA(cast, RelabelType) && cast->resulttype == TEXTOID &&
-            cast->relabelformat == COERCE_IMPLICIT_CAST)
-            type = exprType((Node *)cast->arg);
+    RelabelType *cast = (RelabelType *)key;
+    Oid type = exprType((Node *)cast->arg);
+
+    if (cast->resulttype == TEXTOID && cast->relabelformat == COERCE_IMPLICIT_CAST &&
+        type != TEXTOID && type != VARCHAROID &&
+        transition_function(aggregate) == fcinfo->flinfo->fn_oid)
+        key_type_resolve(type, InvalidOid);
+}
+
+/*
+ * Checks every call in the plan node: a window does not tell which one is running, and calls that
+ * differ only in whether their cast is implicit share a state.
+ */
+static void check_text_keys(FunctionCallInfo fcinfo)
+{
+    ListCell *cell;
+
+    key_type_resolve(TEXTOID, PG_GET_COLLATION());
+    if (IsA(fcinfo->context, AggState)) {
+        foreach (cell, ((AggState *)fcinfo->context)->aggs) {
+            Aggref *call = lfirst(cell);
+
+            if (call->args != NIL)
+                check_cast(fcinfo, call->aggfnoid,
+                           (Node *)linitial_node(TargetEntry, call->args)->expr);
+        }
+    } else {
+        foreach (cell, castNode(WindowAggState, fcinfo->context)->funcs) {
+            WindowFunc *call = ((WindowFuncExprState *)lfirst(cell))->wfunc;
+
+            if (call->args != NIL)
+                check_cast(fcinfo, call->winfnoid, linitial(call->args));
+        }
     }
-    key_type_resolve(type, PG_GET_COLLATION());
 }
 
 static pg_noinline Filter *start_build(FunctionCallInfo fcinfo, Oid type, bool counting)
@@ -53,7 +87,7 @@ static pg_noinline Filter *start_build(FunctionCallInfo fcinfo, Oid type, bool c
     double fpp = PG_NARGS() > 3 && !PG_ARGISNULL(3) ? PG_GETARG_FLOAT8(3) : DEFAULT_FPP;
 
     if (type == TEXTOID)
-        check_text_key(fcinfo);
+        check_text_keys(fcinfo);
     if (!filter_is_blank(state))
         return state;
     if (PG_NARGS() > 2 && !PG_ARGISNULL(2))
@@ -111,7 +145,8 @@ static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *
 
     FilterReader reader;
     Filter *row = filter_read(&reader, PG_GETARG_DATUM(1), NULL, 1, READ_ALL);
-    Filter *state = own_state(fcinfo);
+    /* Only an aggregate ends with the check of a union, so new_state refuses other callers. */
+    Filter *state = AggCheckCallContext(fcinfo, NULL) ? own_state(fcinfo) : NULL;
 
     if (state == NULL)
         state = new_state(fcinfo, row->counting);
@@ -141,6 +176,7 @@ static Datum finish(FunctionCallInfo fcinfo, bool counting)
     FilterReader reader;
     Filter *state = filter_read(&reader, PG_GETARG_DATUM(0), NULL, 0, READ_ALL);
 
+    merge_check(state);
     if (!filter_is_self_sizing(state))
         PG_RETURN_POINTER(format_flatten(state));
 

@@ -75,6 +75,7 @@ void filter_copy(Filter *filter, const Filter *source)
     filter->fpp = source->fpp;
     filter->refills = source->refills;
     filter->list_limit = source->list_limit;
+    filter->unmergeable = source->unmergeable;
     for (int i = 0; i < source->layer_count; i++)
         filter_append_layer(filter, source->layers[i].head, source->layers[i].words);
     if (list->count > 0) {

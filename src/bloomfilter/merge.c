@@ -113,6 +113,12 @@ static void unite_counters(Filter *filter, const Filter *other)
     counting_merge(filter->layers, other->layers);
 }
 
+/* With those that a failed merge has left out. */
+static double keys_given(Filter *filter)
+{
+    return filter->unmergeable != 0 ? filter->unmergeable : estimate_keys(filter);
+}
+
 void merge_union(Filter *filter, Filter *other)
 {
     check_kinds(filter, other);
@@ -122,8 +128,8 @@ void merge_union(Filter *filter, Filter *other)
         filter_copy(filter, other);
         return;
     }
-    if (filter->unmergeable != 0) {
-        filter->unmergeable += estimate_keys(other);
+    if (filter->unmergeable != 0 || other->unmergeable != 0) {
+        filter->unmergeable = keys_given(filter) + keys_given(other);
         return;
     }
     if (!filter->merging)

@@ -41,22 +41,26 @@ sub is_refused {
     $node->safe_psql('postgres', "DROP TABLE IF EXISTS t; CREATE TABLE t (k $type); INSERT INTO t VALUES ('A')");
     for my $use ('bloom_agg(k)', 'bloom_agg(k, 10)', 'counting_bloom_agg(k, 10)', 'bloom_add(NULL, k)',
         'bloom_add_all(NULL, ARRAY[k])', "k <@ bloom_add(NULL, 'a')", 'bloom_agg(ROW(k, 1))',
-        "bloom_add(NULL, 'a') @> ('A'::$type)")
+        "bloom_add(NULL, 'a') @> ('A'::$type)", 'bloom_agg(k) OVER ()',
+        'counting_bloom_agg(k, 10) OVER (ROWS 1 PRECEDING)', 'bloom_agg(k::text), bloom_agg(k)')
     {
         my (undef, undef, $error) = $node->psql('postgres', "\\set VERBOSITY verbose\nSELECT $use FROM t");
         like($error, qr/0A000.*HINT:.*lower/s, "$type: $use");
     }
-    is($node->safe_psql('postgres', "SELECT bloom_agg($cure) @> 'a' FROM t"), 't', "$type: $cure");
+    for my $over ('', 'OVER ()') {
+        is($node->safe_psql('postgres', "SELECT bloom_agg($cure) $over @> 'a', string_agg(k, '') $over FROM t"),
+            't|A', "$type: $cure $over");
+    }
 }
 
 SKIP: {
-    skip 'citext is not installed', 18 unless has_extension($node, 'citext');
+    skip 'citext is not installed', 26 unless has_extension($node, 'citext');
     $node->safe_psql('postgres', 'CREATE EXTENSION citext; CREATE DOMAIN email AS citext');
     is_refused($_, 'lower(k::text)') for qw(citext email);
 }
 
 SKIP: {
-    skip 'the server has no ICU', 9 if $node->psql('postgres',
+    skip 'the server has no ICU', 13 if $node->psql('postgres',
         "CREATE COLLATION ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false)");
     is_refused('text COLLATE ci', 'lower(k COLLATE "default")');
 }
