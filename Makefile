@@ -32,7 +32,7 @@ test-upgrade:
 accept:
 	@$(scripts)/test --accept
 
-lint bench:
+lint bench fuzz:
 	+@$(scripts)/$@
 
 demo:
