@@ -35,6 +35,10 @@ SELECT pg_temp.try('int4', '{-2147483648,-1,0,3,2147483647,NULL}', '{(-1)::int2,
 SELECT pg_temp.try('int8', '{-9223372036854775808,-1,3,4294967299,9223372036854775807}',
                    '{(-1)::int2,3,4294967299}');
 SELECT pg_temp.try('boolean', '{t,f,NULL,t,f}', '{true,false}');
+CREATE TEMP TABLE flags AS SELECT unnest('{t,t,f,NULL}'::boolean[]) AS f;
+CREATE INDEX ON flags USING bitmap (f);
+SELECT condition, pg_temp.agrees('SELECT count(*) FROM flags WHERE ' || condition, 'count') AS counted
+FROM unnest(ARRAY['f <> (SELECT true)', '(SELECT false) <> f', 'f <> ALL (ARRAY(SELECT false))']) condition;
 SELECT pg_temp.try('float8', '{NaN,-0,0,Infinity,-Infinity,0.1,NULL}',
                    $${'NaN'::float8,-'NaN'::float8,'-0'::float8,0::float4,0.1::float4}$$);
 SELECT pg_temp.try('float4', '{NaN,-0,0,Infinity,0.1}', $${'NaN'::float4,0::float8,0.1::float8}$$);
@@ -50,6 +54,33 @@ SELECT pg_temp.try(type, '{-infinity,1999-12-31,2024-03-01,2024-03-01 12:00,infi
                    $${'2024-03-01'::date,'2024-03-01 12:00'::timestamp,'infinity'::date,
                       '2024-02-29 15:00+00'::timestamptz}$$)
 FROM unnest('{date,timestamp,timestamptz}'::text[]) type;
+
+-- Where the clocks jump, timestamps are out of order as instants: 02:30 may stand for 03:30.
+CREATE FUNCTION pg_temp.try_jump(zone text, jump timestamp, step interval) RETURNS boolean
+LANGUAGE plpgsql SET timezone = 'UTC' AS $$
+DECLARE
+    keys text[] := ARRAY(SELECT (jump + g * step)::text FROM unnest('{-1,0,2,5,8}'::int[]) g);
+    served boolean;
+BEGIN
+    PERFORM set_config('timezone', zone, true);
+    CREATE TEMP TABLE times AS SELECT x AS local, x::timestamptz AS instant
+    FROM generate_series(jump - 2 * step, jump + 9 * step, step) x;
+    CREATE INDEX ON times USING bitmap (local, instant);
+    INSERT INTO times TABLE times;
+    SELECT bool_and(pg_temp.compare('times', concat_ws(' ', name, op, operand)) ~ 'count') INTO served
+    FROM (VALUES ('local', 'timestamptz'), ('instant', 'timestamp')) columns (name, type),
+         unnest('{<,<=,=,>=,>,<>}'::text[]) op,
+         LATERAL (SELECT format('%L::%s', key, type) FROM unnest(keys) key
+                  UNION ALL
+                  SELECT format('%s (%L::%s[])', quantifier, keys[2:4], type)
+                  FROM unnest('{ANY,ALL}'::text[]) quantifier) operands (operand);
+    DROP TABLE times;
+    RETURN served;
+END $$;
+SELECT pg_temp.try_jump('America/New_York', '2024-03-10 02:00', '15 minutes') AS forward,
+       pg_temp.try_jump('America/New_York', '2024-11-03 01:00', '15 minutes') AS back,
+       pg_temp.try_jump('Pacific/Apia', '2011-12-30', '6 hours') AS whole_day;
+
 CREATE TYPE size AS ENUM ('small', 'large');
 ALTER TYPE size ADD VALUE 'medium' BEFORE 'large';
 SELECT pg_temp.try('size', '{large,small,medium,NULL}', $${'medium'::size,'large'::size}$$);

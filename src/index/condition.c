@@ -100,6 +100,12 @@ static List *compile_list(Compiler *compiler, StepKind kind, List *expressions, 
 static bool match_operator(IndexOptInfo *index, Node *operand, Oid operator_id, Oid collation,
                            Comparison *comparison)
 {
+    /* Version 15 is shown the B-tree's family for a boolean column, and that has no <>. */
+    if (operator_id == BooleanNotEqualOperator &&
+        match_operator(index, operand, BooleanEqualOperator, collation, comparison)) {
+        comparison->strategy = NOT_EQUAL_STRATEGY;
+        return true;
+    }
     for (int column = 0; column < index->nkeycolumns; column++) {
         Oid own_collation = index->indexcollations[column];
         Oid left_type;

@@ -1,10 +1,13 @@
 #include "index/filter.h"
 
+#include "catalog/pg_type.h"
 #include "lib/qunique.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 
 #include "index/pending.h"
+#include "index/zone.h"
 
 RowFilter *rowfilter_create(FilterKind kind, int column)
 {
@@ -86,6 +89,13 @@ static int compare_operands(const void *a, const void *b, void *comparer)
     return order_compare(comparer, *(const Datum *)a, *(const Datum *)b);
 }
 
+static bool compares_types(const IndexState *state, const Comparison *comparison, Oid column_type,
+                           Oid operand_type)
+{
+    return state->index->rd_opcintype[comparison->column] == column_type &&
+           comparison->type == operand_type;
+}
+
 static Operands array_operands(IndexState *state, const Comparison *comparison, Datum argument)
 {
     ArrayType *array = DatumGetArrayTypeP(argument);
@@ -100,8 +110,12 @@ static Operands array_operands(IndexState *state, const Comparison *comparison, 
     deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &operands.values,
                       &nulls, &count);
     for (int i = 0; i < count; i++) {
+        CHECK_FOR_INTERRUPTS();
         if (nulls[i])
             operands.has_null = true;
+        else if (compares_types(state, comparison, TIMESTAMPTZOID, TIMESTAMPOID))
+            operands.values[operands.count++] =
+                TimestampGetDatum(zone_shown_time(DatumGetTimestamp(operands.values[i])));
         else
             operands.values[operands.count++] = operands.values[i];
     }
@@ -136,26 +150,82 @@ static Comparer *comparer_for(IndexState *state, const Comparison *comparison)
     return comparer;
 }
 
+/* Whether the operand is an instant that two of the column's local times stand for. */
+static bool follows_jump(const IndexState *state, const Comparison *comparison, Datum operand,
+                         ClockJump *jump)
+{
+    return compares_types(state, comparison, TIMESTAMPOID, TIMESTAMPTZOID) &&
+           zone_find_jump(DatumGetTimestampTz(operand), jump);
+}
+
+static RowFilter *compare_local(IndexState *state, int column, int strategy, Timestamp time)
+{
+    Comparison comparison = {column, strategy, TIMESTAMPOID, ONE_VALUE};
+
+    return rowfilter_comparison(state, &comparison, TimestampGetDatum(time), false);
+}
+
+static RowFilter *pair(FilterKind kind, RowFilter *a, RowFilter *b)
+{
+    RowFilter *filter = rowfilter_create(kind, 0);
+
+    rowfilter_add(filter, a);
+    rowfilter_add(filter, b);
+    return filter;
+}
+
+/* The local times before the jump's landing compare with one time, and the others with another. */
+static RowFilter *compare_across_jump(IndexState *state, int column, int strategy,
+                                      const ClockJump *jump)
+{
+    RowFilter *before =
+        pair(FILTER_AND, compare_local(state, column, BTLessStrategyNumber, jump->landing),
+             compare_local(state, column, strategy, jump->skipped));
+    RowFilter *after =
+        pair(FILTER_AND, compare_local(state, column, BTGreaterEqualStrategyNumber, jump->landing),
+             compare_local(state, column, strategy, jump->shown));
+
+    return pair(FILTER_OR, before, after);
+}
+
 static RowFilter *equal_to_any(IndexState *state, const Comparison *comparison, Operands operands)
 {
     RowFilter *filter = rowfilter_create(FILTER_VALUES, comparison->column);
+    RowFilter *others = rowfilter_constant(false);
+    ClockJump jump;
 
     filter->comparer = comparer_for(state, comparison);
     filter->values = operands.values;
-    filter->nvalues = operands.count;
-    return filter;
+    for (int i = 0; i < operands.count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        if (follows_jump(state, comparison, operands.values[i], &jump)) {
+            rowfilter_add(others, compare_local(state, comparison->column, BTEqualStrategyNumber,
+                                                jump.skipped));
+            rowfilter_add(others, compare_local(state, comparison->column, BTEqualStrategyNumber,
+                                                jump.shown));
+        } else {
+            filter->values[filter->nvalues++] = operands.values[i];
+        }
+    }
+    return others->children == NIL ? filter : pair(FILTER_OR, filter, others);
 }
 
 static RowFilter *range(IndexState *state, const Comparison *comparison, Operands operands)
 {
-    RowFilter *filter = rowfilter_create(FILTER_RANGE, comparison->column);
-    Bound *bound = palloc(sizeof(Bound));
     bool is_upper = comparison->strategy < BTEqualStrategyNumber;
     /* x < ANY is x < the greatest, x < ALL is x < the least, and the reverse for >. */
     bool greatest = is_upper != (comparison->quantifier == ALL_ELEMENTS);
+    Datum operand = operands.values[greatest ? operands.count - 1 : 0];
+    ClockJump jump;
+
+    if (follows_jump(state, comparison, operand, &jump))
+        return compare_across_jump(state, comparison->column, comparison->strategy, &jump);
+
+    RowFilter *filter = rowfilter_create(FILTER_RANGE, comparison->column);
+    Bound *bound = palloc(sizeof(Bound));
 
     *bound = (Bound){.strategy = comparison->strategy,
-                     .value = operands.values[greatest ? operands.count - 1 : 0],
+                     .value = operand,
                      .comparer = comparer_for(state, comparison)};
     filter->bounds = list_make1(bound);
     return filter;

@@ -1,0 +1,51 @@
+#include "index/zone.h"
+
+#include "utils/fmgrprotos.h"
+#include "utils/timestamp.h"
+
+/* No jump is as long. The longest skipped a whole day. */
+#define LOOK_BACK (25 * USECS_PER_HOUR)
+
+/* Whether a time is finite, and far enough from the ends of the range to convert either way. */
+static bool is_convertible(Timestamp time)
+{
+    return time > MIN_TIMESTAMP + 30 * USECS_PER_DAY && time < END_TIMESTAMP - 30 * USECS_PER_DAY;
+}
+
+static Timestamp local_time(TimestampTz instant)
+{
+    return DatumGetTimestamp(
+        DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(instant)));
+}
+
+bool zone_find_jump(TimestampTz instant, ClockJump *jump)
+{
+    if (!is_convertible(instant))
+        return false;
+    jump->shown = local_time(instant);
+    jump->skipped = local_time(instant - LOOK_BACK) + LOOK_BACK;
+    if (jump->skipped >= jump->shown ||
+        timestamp_cmp_timestamptz_internal(jump->skipped, instant) != 0)
+        return false;
+
+    Timestamp low = jump->skipped + 1;
+
+    jump->landing = jump->shown;
+    while (low < jump->landing) {
+        Timestamp middle = low + (jump->landing - low) / 2;
+
+        if (timestamp_cmp_timestamptz_internal(middle, instant) > 0)
+            low = middle + 1;
+        else
+            jump->landing = middle;
+    }
+    return true;
+}
+
+Timestamp zone_shown_time(Timestamp local)
+{
+    if (!is_convertible(local))
+        return local;
+    return local_time(
+        DatumGetTimestampTz(DirectFunctionCall1(timestamp_timestamptz, TimestampGetDatum(local))));
+}
