@@ -124,3 +124,18 @@ VACUUM wide;
 SELECT pg_temp.holds_exactly('wide_index', 4000);
 
 DROP TABLE t, sizes, narrow, sparse, wide;
+
+-- When values only rise and old rows leave, the pages above the leaves are reused too.
+CREATE TEMP TABLE queue (n int, v text);
+CREATE INDEX queue_index ON queue USING bitmap (v) WITH (pending_list_limit = 8);
+CREATE TEMP TABLE sizes (round int, bytes bigint);
+\set ECHO none
+SELECT format($$INSERT INTO queue SELECT g, lpad(g::text, 6, '0') || repeat('x', 900)
+                FROM generate_series(%s, %s) g$$, round * 600, round * 600 + 599),
+       format('DELETE FROM queue WHERE n < %s', round * 600 + 500),
+       'VACUUM queue',
+       format($$INSERT INTO sizes VALUES (%s, pg_relation_size('queue_index'))$$, round)
+FROM generate_series(1, 16) round \gexec
+\set ECHO all
+SELECT max(bytes) < 1.1 * max(bytes) FILTER (WHERE round <= 8) AS steady FROM sizes;
+SELECT pg_temp.holds_exactly('queue_index', 100), pg_temp.compare('queue', $$v > '010150'$$, 'v');

@@ -154,30 +154,31 @@ void reshape_split_leaf(TreeWriter *writer, int rank, bool new_piece)
     split_inner_page(writer, depth - 1);
 }
 
-bool reshape_join_leaf(TreeWriter *writer)
+/*
+ * Moves the items of the path's page at this depth to its left sibling, if both are small. Above
+ * the leaves, a page's first link still has the key that its parent knows the page by.
+ */
+static bool join(TreeWriter *writer, int depth, Page page)
 {
     Relation index = writer->state->index;
     const TreePath *path = &writer->path;
-    Page leaf = writer->leaf.data;
-    int depth = path->depth;
+    int item = path->items[depth - 1];
     PageImage images[STEP_PAGES];
 
-    writer_flush(writer);
-    if (depth == 0 || path->items[depth - 1] == 0 || page_used(leaf) > PAGE_CAPACITY / 2)
+    if (item == 0 || page_used(page) > PAGE_CAPACITY / 2)
         return false;
     read_page(index, path->blocks[depth - 1], &images[PARENT]);
 
-    int item = path->items[depth - 1];
     BlockNumber left = ((const Piece *)page_item(images[PARENT].data, item - 1))->child;
 
     read_page(index, left, &images[LEFT]);
-    if (page_items(leaf) > 0 &&
-        page_used(images[LEFT].data) + page_used(leaf) > PAGE_CAPACITY * 3 / 4)
+    if (page_items(page) > 0 &&
+        page_used(images[LEFT].data) + page_used(page) > PAGE_CAPACITY * 3 / 4)
         return false;
 
     PageIndexTupleDelete(images[PARENT].data, item + 1);
-    append_items(images[LEFT].data, leaf, 0, page_items(leaf));
-    page_trailer(images[LEFT].data)->next = page_trailer(leaf)->next;
+    append_items(images[LEFT].data, page, 0, page_items(page));
+    page_trailer(images[LEFT].data)->next = page_trailer(page)->next;
     page_init(images[RIGHT].data, PAGE_FREE);
 
     Buffer buffers[STEP_PAGES];
@@ -188,4 +189,24 @@ bool reshape_join_leaf(TreeWriter *writer)
     page_store(index, writer->logged, STEP_PAGES, buffers, images);
     RecordFreeIndexPage(index, path->blocks[depth]);
     return true;
+}
+
+int reshape_join(TreeWriter *writer)
+{
+    const TreePath *path = &writer->path;
+    Page page = writer->leaf.data;
+    PageImage parent;
+    int freed = 0;
+
+    writer_flush(writer);
+    for (int depth = path->depth; depth > 0; depth--) {
+        /* A first child has no left sibling until its parent has been joined to another. */
+        if (join(writer, depth, page))
+            freed++;
+        else if (path->items[depth - 1] > 0)
+            break;
+        read_page(writer->state->index, path->blocks[depth - 1], &parent);
+        page = parent.data;
+    }
+    return freed;
 }

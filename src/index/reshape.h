@@ -13,7 +13,10 @@
  */
 extern void reshape_split_leaf(TreeWriter *writer, int rank, bool new_piece);
 
-/* Joins the current leaf to the one before it if both hold little. Returns whether it did. */
-extern bool reshape_join_leaf(TreeWriter *writer);
+/*
+ * Stores the writer's leaf. Joins it to its left sibling if both are small, and likewise the pages
+ * above it. Returns the number of pages freed.
+ */
+extern int reshape_join(TreeWriter *writer);
 
 #endif

@@ -159,8 +159,7 @@ static void sweep(Vacuum *vacuum)
         writer_lock(index, true);
         writer_load(vacuum->writer, &position);
         sweep_leaf(vacuum);
-        if (reshape_join_leaf(vacuum->writer))
-            vacuum->stats->pages_newly_deleted++;
+        vacuum->stats->pages_newly_deleted += reshape_join(vacuum->writer);
         writer_unlock(index);
     } while (tree_path_next(vacuum->state, &vacuum->writer->path, &storage, &position));
 }
