@@ -14,10 +14,12 @@ PGDLLEXPORT void _PG_init(void);
 
 void _PG_init(void)
 {
-    croaring_init();
-    cpu_init();
-    cache_init();
-    planner_init();
-    index_init();
+    static void (*const steps[])(void) = {croaring_init, cpu_init, cache_init, planner_init,
+                                          index_init};
+    static Size done = 0;
+
+    /* After an error, such as running out of memory, the server calls this again. */
+    for (; done < lengthof(steps); done++)
+        steps[done]();
     MarkGUCPrefixReserved("pgbloom");
 }

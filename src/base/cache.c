@@ -279,11 +279,12 @@ void cache_init(void)
     held_context =
         AllocSetContextCreate(TopMemoryContext, "pgbloom held values", ALLOCSET_DEFAULT_SIZES);
     slots = slots_create(index_context, 16, NULL);
+    RegisterXactCallback(at_transaction_end, NULL);
+    RegisterSubXactCallback(at_subtransaction, NULL);
+    CacheRegisterRelcacheCallback(at_relation_change, 0);
+    /* Last, since it alone cannot be done twice. */
     DefineCustomIntVariable("pgbloom.cache_size",
                             "Memory that each connection may use to cache stored values.",
                             "0 turns the cache off.", &cache_size_kb, 64 * 1024, 0, MAX_KILOBYTES,
                             PGC_USERSET, GUC_UNIT_KB, NULL, at_new_size, NULL);
-    RegisterXactCallback(at_transaction_end, NULL);
-    RegisterSubXactCallback(at_subtransaction, NULL);
-    CacheRegisterRelcacheCallback(at_relation_change, 0);
 }
