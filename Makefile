@@ -4,7 +4,7 @@
 scripts := "$$(dirname '$(strip $(MAKEFILE_LIST))')"/scripts
 
 .PHONY: all install uninstall installcheck test test-versions test-sanitize accept lint demo bench \
-    test-upgrade psql start stop dist deb check-packages clean distclean
+    test-upgrade fuzz psql start stop dist deb check-packages clean distclean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 

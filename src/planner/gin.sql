@@ -30,3 +30,4 @@ CREATE OPERATOR CLASS bitmap_ops DEFAULT FOR TYPE bitmap USING gin AS
     FUNCTION 6 bitmap_gin_consistent(internal, smallint, bitmap, integer, internal, internal, internal),
     STORAGE bigint;
 COMMENT ON OPERATOR CLASS bitmap_ops USING gin IS 'indexes sets by their members';
+COMMENT ON OPERATOR FAMILY bitmap_ops USING gin IS 'the family of the class bitmap_ops';

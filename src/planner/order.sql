@@ -7,6 +7,7 @@ CREATE OPERATOR CLASS bitmap_ops DEFAULT FOR TYPE bitmap USING btree AS
     FUNCTION 1 bitmap_cmp(bitmap, bitmap),
     FUNCTION 2 bitmap_sortsupport(internal);
 COMMENT ON OPERATOR CLASS bitmap_ops USING btree IS 'orders sets as their sorted arrays are ordered';
+COMMENT ON OPERATOR FAMILY bitmap_ops USING btree IS 'the family of the class bitmap_ops';
 
 CREATE FUNCTION bitmap_hash(b bitmap) RETURNS integer
     AS 'MODULE_PATHNAME', 'pgbloom_bitmap_hash' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
@@ -21,3 +22,4 @@ CREATE OPERATOR CLASS bitmap_ops DEFAULT FOR TYPE bitmap USING hash AS
     FUNCTION 1 bitmap_hash(bitmap),
     FUNCTION 2 bitmap_hash_extended(bitmap, bigint);
 COMMENT ON OPERATOR CLASS bitmap_ops USING hash IS 'hashes sets by their members';
+COMMENT ON OPERATOR FAMILY bitmap_ops USING hash IS 'the family of the class bitmap_ops';
