@@ -31,7 +31,6 @@ sub room_for {
 # Runs a script in one connection, and returns its lines. A lost connection cuts them short.
 sub capped {
     my (undef, $out) = $node->psql('postgres', <<~"SQL", on_error_stop => 0);
-        LOAD 'pgbloom';
         SELECT pg_backend_pid() AS pid \\gset
         \\setenv BACKEND :pid
         $gigabyte $_[0]
@@ -100,10 +99,20 @@ my @rooms = map { int(32 * 1.8**$_) } 0 .. 9;
 for (split /\n/, $node->safe_psql('postgres', 'SELECT number, name FROM jobs ORDER BY 1')) {
     my ($number, $name) = split /\|/;
     my $job = attempt("SELECT answer_to(query) = answer FROM jobs WHERE number = $number");
-    my @outcomes = capped(join '', (map { room_for($_) . $job } @rooms), $gigabyte, $job);
+    my @outcomes =
+      capped(join '', "LOAD 'pgbloom';\n", (map { room_for($_) . $job } @rooms), $gigabyte, $job);
 
     like("@outcomes", qr/^53200 (?:(?:53200|t) ){$#rooms}t$/, "$name: out of memory, or right");
     note "@outcomes";
+}
+
+# Here the library is not loaded yet, so memory can run out halfway through its start-up.
+for my $name (qw(groups windows)) {
+    my $job = attempt("SELECT answer_to(query) = answer FROM jobs WHERE number = " .
+          $node->safe_psql('postgres', "SELECT number FROM jobs WHERE name = '$name'"));
+    my @outcomes = capped(join '', (map { room_for($_) . $job } 96, 153, 245), $gigabyte, $job);
+
+    is($outcomes[-1], 't', "$name: right after a failed start-up");
 }
 
 unlike(slurp_file($node->logfile), qr/(FATAL|PANIC|WARNING): |terminated by signal/, 'a clean log');
