@@ -165,6 +165,22 @@ FROM bitmap_index_check('t_index')
 SQL
 }
 
+# A process that outlived the others could wait forever for one of their locks. So the postmaster is
+# stopped from starting any more before they are listed.
+sub kill_server
+{
+    my ($postmaster) = slurp_file($primary->data_dir . '/postmaster.pid') =~ /^(\d+)/;
+
+    kill 'STOP', $postmaster;
+    sleep 0.001 until slurp_file("/proc/$postmaster/stat") =~ /\) T /;
+
+    my @children = grep { (eval { slurp_file("/proc/$_/stat") } // '') =~ /\) . $postmaster / }
+      map { /(\d+)/ } glob '/proc/[0-9]*';
+
+    $primary->kill9;
+    kill 'KILL', @children;
+}
+
 $primary->backup('backup');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($primary, 'backup', has_streaming => 1);
@@ -189,12 +205,8 @@ for my $kill (1 .. 20) {
         "SELECT count(*) > 5 FROM pg_stat_activity WHERE backend_type = 'client backend'")
       or die 'the load did not start';
 
-    my @processes = split ' ',
-      $primary->safe_psql('postgres', 'SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()');
-
     sleep 0.1 + rand 0.3;
-    $primary->kill9;
-    kill 'KILL', @processes;
+    kill_server();
     for my $run (@load) {
         $run->{process}->finish;
         unlike($run->{output}, qr/ERROR/, "no client met an error before kill $kill");
