@@ -159,6 +159,12 @@ Datum state_keep(Datum set)
 {
     struct varlena *raw = (struct varlena *)DatumGetPointer(set);
 
+    if (VARATT_IS_4B(raw)) {
+        void *copy = palloc(VARSIZE(raw));
+
+        copy_interruptibly(copy, raw, VARSIZE(raw));
+        return PointerGetDatum(copy);
+    }
     return VARATT_IS_EXTERNAL_INDIRECT(raw) ? PointerGetDatum(detoast_external_attr(raw))
                                             : datumCopy(set, false, -1);
 }

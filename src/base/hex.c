@@ -73,8 +73,8 @@ char *hex_text_from_bytes(const char *bytes, Size length)
 
 static const char *skip_space(const char *text)
 {
-    while (scanner_isspace(*text))
-        text++;
+    for (; scanner_isspace(*text); text++)
+        CHECK_FOR_INTERRUPTS();
     return text;
 }
 

@@ -15,8 +15,8 @@
 
 static inline const char *skip_space(const char *at)
 {
-    while (unlikely((uint8)*at <= ' ') && (scanner_isspace(*at) || *at == '\v'))
-        at++;
+    for (; unlikely((uint8)*at <= ' ') && (scanner_isspace(*at) || *at == '\v'); at++)
+        CHECK_FOR_INTERRUPTS();
     return at;
 }
 
