@@ -355,6 +355,14 @@ const FlatBitmap *accumulator_result(Accumulator *accumulator)
     return linitial(accumulator->stack);
 }
 
+const FlatBitmap *accumulator_peek(Accumulator *accumulator)
+{
+    if (accumulator->stack == NIL && accumulator->bitsets == NULL &&
+        accumulator->id_count <= MIN_BUFFER_IDS)
+        return bitmap_from_ids(accumulator->ids, accumulator->id_count, accumulator->op);
+    return accumulator_result(accumulator);
+}
+
 FlatBitmap *accumulator_finish(Accumulator *accumulator)
 {
     accumulator_result(accumulator);

@@ -48,6 +48,9 @@ extern void accumulator_add(Accumulator *accumulator, Bitmap *set);
 /* The set so far, `{}` if nothing was added. It stays valid until more is added. */
 extern const FlatBitmap *accumulator_result(Accumulator *accumulator);
 
+/* The same, but a tiny set is made in the current context, so that many groups keep no results. */
+extern const FlatBitmap *accumulator_peek(Accumulator *accumulator);
+
 /* The same, for the caller to keep. Frees the rest. */
 extern FlatBitmap *accumulator_finish(Accumulator *accumulator);
 

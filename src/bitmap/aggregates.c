@@ -98,7 +98,7 @@ PGBLOOM_FUNCTION(bitmap_agg_final)
 {
     State *state = current_state(fcinfo);
 
-    if (state != NULL)
-        PG_RETURN_POINTER(accumulator_result(&state->accumulator));
-    return PG_ARGISNULL(0) ? PointerGetDatum(bitmap_empty()) : PG_GETARG_DATUM(0);
+    if (state == NULL)
+        return PG_ARGISNULL(0) ? PointerGetDatum(bitmap_empty()) : PG_GETARG_DATUM(0);
+    PG_RETURN_POINTER(accumulator_peek(&state->accumulator));
 }

@@ -121,6 +121,8 @@ void builder_add(BitmapBuilder *builder, int64 key, Chunk chunk)
         return;
     if (chunk.kind == CHUNK_ARRAY && (chunk.canonical || chunk.units <= 2))
         append_chunk(builder, key, chunk, chunk.units);
+    else if (chunk.kind == CHUNK_RUNS && chunk.units == 2 && ((const Run *)chunk.data)->more >= 2)
+        append_chunk(builder, key, chunk, ((const Run *)chunk.data)->more + 1);
     else
         add_any_chunk(builder, key, chunk);
 }
@@ -132,7 +134,13 @@ FlatBitmap *builder_finish(BitmapBuilder *builder)
     Size size = at + directory_offset(builder->chunks, bucket_count(builder), PART_COUNT);
 
     check_size(builder);
-    part_resize(builder, data, stored_sealed_size(size));
+    /*
+     * Room to spare is kept, within reason. malloc maps fresh pages for any request larger than the
+     * largest block yet freed, so after a shrunk result it would do so again at every call.
+     */
+    if (!part_is_allocated(data) || stored_sealed_size(size) > data->capacity ||
+        size < data->capacity / 2)
+        part_resize(builder, data, stored_sealed_size(size));
     if (at > data->size)
         *(uint16 *)(data->bytes + data->size) = 0;
     for (int i = 0; i < PART_COUNT; i++) {
