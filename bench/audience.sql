@@ -44,7 +44,6 @@ SELECT bitmap_max(((((SELECT users FROM tags WHERE tag = 'buyer') | (SELECT user
     - (SELECT users FROM tags WHERE tag = 'opted_out') - (SELECT users FROM tags WHERE tag = 'staff'));
 
 -- @row bitmap_eval, 6 of 1,000 tags, counted
--- @headline
 -- @ours
 SELECT popcount(bitmap_eval(tag, users, '(buyer | trial) & active & mobile & !opted_out & !staff'))
 FROM tags;
@@ -55,6 +54,7 @@ SELECT popcount(((((SELECT users FROM tags WHERE tag = 'buyer') | (SELECT users 
     - (SELECT users FROM tags WHERE tag = 'opted_out') - (SELECT users FROM tags WHERE tag = 'staff'));
 -- @rival plain SQL
 -- @target >= 100x
+-- @headline
 -- @runs 2
 SELECT count(DISTINCT id) FROM user_tags u
 WHERE tag IN ('buyer', 'trial')

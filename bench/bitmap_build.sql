@@ -29,12 +29,12 @@ BEGIN
 END $$;
 
 -- @row bitmap_agg, 10M random ids
--- @headline
 -- @ours
 SELECT popcount(bitmap_agg(id)) FROM ids;
 -- @rival pg_roaringbitmap
 SELECT rb_cardinality(rb_build_agg(id)) FROM ids;
 -- @target >= 4x
+-- @headline
 -- @floor count(id)
 SELECT count(id) FROM ids;
 -- @target <= 1.5x
