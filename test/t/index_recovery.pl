@@ -76,6 +76,13 @@ sub count_where
     return $node->safe_psql('postgres', $query);
 }
 
+# VACUUM leaves the end of its WAL in memory. A commit writes out all the WAL before it.
+sub replay_everything
+{
+    $primary->safe_psql('postgres', 'CREATE TABLE flush (); DROP TABLE flush');
+    $primary->wait_for_catchup($standby);
+}
+
 # VACUUM is replayed between the standby's reading of the index and of the visibility map.
 $primary->safe_psql('postgres', 'DELETE FROM t WHERE id % 2 = 0');
 $primary->wait_for_catchup($standby);
@@ -83,7 +90,7 @@ is(count_where($standby, 'a < 1000000'), 1000, 'the standby counts with dead ent
 my ($session, $keeper) =
   stop_at_gate($standby, '^2000 1000000$', 'SELECT count(*) FROM t WHERE a < 1000000');
 $primary->safe_psql('postgres', 'VACUUM t');
-$primary->wait_for_catchup($standby);
+replay_everything();
 is($standby->safe_psql('postgres', "SELECT relallvisible = relpages FROM pg_class WHERE relname = 't'"),
     't', 'VACUUM is replayed while the count waits');
 $keeper->quit;
@@ -112,9 +119,7 @@ sub half_merged_rows_count_once
     is(count_where($node, 'id > 0 GROUP BY id ORDER BY 1 DESC LIMIT 1'), 1, "groups are right $where");
 }
 
-# A commit writes out all the WAL before it.
-$primary->safe_psql('postgres', 'CREATE TABLE flush ()');
-$primary->wait_for_catchup($standby);
+replay_everything();
 half_merged_rows_count_once($standby, 'on the standby');
 $primary->stop('immediate');
 $_->{run}->kill_kill for $session, $keeper;
