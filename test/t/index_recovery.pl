@@ -77,10 +77,9 @@ sub count_where
 }
 
 # VACUUM leaves the end of its WAL in memory. A commit writes out all the WAL before it.
-sub replay_everything
+sub flush_wal
 {
     $primary->safe_psql('postgres', 'CREATE TABLE flush (); DROP TABLE flush');
-    $primary->wait_for_catchup($standby);
 }
 
 # VACUUM is replayed between the standby's reading of the index and of the visibility map.
@@ -90,7 +89,8 @@ is(count_where($standby, 'a < 1000000'), 1000, 'the standby counts with dead ent
 my ($session, $keeper) =
   stop_at_gate($standby, '^2000 1000000$', 'SELECT count(*) FROM t WHERE a < 1000000');
 $primary->safe_psql('postgres', 'VACUUM t');
-replay_everything();
+flush_wal();
+$primary->wait_for_catchup($standby);
 is($standby->safe_psql('postgres', "SELECT relallvisible = relpages FROM pg_class WHERE relname = 't'"),
     't', 'VACUUM is replayed while the count waits');
 $keeper->quit;
@@ -119,7 +119,8 @@ sub half_merged_rows_count_once
     is(count_where($node, 'id > 0 GROUP BY id ORDER BY 1 DESC LIMIT 1'), 1, "groups are right $where");
 }
 
-replay_everything();
+flush_wal();
+$primary->wait_for_catchup($standby);
 half_merged_rows_count_once($standby, 'on the standby');
 $primary->stop('immediate');
 $_->{run}->kill_kill for $session, $keeper;
@@ -158,8 +159,8 @@ SQL
 $primary->wait_for_catchup($standby);
 $standby->stop;
 my $start = $primary->lsn('insert');
-$primary->safe_psql('postgres',
-    "VACUUM deep; DELETE FROM deep WHERE a > '3'; VACUUM deep; DROP TABLE flush");
+$primary->safe_psql('postgres', "VACUUM deep; DELETE FROM deep WHERE a > '3'; VACUUM deep");
+flush_wal();
 my @records = map { [split /\|/] } split /\n/, $primary->safe_psql('postgres', <<"SQL");
 SELECT start_lsn, regexp_count(block_ref, 'blkref')
 FROM pg_get_wal_records_info('$start', pg_current_wal_flush_lsn()) WHERE resource_manager = 'Generic'
