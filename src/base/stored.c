@@ -88,11 +88,10 @@ static void open_out_of_line(StoredValue *value, CallSite *site)
     if (site != NULL) {
         bool repeated = memcmp(&site->last, &value->pointer, sizeof(site->last)) == 0;
 
-        if (!repeated || site->kept == NULL || !cache_is_current(site->kept)) {
-            site->last = value->pointer;
-            cache_release(&site->kept);
-            cache_acquire(&site->kept, &value->pointer, repeated);
-        }
+        /* Whatever the site has kept is of no use, or stored_peek would have returned it. */
+        site->last = value->pointer;
+        cache_release(&site->kept);
+        cache_acquire(&site->kept, &value->pointer, repeated);
         if (site->kept != NULL) {
             value->bytes = site->kept->bytes;
             return;
