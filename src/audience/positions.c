@@ -183,8 +183,8 @@ static FlatBitmap *positions_of_few(Bitmap *set, Bitmap *wanted)
 static void window_write(Window *window, BitmapBuilder *builder)
 {
     builder_add(builder, window->key++, bitset_chunk(window->words));
-    memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_WORDS * sizeof(uint64));
-    memset(window->words + CHUNK_WORDS, 0, CHUNK_WORDS * sizeof(uint64));
+    memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_BYTES);
+    memset(window->words + CHUNK_WORDS, 0, CHUNK_BYTES);
 }
 
 static void mark_positions(Chunk members, Chunk wanted, uint64 *words, Size at)
@@ -268,7 +268,7 @@ static void read_key(BitmapCursor *positions, int64 key, uint64 *words)
 static void window_read(Window *window, BitmapCursor *positions, int64 key)
 {
     if (key == window->key + 1)
-        memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_WORDS * sizeof(uint64));
+        memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_BYTES);
     else
         read_key(positions, key, window->words);
     read_key(positions, key + 1, window->words + CHUNK_WORDS);

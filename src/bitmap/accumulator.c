@@ -25,8 +25,6 @@
 /* After this many members, a key that gets more than a few at once is likely to fill up. */
 #define MANY_SEEN 50000
 
-#define BITSET_BYTES (CHUNK_WORDS * sizeof(uint64))
-
 typedef struct KeyBitset {
     int64 key;
     uint64 *words;
@@ -121,7 +119,7 @@ static void merge_bitsets(Accumulator *accumulator)
 
     bitmap_open_flat(&rest, flat);
     cursor_start(&cursor, &rest);
-    builder_start(&builder, VARSIZE(flat) + count * BITSET_BYTES);
+    builder_start(&builder, VARSIZE(flat) + count * CHUNK_BYTES);
     for (Size i = 0;; i++) {
         for (; cursor.key < keys[i]; cursor_next(&cursor))
             builder_add(&builder, cursor.key, cursor_chunk(&cursor));
@@ -176,7 +174,7 @@ static inline bool add_to_bitset(Accumulator *accumulator, int64 key, Chunk chun
     if (accumulator->bitsets == NULL)
         accumulator->bitsets = bitsets_create(accumulator->context, 8, NULL);
 
-    uint64 *words = palloc(BITSET_BYTES);
+    uint64 *words = palloc(CHUNK_BYTES);
 
     chunk_to_words(chunk, words);
     entry = bitsets_insert(accumulator->bitsets, key, &found);
@@ -190,7 +188,7 @@ static void limit_bitsets(Accumulator *accumulator)
 {
     Size limit = Min(GROWTH * stack_size(accumulator), MAX_EXPORT_BYTES);
 
-    if (accumulator->bitsets != NULL && accumulator->bitsets->members * BITSET_BYTES > limit &&
+    if (accumulator->bitsets != NULL && accumulator->bitsets->members * CHUNK_BYTES > limit &&
         MemoryContextMemAllocated(accumulator->context, false) > 2 * BITSET_ALLOWANCE)
         merge_bitsets(accumulator);
 }

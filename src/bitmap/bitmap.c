@@ -76,7 +76,7 @@ FlatBitmap *bitmap_copy(Bitmap *set)
 /* Reads further ahead each time that a read follows on from the last one. */
 static const void *fetch(Bitmap *set, StoredWindow *window, Size offset, Size length, Size least)
 {
-    bool follows = offset >= window->start && offset <= window->end + CHUNK_WORDS * sizeof(Word);
+    bool follows = offset >= window->start && offset <= window->end + CHUNK_BYTES;
     Size ahead = follows ? Min(4 * (window->end - window->start), MAX_READ_AHEAD) : 0;
 
     return stored_read(&set->stored, window, offset, length, Max(ahead, least));

@@ -116,8 +116,6 @@ PGBLOOM_FUNCTION(bitmap_to_multirange)
     PG_RETURN_MULTIRANGE_P(result);
 }
 
-#define CHUNK_BYTES ((Size)CHUNK_SPAN / 8)
-
 /* A bit string counts the bits of each byte from the top, and a bitset from the bottom. */
 static void reverse_each_byte(uint64 *words)
 {

@@ -9,6 +9,7 @@
 
 #define CHUNK_SPAN 65536
 #define CHUNK_WORDS 1024
+#define CHUNK_BYTES (CHUNK_WORDS * sizeof(uint64))
 #define CHUNK_BITSET_UNITS 4096
 #define CHUNK_MAX_ARRAY 4096
 #define CHUNK_MAX_RUNS 2048

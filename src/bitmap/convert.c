@@ -117,9 +117,9 @@ Chunk chunk_to_runs(Chunk chunk, Run *runs)
 void chunk_to_words(Chunk chunk, uint64 *words)
 {
     if (chunk.kind == CHUNK_BITSET)
-        memcpy(words, chunk.data, CHUNK_WORDS * sizeof(uint64));
+        memcpy(words, chunk.data, CHUNK_BYTES);
     else {
-        memset(words, 0, CHUNK_WORDS * sizeof(uint64));
+        memset(words, 0, CHUNK_BYTES);
         words_apply(words, SET_OR, chunk);
     }
 }

@@ -6,8 +6,6 @@
 #include "base/cpu.h"
 #include "bitmap/builder.h"
 
-#define PLANE_BYTES (CHUNK_WORDS * sizeof(uint64))
-
 typedef struct KeyCounts {
     int64 key;
     int64 chunks; /* how many of the bitmaps have this key */
@@ -85,7 +83,7 @@ static bool count_chunk(KeyCounts *entry, Chunk chunk, bool adding)
         if (level == list_length(entry->planes)) {
             if (!adding)
                 return false;
-            entry->planes = lappend(entry->planes, palloc0(PLANE_BYTES));
+            entry->planes = lappend(entry->planes, palloc0(CHUNK_BYTES));
         }
 
         uint64 *plane = list_nth(entry->planes, level);
@@ -158,7 +156,7 @@ FlatBitmap *counts_union(Counts *counts)
     BitmapBuilder builder;
     ChunkBuffer buffer;
 
-    builder_start(&builder, counts->key_count * (PLANE_BYTES + 16));
+    builder_start(&builder, counts->key_count * (CHUNK_BYTES + 16));
     for (Size i = 0; i < counts->key_count; i++) {
         List *planes = counts->keys[i].planes;
         Chunk any = bitset_chunk(linitial(planes));

@@ -141,7 +141,7 @@ Chunk ids_take_chunk(const int64 *ids, Size count, BitOp op, ChunkBuffer *buffer
     Size i = 0;
 
     if (count > CHUNK_MAX_ARRAY && ids[CHUNK_MAX_ARRAY] <= last) {
-        memset(buffer->words, 0, CHUNK_WORDS * sizeof(uint64));
+        memset(buffer->words, 0, CHUNK_BYTES);
         while (i < count && ids[i] <= last) {
             int64 word_last = ids[i] | 63;
             uint64 word = 0;
