@@ -76,33 +76,6 @@ EXCEPTION WHEN program_limit_exceeded THEN
     RAISE NOTICE 'refused at the limit: %', bloom_fpp(f) BETWEEN 0.09 AND 0.1;
 END $$;
 
--- A partial aggregate's refusal reaches the result, and its keys count towards the capacity.
-CREATE TABLE days (day integer, f bloomfilter) PARTITION BY RANGE (day);
-CREATE TABLE first_day PARTITION OF days FOR VALUES FROM (1) TO (2);
-CREATE TABLE later_days PARTITION OF days FOR VALUES FROM (2) TO (31);
-INSERT INTO days
-SELECT day, keys(day * 1000, day * 1000 + 999, NULL, CASE day WHEN 1 THEN 0.1 ELSE 0.01 END)
-FROM generate_series(1, 30) day;
-SET enable_partitionwise_aggregate = on;
-EXPLAIN (COSTS OFF) SELECT bit_or(f) FROM days;
-\set VERBOSITY terse
-SELECT bit_or(f) @> 30000 FROM days;
-SELECT bit_or(f) FILTER (WHERE day > 1) @> 30000 FROM days;
-SELECT bloom_or_step(bloom_add(f, 1), f) @> 1 FROM days;
-\set VERBOSITY default
-RESET enable_partitionwise_aggregate;
-DROP TABLE days;
-
--- bit_or keeps no row, so light filters may have used up fpp before the full ones come.
-SELECT part, bloom_fpp(bit_or(f ORDER BY lo)) <= 0.01 + sum(bloom_fpp(f)) AS light_first,
-       bloom_fpp(bit_or(f ORDER BY lo DESC)) <= 0.01 + sum(bloom_fpp(f)) AS full_first
-FROM unnest('{100, 1000, 2500}'::int[]) part,
-     LATERAL (SELECT i, keys(i, i + part - 1, 10000) FROM generate_series(1, 10000, part) i
-              UNION ALL
-              SELECT i, keys(i, i + 9999, 10000) FROM generate_series(10001, 30000, 10000) i
-             ) parts (lo, f)
-GROUP BY part ORDER BY part;
-
 -- Textbook filters of one shape always OR, and merge with any other.
 SELECT (bloom_add(e, 1) | bloom_add(e, 2))::bytea = bloom_add_all(e, ARRAY[1, 2])::bytea AS alike,
        hits(bloom_add(bloom_add(e, 0) | keys(1, 500, NULL) | bloom_add(bloom_classic(99, 2), 501),

@@ -1,5 +1,5 @@
 /*
- * Transition, combine and final functions. The state is a filter, of the aggregate's own SQL type.
+ * Transition, combine and final functions. The state is a filter or a Union of filters.
  * There is one transition function for each key type, because Citus tells them nothing about their
  * arguments and pushes no polymorphic aggregate to its workers.
  */
@@ -13,6 +13,7 @@
 #include "bloomfilter/format.h"
 #include "bloomfilter/merge.h"
 #include "bloomfilter/shape.h"
+#include "bloomfilter/union.h"
 
 /* A group's first state, or one that arrived flat. */
 static Filter *new_state(FunctionCallInfo fcinfo, bool counting)
@@ -145,8 +146,7 @@ static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *
 
     FilterReader reader;
     Filter *row = filter_read(&reader, PG_GETARG_DATUM(1), NULL, 1, READ_ALL);
-    /* Only an aggregate ends with the check of a union, so new_state refuses other callers. */
-    Filter *state = AggCheckCallContext(fcinfo, NULL) ? own_state(fcinfo) : NULL;
+    Filter *state = own_state(fcinfo);
 
     if (state == NULL)
         state = new_state(fcinfo, row->counting);
@@ -157,7 +157,7 @@ static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *
     return EOHPGetRWDatum(&state->object);
 }
 
-PGBLOOM_FUNCTION(bloom_or_step)
+PGBLOOM_FUNCTION(counting_bloom_or_step)
 {
     return merge_row(fcinfo, merge_union);
 }
@@ -167,6 +167,36 @@ PGBLOOM_FUNCTION(bloom_and_step)
     return merge_row(fcinfo, merge_intersection);
 }
 
+/* bit_or's transition function, and bloom_agg's combine function. */
+PGBLOOM_FUNCTION(bloom_or_step)
+{
+    Union *state = union_state(fcinfo);
+
+    if (!PG_ARGISNULL(1))
+        union_add(state, PG_GETARG_DATUM(1));
+    return union_datum(state);
+}
+
+PGBLOOM_FUNCTION(bloom_or_serialize)
+{
+    PG_RETURN_BYTEA_P(union_serialize(union_state(fcinfo)));
+}
+
+/* The combine function reads the bytes as they are, once they are aligned. */
+PGBLOOM_FUNCTION(bloom_or_deserialize)
+{
+    PG_RETURN_POINTER(PG_GETARG_BYTEA_P_COPY(0));
+}
+
+PGBLOOM_FUNCTION(bloom_or_combine)
+{
+    Union *state = union_state(fcinfo);
+
+    if (!PG_ARGISNULL(1))
+        union_combine(state, (const bytea *)PG_GETARG_POINTER(1));
+    return union_datum(state);
+}
+
 /* The state lives on in a window, so the result is always a copy. */
 static Datum finish(FunctionCallInfo fcinfo, bool counting)
 {
@@ -174,9 +204,10 @@ static Datum finish(FunctionCallInfo fcinfo, bool counting)
         return filter_result(filter_new(counting));
 
     FilterReader reader;
-    Filter *state = filter_read(&reader, PG_GETARG_DATUM(0), NULL, 0, READ_ALL);
+    Filter *state = union_result(PG_GETARG_DATUM(0));
 
-    merge_check(state);
+    if (state == NULL)
+        state = filter_read(&reader, PG_GETARG_DATUM(0), NULL, 0, READ_ALL);
     if (!filter_is_self_sizing(state))
         PG_RETURN_POINTER(format_flatten(state));
 

@@ -2,10 +2,10 @@ CREATE FUNCTION bloom_or_step(state bloomfilter, filter bloomfilter)
 RETURNS bloomfilter AS 'MODULE_PATHNAME', 'pgbloom_bloom_or_step'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION bloom_or_step(bloomfilter, bloomfilter) IS
-    'aggregate transition and combine function';
+    'aggregate combine function';
 
 CREATE FUNCTION counting_bloom_or_step(state countingbloom, filter countingbloom)
-RETURNS countingbloom AS 'MODULE_PATHNAME', 'pgbloom_bloom_or_step'
+RETURNS countingbloom AS 'MODULE_PATHNAME', 'pgbloom_counting_bloom_or_step'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION counting_bloom_or_step(countingbloom, countingbloom) IS
     'aggregate combine function';
@@ -34,9 +34,42 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
 COMMENT ON FUNCTION bloom_and_final(bloomfilter) IS
     'aggregate final function';
 
+-- bit_or's state holds TOAST pointers, so it is internal. Citus knows bit_or by its name.
+
+CREATE FUNCTION bloom_or_step(state internal, filter bloomfilter)
+RETURNS internal AS 'MODULE_PATHNAME', 'pgbloom_bloom_or_step'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bloom_or_step(internal, bloomfilter) IS
+    'aggregate transition function';
+
+CREATE FUNCTION bloom_or_serialize(state internal)
+RETURNS bytea AS 'MODULE_PATHNAME', 'pgbloom_bloom_or_serialize'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION bloom_or_serialize(internal) IS
+    'aggregate serialization function';
+
+CREATE FUNCTION bloom_or_deserialize(bytes bytea, unused internal)
+RETURNS internal AS 'MODULE_PATHNAME', 'pgbloom_bloom_or_deserialize'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION bloom_or_deserialize(bytea, internal) IS
+    'aggregate deserialization function';
+
+CREATE FUNCTION bloom_or_combine(state internal, other internal)
+RETURNS internal AS 'MODULE_PATHNAME', 'pgbloom_bloom_or_combine'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bloom_or_combine(internal, internal) IS
+    'aggregate combine function';
+
+CREATE FUNCTION bloom_or_final(state internal)
+RETURNS bloomfilter AS 'MODULE_PATHNAME', 'pgbloom_bloom_final'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION bloom_or_final(internal) IS
+    'aggregate final function';
+
 CREATE AGGREGATE bit_or(filter bloomfilter) (
-    STYPE = bloomfilter, SFUNC = bloom_or_step, COMBINEFUNC = bloom_or_step,
-    FINALFUNC = bloom_final, SSPACE = 8192, PARALLEL = SAFE
+    STYPE = internal, SFUNC = bloom_or_step, COMBINEFUNC = bloom_or_combine,
+    SERIALFUNC = bloom_or_serialize, DESERIALFUNC = bloom_or_deserialize,
+    FINALFUNC = bloom_or_final, SSPACE = 8192, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE bit_or(bloomfilter) IS 'a filter that holds every key of any row';
 

@@ -90,6 +90,22 @@ void filter_copy(Filter *filter, const Filter *source)
     }
 }
 
+void filter_clear(Filter *filter)
+{
+    for (int i = 0; i < filter->layer_count; i++)
+        pfree(filter->layers[i].words);
+    if (filter->list.hashes != NULL)
+        pfree(filter->list.hashes);
+    filter->list = (HashList){0};
+    filter->list_limit = 0;
+    filter->layer_count = 0;
+    filter->kind = KEY_NONE;
+    filter->hashed = 0;
+    filter->capacity = 0;
+    filter->fpp = 0;
+    filter->unmergeable = 0;
+}
+
 static void check_fpp(double fpp)
 {
     if (!(fpp >= MIN_FPP && fpp <= MAX_FPP))
@@ -182,8 +198,8 @@ static Layer *open_layer(Filter *filter)
         return filter->fpp == 0 ? last : NULL;
     if (!layer_has_room(&last->head))
         return NULL;
-    if (filter->merging && filter->layer_count > 1) {
-        double rate = shape_full_rate(&last->head);
+    if (filter->merging && (filter->layer_count > 1 || filter->reserved > 0)) {
+        double rate = shape_full_rate(&last->head) + filter->reserved;
 
         for (Layer *layer = filter->layers; layer < last; layer++)
             rate += layer_rate(layer);
@@ -195,32 +211,34 @@ static Layer *open_layer(Filter *filter)
 
 /*
  * The layer to add next, if there can be one. Each doubles the filter's capacity, and the i-th has
- * the rate fpp / (i (i + 1)), so that all of them together add less than fpp.
+ * the rate fpp / (i (i + 1)), so that all of them together add less than fpp. A merge has its
+ * hashes at hand, so its layer takes them all.
  */
 static bool next_layer(Filter *filter, LayerHeader *head)
 {
     double i = filter->layer_count;
+    double least = filter->merging ? (double)filter->list.count : 0;
 
     if (filter_is_self_sizing(filter) || i == MAX_LAYERS)
         return false;
-    if (i == 0) {
-        *head = shape_layer(filter->capacity, filter->fpp, ALLOW_FIRST_LAYER);
+    if (i == 0 && filter->reserved == 0) {
+        *head = shape_layer(Max(filter->capacity, least), filter->fpp, ALLOW_FIRST_LAYER);
         return filter_has_space(filter, head);
     }
 
     double rate = filter_layers_rate(filter);
-    double fpp = filter->fpp / (i * (i + 1));
+    double fpp = filter->fpp / Max(i * (i + 1), 1);
     double capacity = filter->capacity;
 
     if (filter->merging)
-        fpp = Min(fpp, (filter->fpp - rate) / 2);
+        fpp = Min(fpp, (filter->fpp - filter->reserved - rate) / 2);
     if (fpp < MIN_LAYER_FPP)
         return false;
     for (const Layer *layer = filter->layers; layer < filter->layers + filter->layer_count; layer++)
         if (!layer_is_fixed(&layer->head))
             capacity += shape_keys(&layer->head, layer->head.set);
-    for (int64 keys = (int64)Max(capacity, MIN_GROWN_CAPACITY); keys >= MIN_GROWN_CAPACITY;
-         keys /= 2) {
+    for (int64 keys = (int64)Max(Max(capacity, least), MIN_GROWN_CAPACITY);
+         keys >= MIN_GROWN_CAPACITY; keys /= 2) {
         *head =
             shape_layer((double)keys, fpp, filter->fpp <= MAX_ROOMY_FPP ? ALLOW_MORE : ALLOW_NONE);
         head->screened = (uint16)Min(rate * SCREENED_UNIT, PG_UINT16_MAX);
@@ -292,18 +310,12 @@ static void check_list_size(const Filter *filter)
                 errhint("Give bloom_agg a capacity."));
 }
 
-void filter_settle(Filter *filter)
+void filter_pour(Filter *filter)
 {
     HashList *list = &filter->list;
 
-    if (list->count == list->sorted) {
-        check_list_size(filter);
+    if (list->count == 0)
         return;
-    }
-    if (filter->counting) {
-        counting_add(filter->layers, list);
-        return;
-    }
 
     Layer *open = open_layer(filter);
     LayerHeader head;
@@ -327,6 +339,16 @@ void filter_settle(Filter *filter)
         open = filter_append_layer(filter, head, NULL);
     }
     check_list_size(filter);
+}
+
+void filter_settle(Filter *filter)
+{
+    if (filter->list.count == filter->list.sorted)
+        check_list_size(filter);
+    else if (filter->counting)
+        counting_add(filter->layers, &filter->list);
+    else
+        filter_pour(filter);
 }
 
 void filter_make_room(Filter *filter, Size more)

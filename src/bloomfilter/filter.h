@@ -38,6 +38,7 @@ typedef struct Filter {
     bool merging;       /* the tail came from a merge, and so may not raise the rate past fpp */
     uint16 refills;     /* how often the tail has filled up, to a maximum */
     uint32 list_limit;  /* the list was worth keeping up to this length, when last settled */
+    double reserved;    /* the part of fpp that a merge leaves for filters still to come */
     double unmergeable; /* if not 0, a merge of about this many keys has failed: see merge.h */
 } Filter;
 
@@ -46,6 +47,9 @@ extern Filter *filter_new(bool counting);
 
 /* Makes a blank filter equal to another. */
 extern void filter_copy(Filter *filter, const Filter *source);
+
+/* Makes a filter blank, and frees what it held. */
+extern void filter_clear(Filter *filter);
 
 static inline bool filter_is_blank(const Filter *filter)
 {
@@ -90,6 +94,9 @@ static pg_attribute_always_inline void filter_add(Filter *filter, Oid type, Datu
 
 /* Empties the list's tail. */
 extern void filter_settle(Filter *filter);
+
+/* Settles a plain filter even if its list has no tail, for when there is more rate to spend. */
+extern void filter_pour(Filter *filter);
 
 /* Makes a blank filter hold the keys of a self-sizing one, with just the capacity for them. */
 extern void filter_fit(Filter *filter, Filter *source);

@@ -43,8 +43,7 @@ void merge_check(const Filter *filter)
                     ceil(needed / unit) * unit));
 }
 
-/* The sum of the rates of the layers that promise one. */
-static double promised_rate(Filter *filter)
+double merge_promised_rate(Filter *filter)
 {
     double rate = 0;
 
@@ -77,11 +76,12 @@ static bool fold_layer(Filter *filter, Filter *other, Layer *layer)
     if (!layer_is_fixed(&united.head) && united.head.set != layer->head.set) {
         if (united.head.set > united.head.limit)
             return false;
-        if (filter->layer_count > 1 || other->layer_count > 1) {
-            double rest = promised_rate(filter) - layer_rate(target) + promised_rate(other) -
-                          layer_rate(layer);
+        if (filter->layer_count > 1 || other->layer_count > 1 || filter->reserved > 0) {
+            double apart = layer_rate(target) + (1 - layer_rate(target)) * layer_rate(layer);
+            double rest =
+                merge_promised_rate(filter) + merge_promised_rate(other) - apart + filter->reserved;
 
-            if (layer_rate(&united) > FOLD_SHARE * (filter->fpp - rest))
+            if (layer_rate(&united) > Max(apart, FOLD_SHARE * (filter->fpp - rest)))
                 return false;
         }
     }
@@ -102,7 +102,7 @@ static bool unite_layers(Filter *filter, Filter *other)
     }
     /* The new bits may hold some of the list's keys, or have room for them. */
     filter->list.sorted = 0;
-    return filter->layer_count == 1 || promised_rate(filter) <= USELESS_FACTOR * filter->fpp;
+    return filter->layer_count == 1 || merge_promised_rate(filter) <= USELESS_FACTOR * filter->fpp;
 }
 
 static void unite_counters(Filter *filter, const Filter *other)
@@ -128,10 +128,6 @@ void merge_union(Filter *filter, Filter *other)
         filter_copy(filter, other);
         return;
     }
-    if (filter->unmergeable != 0 || other->unmergeable != 0) {
-        filter->unmergeable = keys_given(filter) + keys_given(other);
-        return;
-    }
     if (!filter->merging)
         filter_settle(filter);
     filter->merging = true;
@@ -139,6 +135,10 @@ void merge_union(Filter *filter, Filter *other)
     filter->hashed |= other->hashed;
     filter->capacity = Max(filter->capacity, other->capacity);
     filter->fpp = Max(filter->fpp, other->fpp);
+    if (filter->unmergeable != 0 || other->unmergeable != 0) {
+        filter->unmergeable = keys_given(filter) + keys_given(other);
+        return;
+    }
     if (filter->counting) {
         unite_counters(filter, other);
         return;
@@ -164,21 +164,9 @@ void merge_union(Filter *filter, Filter *other)
     list->count += other->list.count;
 }
 
-static void make_blank(Filter *filter)
-{
-    for (int i = 0; i < filter->layer_count; i++)
-        pfree(filter->layers[i].words);
-    filter->layer_count = 0;
-    filter->list.count = filter->list.sorted = filter->list_limit = 0;
-    filter->kind = KEY_NONE;
-    filter->hashed = 0;
-    filter->capacity = 0;
-    filter->fpp = 0;
-}
-
 static void replace(Filter *filter, const Filter *other)
 {
-    make_blank(filter);
+    filter_clear(filter);
     filter_copy(filter, other);
 }
 

@@ -7,11 +7,13 @@
 /*
  * A union that would be useless does not fail here. It marks the filter and goes on counting keys,
  * so that when merge_check fails at the end of an aggregate, it can name a capacity for all rows.
- * A marked filter lacks keys, so its copies and unions are marked too: a partial aggregate's state
- * can reach the combine function without being stored, which would have checked it.
+ * A marked filter lacks keys, so its copies and unions are marked too, and it cannot be stored.
  */
 extern void merge_union(Filter *filter, Filter *other);
 extern void merge_check(const Filter *filter);
+
+/* The rate of the layers that promise one, which fixed layers do not. */
+extern double merge_promised_rate(Filter *filter);
 
 extern void merge_intersection(Filter *filter, Filter *other);
 
