@@ -15,7 +15,7 @@ DECLARE
     theirs text[];
 BEGIN
     EXECUTE 'EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) ' || listing INTO plan;
-    SELECT string_agg(DISTINCT coalesce(n ->> 'Index Name', 'none'), ' '), bool_or(n ? 'Table Scans')
+    SELECT string_agg(DISTINCT n ->> 'Index Name', ' '), bool_or(n ? 'Table Scans')
     INTO indexes, table_scan
     FROM jsonb_path_query(plan, 'strict $.** ? (@."Custom Plan Provider" == "Bitmap Lookup")') n;
     EXECUTE listing INTO ours;
@@ -129,10 +129,6 @@ SELECT id FROM t WHERE id <@ counted() ORDER BY id;
 SELECT currval('calls');
 DROP FUNCTION counted;
 DROP SEQUENCE calls;
-
--- With no index, a set that has to be worked out is still worked out only once.
-SELECT indexes, rows = (SELECT count(*) FROM t WHERE day IN (7, 8)) AS same FROM check_query(
-    'SELECT id FROM t WHERE day <@ ((SELECT bitmap_range(0, 9)) & (SELECT bitmap_range(7, 20)))');
 
 -- A sample, and a set that changes from row to row, are left alone.
 SELECT indexes FROM check_query('SELECT id FROM t TABLESAMPLE SYSTEM (100) WHERE id <@ ''{1}''::bitmap');

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-/* Keys whose cache misses overlap. */
-#define BATCH 64
 #define AHEAD 48
 /* Words between checks for a cancel. */
 #define STRETCH ((Size)64 * 1024)
@@ -25,10 +23,10 @@ void layer_allocate(Layer *layer, bool counting, MemoryContext context)
 }
 
 static pg_attribute_always_inline void find_blocks(const Layer *layer, const uint64 *hashes,
-                                                   Size count, Block **blocks)
+                                                   Size count, SplitBlock **blocks)
 {
     for (Size i = 0; i < count; i++) {
-        blocks[i] = (Block *)layer->words + block_number(layer->head.bits, hashes[i]);
+        blocks[i] = (SplitBlock *)layer->words + block_number(layer->head.bits, hashes[i]);
         /* A block may straddle two cache lines. */
         __builtin_prefetch(blocks[i]);
         __builtin_prefetch((char *)blocks[i] + BLOCK_BYTES - 1);
@@ -44,7 +42,7 @@ CPU_CLONED(uint32, add_batch, (Layer * layer, const uint64 *hashes, Size count),
     uint32 changed = 0;
 
     if (head.layout == LAYOUT_CLASSIC) {
-        uint32 positions[BATCH * MAX_HASHES];
+        uint32 positions[LAYER_BATCH * MAX_HASHES];
         Size total = 0;
 
         for (Size i = 0; i < count; i++)
@@ -60,14 +58,14 @@ CPU_CLONED(uint32, add_batch, (Layer * layer, const uint64 *hashes, Size count),
         return changed;
     }
 
-    Block *blocks[BATCH];
-    Block changes = {0};
+    SplitBlock *blocks[LAYER_BATCH];
+    SplitBlock changes = {0};
 
     find_blocks(layer, hashes, count, blocks);
     for (Size i = 0; i < count; i++) {
-        Block mask = BLOCK_MASK(hashes[i]);
+        SplitBlock mask = BLOCK_MASK(hashes[i]);
 
-        changes -= (Block)((*blocks[i] & mask) == 0);
+        changes -= (SplitBlock)((*blocks[i] & mask) == 0);
         *blocks[i] |= mask;
     }
     for (int i = 0; i < BLOCK_WORDS; i++)
@@ -82,7 +80,7 @@ Size layer_add(Layer *layer, const uint64 *hashes, Size count)
 
     while (done < count && layer_has_room(head)) {
         Size sure_to_fit = (head->limit - head->set) / head->hashes;
-        Size batch = Min(Min(count - done, BATCH), sure_to_fit);
+        Size batch = Min(Min(count - done, LAYER_BATCH), sure_to_fit);
 
         CHECK_FOR_INTERRUPTS();
         if (head->layout == LAYOUT_SPLIT_BLOCK)
@@ -93,14 +91,13 @@ Size layer_add(Layer *layer, const uint64 *hashes, Size count)
     return done;
 }
 
-/* Bit i of the result says whether hash i tests present. */
 CPU_CLONED(uint64, test_batch, (const Layer *layer, const uint64 *hashes, Size count),
            (layer, hashes, count))
 {
     uint64 present = 0;
 
     if (layer->head.layout == LAYOUT_SPLIT_BLOCK) {
-        Block *blocks[BATCH];
+        SplitBlock *blocks[LAYER_BATCH];
 
         find_blocks(layer, hashes, count, blocks);
         for (Size i = 0; i < count; i++)
@@ -109,7 +106,7 @@ CPU_CLONED(uint64, test_batch, (const Layer *layer, const uint64 *hashes, Size c
     }
 
     /* One position of every surviving key at a time, so that no branch waits for memory. */
-    present = PG_UINT64_MAX >> (BATCH - count);
+    present = PG_UINT64_MAX >> (LAYER_BATCH - count);
     for (int j = 0; j < layer->head.hashes && present != 0; j++)
         for (uint64 left = present; left != 0; left &= left - 1) {
             int i = __builtin_ctzll(left);
@@ -120,12 +117,17 @@ CPU_CLONED(uint64, test_batch, (const Layer *layer, const uint64 *hashes, Size c
     return present;
 }
 
+uint64 layer_test(const Layer *layer, const uint64 *hashes, Size count)
+{
+    return test_batch(layer, hashes, count);
+}
+
 Size layer_screen(const Layer *layer, uint64 *hashes, Size count, bool drop_present)
 {
     Size kept = 0;
 
-    for (Size done = 0; done < count; done += BATCH) {
-        Size batch = Min(count - done, BATCH);
+    for (Size done = 0; done < count; done += LAYER_BATCH) {
+        Size batch = Min(count - done, LAYER_BATCH);
         uint64 present = test_batch(layer, hashes + done, batch);
         uint64 keep = drop_present ? ~present : present;
 

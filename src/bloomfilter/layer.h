@@ -19,6 +19,8 @@ enum {
 #define BLOCK_BYTES 32
 #define BLOCK_BITS 256
 #define MAX_HASHES 64
+/* Keys whose cache misses overlap. */
+#define LAYER_BATCH 64
 
 #define LIMIT_NONE PG_UINT32_MAX
 #define WEIGHT_STALE PG_UINT64_MAX
@@ -61,14 +63,15 @@ static inline bool layers_alike(const LayerHeader *a, const LayerHeader *b)
 }
 
 /* The split-block layout is Parquet's: one bit in each 32-bit word of one block. */
-typedef uint32 Block __attribute__((vector_size(BLOCK_BYTES), aligned(4), may_alias));
+typedef uint32 SplitBlock __attribute__((vector_size(BLOCK_BYTES), aligned(4), may_alias));
 typedef uint64 BlockLanes __attribute__((vector_size(BLOCK_BYTES), aligned(4), may_alias));
 
-static const Block block_salts = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
-                                  0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31};
+static const SplitBlock block_salts = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
+                                       0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31};
 
 /* A macro, because how a function returns a vector depends on the target. */
-#define BLOCK_MASK(hash) ((Block){1, 1, 1, 1, 1, 1, 1, 1} << ((block_salts * (uint32)(hash)) >> 27))
+#define BLOCK_MASK(hash)                                                                           \
+    ((SplitBlock){1, 1, 1, 1, 1, 1, 1, 1} << ((block_salts * (uint32)(hash)) >> 27))
 
 static inline Size block_number(uint32 bits, uint64 hash)
 {
@@ -77,7 +80,7 @@ static inline Size block_number(uint32 bits, uint64 hash)
 
 static pg_attribute_always_inline bool block_contains(const void *block, uint64 hash)
 {
-    BlockLanes missing = (BlockLanes)(BLOCK_MASK(hash) & ~*(const Block *)block);
+    BlockLanes missing = (BlockLanes)(BLOCK_MASK(hash) & ~*(const SplitBlock *)block);
 
     return (missing[0] | missing[1] | missing[2] | missing[3]) == 0;
 }
@@ -109,6 +112,9 @@ extern void layer_allocate(Layer *layer, bool counting, MemoryContext context);
 
 /* Adds hashes in order until the layer is full, and returns how many it took. */
 extern Size layer_add(Layer *layer, const uint64 *hashes, Size count);
+
+/* Bit i of the result says whether hash i tests present. There are 1 to LAYER_BATCH hashes. */
+extern uint64 layer_test(const Layer *layer, const uint64 *hashes, Size count);
 
 /* Drops the hashes that test present (or absent), keeps the order, and returns the new count. */
 extern Size layer_screen(const Layer *layer, uint64 *hashes, Size count, bool drop_present);

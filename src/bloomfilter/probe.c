@@ -105,10 +105,15 @@ static pg_noinline void build_guard(FmgrInfo *flinfo, ProbeSite *site, const uin
     site->guard = guard;
 }
 
-static pg_attribute_always_inline bool guard_admits(FmgrInfo *flinfo, ProbeSite *site,
-                                                    const char *list, Size count, uint64 hash)
+/* The guard of a value's list, which this many more keys are about to probe; or NULL. */
+static pg_attribute_always_inline const Layer *guard_of(FmgrInfo *flinfo, ProbeSite *site,
+                                                        const StoredValue *value, Size offset,
+                                                        Size count, Size probes)
 {
-    const uint64 *hashes = (const uint64 *)list;
+    if (value->bytes == NULL || value->size < STORED_DIGEST_FROM)
+        return NULL;
+
+    const uint64 *hashes = (const uint64 *)(value->bytes + offset);
     uint64 digest = hashes[count];
 
     if (unlikely(digest != site->guarded_digest)) {
@@ -119,12 +124,12 @@ static pg_attribute_always_inline bool guard_admits(FmgrInfo *flinfo, ProbeSite 
         site->guarded_probes = 0;
     }
     if (unlikely(site->guard.words == NULL)) {
-        if (++site->guarded_probes * HASHES_PER_PROBE <= count)
-            return true;
+        site->guarded_probes += probes;
+        if (site->guarded_probes * HASHES_PER_PROBE <= count)
+            return NULL;
         build_guard(flinfo, site, hashes, count);
     }
-    return block_contains((Block *)site->guard.words + block_number(site->guard.head.bits, hash),
-                          hash);
+    return &site->guard;
 }
 
 CPU_CLONED(bool, probe_stored,
@@ -144,10 +149,43 @@ CPU_CLONED(bool, probe_stored,
     }
     if (header->list_count == 0)
         return false;
-    if (value->bytes != NULL && value->size >= STORED_DIGEST_FROM &&
-        !guard_admits(flinfo, site, value->bytes + offset, header->list_count, hash))
+
+    const Layer *guard = guard_of(flinfo, site, value, offset, header->list_count, 1);
+
+    if (guard != NULL &&
+        !block_contains((SplitBlock *)guard->words + block_number(guard->head.bits, hash), hash))
         return false;
     return hashlist_search(value, &window, offset, header->list_count, hash);
+}
+
+/* The same for a batch, as a mask, of a plain filter that is whole in memory. */
+static uint64 probe_batch(FmgrInfo *flinfo, ProbeSite *site, StoredValue *value,
+                          const uint64 *hashes, int count)
+{
+    const FilterHeader *header = (const FilterHeader *)value->bytes;
+    const LayerHeader *heads = (const LayerHeader *)(header + 1);
+    Size offset = format_layer_offset(header->layer_count);
+    StoredWindow window = {0};
+    uint64 present = 0;
+
+    for (uint32 i = 0; i < header->layer_count; i++) {
+        present |= layer_test(&(Layer){heads[i], (uint64 *)(value->bytes + offset)}, hashes, count);
+        offset += layer_bytes(&heads[i], false);
+    }
+    if (header->list_count == 0)
+        return present;
+
+    const Layer *guard = guard_of(flinfo, site, value, offset, header->list_count, count);
+    uint64 admitted =
+        guard != NULL ? layer_test(guard, hashes, count) : PG_UINT64_MAX >> (LAYER_BATCH - count);
+
+    for (uint64 left = admitted & ~present; left != 0; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+
+        present |= (uint64)hashlist_search(value, &window, offset, header->list_count, hashes[i])
+                   << i;
+    }
+    return present;
 }
 
 /* The hashes under which a filter may hold a key. Returns how many there are. */
@@ -229,10 +267,59 @@ static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
     PG_RETURN_BOOL(probe_any(flinfo, site, &value, NULL, key_value, key));
 }
 
+/* Probes a batch and returns its size; or 0, if the filter's form or the keys' kind is unusual. */
+static int contains_batch(FunctionCallInfo fcinfo, Datum filter, const Datum *keys, int count,
+                          bool *present)
+{
+    ProbeSite *site = *stored_fn_extra(fcinfo->flinfo);
+    StoredValue value;
+
+    if (site == NULL || VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(filter)))
+        return 0;
+    stored_open(&value, filter, fcinfo->flinfo, 0);
+
+    const FilterHeader *header = (const FilterHeader *)value.bytes;
+    uint64 hashes[LAYER_BATCH];
+    Oid type = site->key_type;
+    KeyKind other_kinds = 0;
+
+    if (header == NULL || header->magic != MAGIC_PLAIN || !holds_natively(header, header->kind))
+        return 0;
+    count = Min(count, LAYER_BATCH);
+    for (int i = 0; i < count; i++) {
+        Key key = key_from_datum(type, keys[i]);
+
+        hashes[i] = key.hash;
+        other_kinds |= key.kind ^ header->kind;
+    }
+    if (other_kinds != 0)
+        return 0;
+
+    uint64 mask = probe_batch(fcinfo->flinfo, site, &value, hashes, count);
+
+    for (int i = 0; i < count; i++)
+        present[i] = mask >> i & 1;
+    return count;
+}
+
+void probe_many(FunctionCallInfo fcinfo, int filter_argument, const Datum *keys, int count,
+                bool *present)
+{
+    for (int done = 0, batch; done < count; done += batch) {
+        batch = contains_batch(fcinfo, PG_GETARG_DATUM(filter_argument), keys + done, count - done,
+                               present + done);
+        if (batch == 0) {
+            fcinfo->args[1 - filter_argument] = (NullableDatum){keys[done], false};
+            present[done] = DatumGetBool(contains(fcinfo, filter_argument));
+            batch = 1;
+        }
+    }
+}
+
 #ifdef CPU_X86
 CPU_TARGET_AVX2 static inline bool blocks_contain(const void *blocks, uint32 bits, uint64 hash)
 {
-    const Block *block = (const Block *)blocks + block_number(bits, hash);
+    const SplitBlock *block = (const SplitBlock *)blocks + block_number(bits, hash);
 
     return _mm256_testc_si256((__m256i)*block, (__m256i)BLOCK_MASK(hash));
 }

@@ -1,8 +1,8 @@
-#include "planner/lookup.h"
+#include "planner/paths.h"
 
 #include "planner/init.h"
 
 void planner_init(void)
 {
-    lookup_init();
+    paths_init();
 }

@@ -7,32 +7,15 @@
  *     lookup_path.c   where the planner may use it, and at what cost
  *     lookup_scan.c   the executor node
  *     lookup_walk.c   the index entries of a set's members
- *     lookup_table.c  the pass over the table
  */
 #ifndef PGBLOOM_PLANNER_LOOKUP_H
 #define PGBLOOM_PLANNER_LOOKUP_H
 
-#include "base/base.h"
+#include "planner/paths.h"
 
 #include "nodes/extensible.h"
 
 #define LOOKUP_NAME "Bitmap Lookup"
-
-/* What each piece of work takes on cached data, in about nanoseconds. Only their ratios matter. */
-#define WORK_OPERATOR 8 /* what cpu_operator_cost stands for */
-#define WORK_DESCENT 1000
-#define WORK_INDEX_ENTRY 30
-#define WORK_FETCH 60
-#define WORK_PAGE 500
-#define WORK_TABLE_ROW 20
-
-typedef struct Membership {
-    Node *id;
-    Node *set;
-} Membership;
-
-/* Whether a clause is `id <@ set` or `set @> id`. */
-extern bool as_membership(Node *clause, Membership *test);
 
 /*
  * A plan's custom_exprs are the membership test, and then the other index conditions, each with the
@@ -49,6 +32,8 @@ typedef enum LookupOption {
 
 extern const CustomScanMethods lookup_scan_methods;
 
-extern void lookup_init(void);
+/* Its arguments are as for set_scan_add_paths. */
+extern void lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
+                             List *clauses);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "access/sysattr.h"
 #include "catalog/pg_am.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
@@ -21,16 +20,9 @@
 
 #include "planner/estimate.h"
 
-extern Datum pgbloom_bitmap_contains_int2(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contains_int4(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contains_int8(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contained_by_int2(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contained_by_int4(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contained_by_int8(PG_FUNCTION_ARGS);
-
 /* One way to find a table's rows by a set. */
 typedef struct Lookup {
-    IndexOptInfo *index; /* or NULL, only to work the set out once for a scan of the table */
+    IndexOptInfo *index;
     int column;
     RestrictInfo *membership;
     Membership test;
@@ -38,64 +30,6 @@ typedef struct Lookup {
     List *conditions; /* other RestrictInfos that the index checks, in the order of its columns */
     List *columns;    /* the column of each */
 } Lookup;
-
-static set_rel_pathlist_hook_type next_hook;
-
-static Node *strip_relabel(Node *node)
-{
-    while (IsA(node, RelabelType))
-        node = (Node *)((RelabelType *)node)->arg;
-    return node;
-}
-
-bool as_membership(Node *clause, Membership *test)
-{
-    OpExpr *call = (OpExpr *)clause;
-    FmgrInfo function;
-
-    if (!is_opclause(clause) || list_length(call->args) != 2 || call->opno < FirstNormalObjectId)
-        return false;
-    fmgr_info(get_opcode(call->opno), &function);
-    if (function.fn_addr == pgbloom_bitmap_contained_by_int2 ||
-        function.fn_addr == pgbloom_bitmap_contained_by_int4 ||
-        function.fn_addr == pgbloom_bitmap_contained_by_int8)
-        *test = (Membership){linitial(call->args), lsecond(call->args)};
-    else if (function.fn_addr == pgbloom_bitmap_contains_int2 ||
-             function.fn_addr == pgbloom_bitmap_contains_int4 ||
-             function.fn_addr == pgbloom_bitmap_contains_int8)
-        *test = (Membership){lsecond(call->args), linitial(call->args)};
-    else
-        return false;
-    return true;
-}
-
-/* Whether a value stays the same throughout one scan of the table. */
-static bool is_fixed(PlannerInfo *root, RelOptInfo *rel, Node *value)
-{
-    return !bms_is_member(rel->relid, pull_varnos(root, value)) &&
-           !contain_volatile_functions(value);
-}
-
-/* Whether a clause may be checked ahead of the others, those of row security included. */
-static bool may_lead(RestrictInfo *clause, RelOptInfo *rel)
-{
-    return !clause->pseudoconstant && restriction_is_securely_promotable(clause, rel);
-}
-
-static bool tests_by_fixed_set(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause,
-                               Membership *test)
-{
-    return as_membership((Node *)clause->clause, test) && may_lead(clause, rel) &&
-           is_fixed(root, rel, test->set);
-}
-
-/* The table's column that an id is, or 0. */
-static AttrNumber id_attribute(RelOptInfo *rel, Node *id)
-{
-    Var *column = (Var *)strip_relabel(id);
-
-    return IsA(column, Var) && column->varno == (int)rel->relid ? Max(column->varattno, 0) : 0;
-}
 
 /* The planner has made `flag = true` into `flag`, and `flag = false` into `NOT flag`. */
 static Expr *as_flag_comparison(IndexOptInfo *index, int column, Expr *clause)
@@ -145,9 +79,8 @@ static void choose_membership(PlannerInfo *root, RelOptInfo *rel, Lookup *lookup
     foreach (cell, clauses) {
         Membership test;
 
-        if (!tests_by_fixed_set(root, rel, lfirst(cell), &test) ||
-            !(lookup->index ? match_index_to_operand(test.id, lookup->column, lookup->index)
-                            : id_attribute(rel, test.id) != 0))
+        if (!tests_by_fixed_set(root, rel, lfirst(cell), &test) || test.is_filter ||
+            !match_index_to_operand(test.id, lookup->column, lookup->index))
             continue;
         /* An estimate runs a stable function, so it is made only where there is a choice. */
         if (lookup->membership == NULL ||
@@ -163,9 +96,7 @@ static bool match_lookup(PlannerInfo *root, RelOptInfo *rel, IndexOptInfo *index
                          Lookup *lookup)
 {
     *lookup = (Lookup){.index = index};
-    if (index == NULL)
-        choose_membership(root, rel, lookup, clauses);
-    for (int column = 0; index != NULL && column < index->nkeycolumns; column++) {
+    for (int column = 0; column < index->nkeycolumns; column++) {
         bool has_equality = false;
         ListCell *cell;
 
@@ -201,7 +132,7 @@ static bool is_index_only(PlannerInfo *root, RelOptInfo *rel, const Lookup *look
     Oid table = planner_rt_fetch(rel->relid, root)->relid;
     Bitmapset *needed = NULL;
 
-    if (index == NULL || !enable_indexonlyscan)
+    if (!enable_indexonlyscan)
         return false;
     pull_varattnos((Node *)rel->reltarget->exprs, rel->relid, &needed);
     pull_varattnos((Node *)extract_actual_clauses(clauses, false), rel->relid, &needed);
@@ -232,27 +163,26 @@ static Plan *plan_lookup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, L
     CustomScan *scan = makeNode(CustomScan);
     int position = linitial_int(path->custom_private);
     ScanDirection order = lsecond_int(path->custom_private);
-    IndexOptInfo *index = position < 0 ? NULL : list_nth(rel->indexlist, position);
+    IndexOptInfo *index = list_nth(rel->indexlist, position);
     Lookup lookup;
     ListCell *clause;
     ListCell *column;
 
-    /* For a partitionwise join, the clauses are translations of those that the path was made for.
-     */
+    /* For a partitionwise join, the clauses are translations of the path's. */
     if (!match_lookup(root, rel, index, clauses, &lookup))
         elog(ERROR, "bitmap look-up has lost its condition");
 
-    bool may_scan = order == NoMovementScanDirection && (enable_seqscan || index == NULL);
+    bool may_scan = order == NoMovementScanDirection && enable_seqscan;
 
     scan->custom_exprs = list_make1(lookup.membership->clause);
     forboth (clause, lookup.conditions, column, lookup.columns)
         scan->custom_exprs = lappend(scan->custom_exprs,
                                      as_condition(root, index, lfirst_int(column), lfirst(clause)));
-    scan->custom_private =
-        list_make3(list_make1_oid(index ? index->indexoid : InvalidOid), lookup.columns,
-                   list_make5_int(lookup.column, may_scan ? id_attribute(rel, lookup.test.id) : 0,
-                                  order, is_index_only(root, rel, &lookup, clauses),
-                                  rows_per_id(root, rel, lookup.test.id)));
+    scan->custom_private = list_make3(
+        list_make1_oid(index->indexoid), lookup.columns,
+        list_make5_int(lookup.column, may_scan ? id_attribute(rel->relid, lookup.test.id) : 0,
+                       order, is_index_only(root, rel, &lookup, clauses),
+                       rows_per_id(root, rel, lookup.test.id)));
     scan->scan.plan.targetlist = targets;
     scan->scan.plan.qual = extract_actual_clauses(other_clauses(&lookup, clauses), false);
     scan->scan.scanrelid = rel->relid;
@@ -263,11 +193,6 @@ static Plan *plan_lookup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, L
 
 static const CustomPathMethods path_methods = {.CustomName = LOOKUP_NAME,
                                                .PlanCustomPath = plan_lookup};
-
-static Cost work_cost(double work)
-{
-    return work / WORK_OPERATOR * cpu_operator_cost;
-}
 
 /* Visiting pages in ascending order: the more of them, the more it is like reading them all. */
 static Cost ascending_reads(double visits, double pages, Oid tablespace)
@@ -319,24 +244,21 @@ static void cost_lookup(PlannerInfo *root, Path *path, const Lookup *lookup, Lis
     double rows =
         rel->tuples * clauselist_selectivity(root, checked, (int)rel->relid, JOIN_INNER, NULL);
     bool ordered = path->pathkeys != NIL;
+    Cost by_index =
+        index_cost(root, lookup, rows, is_index_only(root, rel, lookup, clauses), ordered);
     Cost find = table_cost(rel);
     QualCost set;
     QualCost filter;
 
-    if (lookup->index != NULL) {
-        Cost by_index =
-            index_cost(root, lookup, rows, is_index_only(root, rel, lookup, clauses), ordered);
-
-        /*
-         * A set that is not known yet may be tiny, and if it is huge the table is scanned after
-         * all. So the look-up must win over a plain scan, even a parallel one.
-         */
-        if (!IsA(lookup->test.set, Const))
-            find /= 4;
-        find = ordered || !enable_seqscan || id_attribute(rel, lookup->test.id) == 0
-                   ? by_index
-                   : Min(by_index, find + random_page_cost);
-    }
+    /*
+     * A set that is not known yet may be tiny, and if it is huge the table is scanned after
+     * all. So the look-up must win over a plain scan, even a parallel one.
+     */
+    if (!IsA(lookup->test.set, Const))
+        find /= 4;
+    find = ordered || !enable_seqscan || id_attribute(rel->relid, lookup->test.id) == 0
+               ? by_index
+               : Min(by_index, find + random_page_cost);
     cost_qual_eval_node(&set, lookup->test.set, root);
     cost_qual_eval(&filter, other_clauses(lookup, clauses), root);
     path->startup_cost = set.startup + set.per_tuple + filter.startup +
@@ -373,13 +295,8 @@ static void add_lookup_path(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *p
     add_path(rel, &path->path);
 }
 
-/* Adds the paths that take values from the `outer` relations. */
-static void add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer)
+void lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters, List *clauses)
 {
-    ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, outer);
-    List *clauses =
-        list_concat_copy(rel->baserestrictinfo, parameters ? parameters->ppi_clauses : NIL);
-    bool indexed = false;
     Lookup lookup;
     ListCell *cell;
 
@@ -391,7 +308,6 @@ static void add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer)
             (index->indpred != NIL && !index->predOK) ||
             !match_lookup(root, rel, index, clauses, &lookup))
             continue;
-        indexed = true;
         lookup.members = estimate_members(root, lookup.test.set);
         add_lookup_path(root, rel, parameters, clauses, &lookup, position, NoMovementScanDirection);
         if (parameters != NULL || !has_useful_pathkeys(root, rel))
@@ -399,69 +315,4 @@ static void add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, Relids outer)
         add_lookup_path(root, rel, NULL, clauses, &lookup, position, ForwardScanDirection);
         add_lookup_path(root, rel, NULL, clauses, &lookup, position, BackwardScanDirection);
     }
-    if (indexed || !enable_seqscan || !match_lookup(root, rel, NULL, clauses, &lookup))
-        return;
-
-    /* A plain scan would work out `a & b` again for every row. */
-    Node *set = strip_relabel(lookup.test.set);
-
-    if (!IsA(set, Const) && !IsA(set, Param) && !IsA(set, Var))
-        add_lookup_path(root, rel, parameters, clauses, &lookup, -1, NoMovementScanDirection);
-}
-
-static bool is_plain_table(RelOptInfo *rel, RangeTblEntry *entry)
-{
-    ListCell *cell;
-
-    if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL ||
-        (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) ||
-        IS_DUMMY_REL(rel))
-        return false;
-    /* Only a TID scan can check WHERE CURRENT OF. */
-    foreach (cell, rel->baserestrictinfo)
-        if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
-            return false;
-    return true;
-}
-
-/* Adds to a list, if it is new, the relations that a path needs in order to check a clause. */
-static List *add_outer(List *outers, RelOptInfo *rel, Relids needed)
-{
-    Relids outer = bms_del_member(bms_union(needed, rel->lateral_relids), (int)rel->relid);
-    ListCell *cell;
-
-    foreach (cell, outers)
-        if (bms_equal(lfirst(cell), outer))
-            return outers;
-    return lappend(outers, bms_is_empty(outer) ? NULL : outer);
-}
-
-static void add_paths(PlannerInfo *root, RelOptInfo *rel, Index position, RangeTblEntry *entry)
-{
-    List *outers = NIL;
-    Membership test;
-    ListCell *cell;
-
-    if (next_hook != NULL)
-        next_hook(root, rel, position, entry);
-    if (!is_plain_table(rel, entry))
-        return;
-    foreach (cell, rel->baserestrictinfo)
-        if (tests_by_fixed_set(root, rel, lfirst(cell), &test))
-            outers = add_outer(outers, rel, NULL);
-    foreach (cell, rel->joininfo) {
-        RestrictInfo *clause = lfirst(cell);
-
-        if (tests_by_fixed_set(root, rel, clause, &test) && join_clause_is_movable_to(clause, rel))
-            outers = add_outer(outers, rel, clause->clause_relids);
-    }
-    foreach (cell, outers)
-        add_lookup_paths(root, rel, lfirst(cell));
-}
-
-void lookup_init(void)
-{
-    RegisterCustomScanMethods(&lookup_scan_methods);
-    next_hook = set_rel_pathlist_hook;
-    set_rel_pathlist_hook = add_paths;
 }

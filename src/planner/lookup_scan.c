@@ -25,12 +25,16 @@
 #include "utils/ruleutils.h"
 
 #include "bitmap/ids.h"
+#include "bitmap/members.h"
 #include "bitmap/query.h"
-#include "planner/lookup_table.h"
 #include "planner/lookup_walk.h"
+#include "planner/sieve.h"
 #include "planner/statistics.h"
 
 #define FIRST_BATCH 1024
+
+/* For a table that has never been analyzed. */
+#define ROWS_PER_PAGE 100
 
 /* The index gets this share of the work of a table scan before it is judged. */
 #define TRIAL_SHARE (1.0 / 64)
@@ -68,7 +72,9 @@ typedef struct LookupScan {
     Size batch_next;
     Size streamed;
 
-    TablePass pass;
+    Sieve sieve;
+    MemberTests members;
+    int64 table_scans;
     bool hands_over;
     IdRange table_ids; /* those that are left to the table */
 } LookupScan;
@@ -109,22 +115,25 @@ static void open_index(LookupScan *scan)
                  list_length(columns));
 }
 
+static void test_table_ids(ScanState *node, const Datum *ids, int count, bool *passes)
+{
+    LookupScan *scan = (LookupScan *)node;
+
+    members_test(&scan->members, &scan->set, ids, count, passes);
+    for (int i = 0; i < count; i++)
+        passes[i] &= DatumGetInt64(ids[i]) >= scan->table_ids.first;
+}
+
 static void begin_lookup(CustomScanState *node, EState *estate, int flags)
 {
     LookupScan *scan = (LookupScan *)node;
     PlanState *state = &node->ss.ps;
     CustomScan *plan = (CustomScan *)state->plan;
-    Relation table = node->ss.ss_currentRelation;
     List *conditions = list_copy_tail(plan->custom_exprs, 1);
     Membership test;
     ListCell *cell;
 
-    /* The executor has prepared for a virtual slot, which would have no system columns. */
-    state->subPlan = NIL;
-    ExecInitScanTupleSlot(estate, &node->ss, RelationGetDescr(table), table_slot_callbacks(table));
-    ExecAssignScanProjectionInfo(&node->ss);
-    state->qual = ExecInitQual(plan->scan.plan.qual, state);
-
+    sieve_prepare_node(&node->ss, plan->scan.plan.qual);
     if (!as_membership(linitial(plan->custom_exprs), &test))
         elog(ERROR, "bitmap look-up has lost its condition");
     scan->set_value = ExecInitExpr((Expr *)test.set, state);
@@ -135,9 +144,9 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
             lappend(scan->key_values, ExecInitExpr(lsecond(((OpExpr *)lfirst(cell))->args), state));
     scan->run = CreateExprContext(estate);
     scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
-    scan->pass = (TablePass){.table = table,
-                             .snapshot = estate->es_snapshot,
-                             .attribute = (AttrNumber)option(scan, LOOKUP_ATTRIBUTE)};
+    scan->sieve = (Sieve){.node = &node->ss,
+                          .attribute = (AttrNumber)option(scan, LOOKUP_ATTRIBUTE),
+                          .test = test_table_ids};
     scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
     scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
 }
@@ -167,18 +176,29 @@ static bool evaluate_keys(LookupScan *scan)
     return scan->set.count > 0;
 }
 
-static void start_table(LookupScan *scan, IdRange ids)
+static void start_table(LookupScan *scan)
 {
+    ScanState *state = &scan->base.ss;
+    MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
+
     if (scan->batch != NULL)
         pfree(scan->batch);
-    table_pass_start(&scan->pass, &scan->set, ids.first, ids.last,
-                     scan->run->ecxt_per_tuple_memory);
+    /* The table's ids come in any order, so slices will not do. */
+    bitmap_open_flat(&scan->set, (const FlatBitmap *)stored_whole(&scan->set.stored));
+    scan->members = member_tests(scan->table_ids.first, scan->table_ids.last, CurrentMemoryContext);
+    MemoryContextSwitchTo(caller);
+    if (state->ss_currentScanDesc == NULL)
+        state->ss_currentScanDesc =
+            table_beginscan(state->ss_currentRelation, state->ps.state->es_snapshot, 0, NULL);
+    else
+        table_rescan(state->ss_currentScanDesc, NULL);
+    scan->table_scans++;
     scan->phase = PHASE_TABLE;
 }
 
 static void start_run(LookupScan *scan)
 {
-    if (scan->index == NULL && OidIsValid(index_of((CustomScan *)scan->base.ss.ps.plan)))
+    if (scan->index == NULL)
         open_index(scan);
 
     MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
@@ -192,10 +212,18 @@ static void start_run(LookupScan *scan)
     scan->batch_limit = FIRST_BATCH;
     scan->batch_count = scan->batch_next = scan->streamed = 0;
     scan->phase = any ? PHASE_INDEX : PHASE_DONE;
-    if (any && scan->index == NULL)
-        start_table(scan, (IdRange){bitmap_first(&scan->set), bitmap_last(&scan->set)});
-    else if (any)
+    if (any)
         id_walk_start(&scan->walk, &scan->set);
+}
+
+static double work_of_table(Relation table)
+{
+    Form_pg_class known = table->rd_rel;
+    double rows_per_page = known->relpages > 0 && known->reltuples > 0
+                               ? (double)known->reltuples / known->relpages
+                               : ROWS_PER_PAGE;
+
+    return RelationGetNumberOfBlocks(table) * (WORK_PAGE + rows_per_page * WORK_TABLE_ROW);
 }
 
 /* Judges by the work that the members so far have taken whether the rest would take too much. */
@@ -205,10 +233,10 @@ static void consider_table(LookupScan *scan)
     double work = walk->work + scan->fetch_work;
 
     scan->next_review = 2 * scan->rows;
-    if (scan->pass.attribute == 0 || scan->hands_over || walk->count == 0)
+    if (scan->sieve.attribute == 0 || scan->hands_over || walk->count == 0)
         return;
 
-    double table_work = table_pass_work(&scan->pass);
+    double table_work = work_of_table(scan->base.ss.ss_currentRelation);
     int64 least;
     int64 greatest;
 
@@ -334,7 +362,7 @@ static bool next_from_table(LookupScan *scan, TupleTableSlot *slot)
 {
     ExprContext *context = scan->base.ss.ps.ps_ExprContext;
 
-    while (table_pass_next(&scan->pass, slot)) {
+    while (sieve_next(&scan->sieve)) {
         context->ecxt_scantuple = slot;
         if (scan->conditions == NULL || ExecQualAndReset(scan->conditions, context))
             return true;
@@ -360,7 +388,7 @@ static TupleTableSlot *next_row(ScanState *state)
         if (next_from_index(scan, slot))
             return slot;
         if (scan->hands_over)
-            start_table(scan, scan->table_ids);
+            start_table(scan);
     }
     if (scan->phase == PHASE_TABLE && next_from_table(scan, slot))
         return slot;
@@ -396,7 +424,8 @@ static void end_lookup(CustomScanState *node)
 
     if (BufferIsValid(scan->visibility))
         ReleaseBuffer(scan->visibility);
-    table_pass_close(&scan->pass);
+    if (node->ss.ss_currentScanDesc != NULL)
+        table_endscan(node->ss.ss_currentScanDesc);
     if (scan->index != NULL) {
         id_walk_close(&scan->walk);
         index_close(scan->index, NoLock);
@@ -408,16 +437,12 @@ static void explain_lookup(CustomScanState *node, List *ancestors, ExplainState 
     LookupScan *scan = (LookupScan *)node;
     CustomScan *plan = (CustomScan *)node->ss.ps.plan;
     List *context = set_deparse_context_plan(explain->deparse_cxt, &plan->scan.plan, ancestors);
-    bool indexed = OidIsValid(index_of(plan));
+    const char *name = get_rel_name(index_of(plan));
 
-    if (indexed) {
-        const char *name = get_rel_name(index_of(plan));
-
-        ExplainPropertyText("Index Name",
-                            explain->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name,
-                            explain);
-    }
-    ExplainPropertyText(indexed ? "Index Cond" : "Set Cond",
+    ExplainPropertyText("Index Name",
+                        explain->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name,
+                        explain);
+    ExplainPropertyText("Index Cond",
                         deparse_expression((Node *)make_ands_explicit(plan->custom_exprs), context,
                                            explain->verbose, false),
                         explain);
@@ -427,8 +452,8 @@ static void explain_lookup(CustomScanState *node, List *ancestors, ExplainState 
             option(scan, LOOKUP_ORDER) == ForwardScanDirection ? "Forward" : "Backward", explain);
     if (scan->index_only)
         ExplainPropertyBool("Index Only", true, explain);
-    if (scan->pass.started > 0)
-        ExplainPropertyInteger("Table Scans", NULL, scan->pass.started, explain);
+    if (scan->table_scans > 0)
+        ExplainPropertyInteger("Table Scans", NULL, scan->table_scans, explain);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -2,7 +2,7 @@
  * The planner support functions of the tests and of unnest.
  *
  * The planner calls a function's support as it first simplifies the query. So these also load the
- * library, and with it the hook in lookup_path.c, before the first path of a connection is made.
+ * library, and with it the hook in paths.c, before the first path of a connection is made.
  */
 #include "planner/estimate.h"
 
@@ -21,7 +21,7 @@
 #include "utils/syscache.h"
 
 #include "bitmap/arrays.h"
-#include "planner/lookup.h"
+#include "planner/paths.h"
 
 /* In units of cpu_operator_cost. */
 #define MEMBER_TEST_COST 4

@@ -1,10 +1,11 @@
-# A look-up that waits for a row checks the row's new version against the set and the other keys.
+# A look-up or a set scan that waits for a row checks the new version against all its conditions.
 
 setup
 {
     CREATE TABLE t AS SELECT 1 AS tenant, g AS id, 0 AS visits FROM generate_series(1, 5000) g;
     CREATE INDEX ON t (tenant, id);
-    CREATE TABLE sets AS SELECT '[1,2,3,4,9000]'::bitmap AS b;
+    CREATE TABLE sets AS SELECT '[1,2,3,4,9000]'::bitmap AS b,
+                                bloom_add_all(NULL, ARRAY[1, 2, 3, 4, 9000]) AS f;
     ANALYZE t, sets;
 }
 teardown { DROP TABLE t, sets; }
@@ -27,6 +28,12 @@ step lock { SELECT * FROM t WHERE tenant = 1 AND id <@ (SELECT b FROM sets) FOR 
 step update { UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id <@ b RETURNING t.*; }
 step delete { DELETE FROM t WHERE tenant = 1 AND '[1,2,3,4,9000]'::bitmap @> id RETURNING *; }
 
+session scanner
+setup { SET enable_indexscan = off; SET enable_bitmapscan = off; SET jit = off; }
+step explain_scan { EXPLAIN (COSTS OFF) UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id <@ f; }
+step update_by_scan { UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id <@ f RETURNING t.*; }
+step lock_by_scan { SELECT * FROM t WHERE tenant = 1 AND id <@ (SELECT b FROM sets) FOR UPDATE; }
+
 # Each finds that an id is absent, and adds the other's: one must fail.
 session first
 step first_reads { BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t WHERE tenant = 1 AND id <@ '[7000]'::bitmap; }
@@ -41,4 +48,6 @@ step second_commits { COMMIT; }
 permutation explain change lock commit
 permutation change update commit
 permutation change delete commit
+permutation explain_scan change update_by_scan commit
+permutation change lock_by_scan commit
 permutation first_reads second_reads first_writes second_writes first_commits second_commits

@@ -1,0 +1,147 @@
+#include "planner/paths.h"
+
+#include "access/transam.h"
+#include "catalog/pg_class.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+#include "planner/lookup.h"
+#include "planner/set_scan.h"
+
+extern Datum pgbloom_bitmap_contains_int2(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_contains_int4(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_contains_int8(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_contained_by_int2(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_contained_by_int4(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bitmap_contained_by_int8(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bloom_contains(PG_FUNCTION_ARGS);
+extern Datum pgbloom_bloom_contained(PG_FUNCTION_ARGS);
+
+static const struct {
+    PGFunction function;
+    int id_argument;
+    bool is_filter;
+} tests[] = {{pgbloom_bitmap_contained_by_int2, 0, false}, {pgbloom_bitmap_contains_int2, 1, false},
+             {pgbloom_bitmap_contained_by_int4, 0, false}, {pgbloom_bitmap_contains_int4, 1, false},
+             {pgbloom_bitmap_contained_by_int8, 0, false}, {pgbloom_bitmap_contains_int8, 1, false},
+             {pgbloom_bloom_contained, 0, true},           {pgbloom_bloom_contains, 1, true}};
+
+static set_rel_pathlist_hook_type next_hook;
+
+Cost work_cost(double work)
+{
+    return work / WORK_OPERATOR * cpu_operator_cost;
+}
+
+bool as_membership(Node *clause, Membership *test)
+{
+    OpExpr *call = (OpExpr *)clause;
+    FmgrInfo function;
+
+    if (!is_opclause(clause) || list_length(call->args) != 2 || call->opno < FirstNormalObjectId)
+        return false;
+    fmgr_info(get_opcode(call->opno), &function);
+    for (Size i = 0; i < lengthof(tests); i++)
+        if (function.fn_addr == tests[i].function) {
+            *test =
+                (Membership){list_nth(call->args, tests[i].id_argument),
+                             list_nth(call->args, 1 - tests[i].id_argument), tests[i].is_filter};
+            return true;
+        }
+    return false;
+}
+
+bool is_fixed(PlannerInfo *root, RelOptInfo *rel, Node *value)
+{
+    return !bms_is_member(rel->relid, pull_varnos(root, value)) &&
+           !contain_volatile_functions(value);
+}
+
+bool may_lead(RestrictInfo *clause, RelOptInfo *rel)
+{
+    return !clause->pseudoconstant && restriction_is_securely_promotable(clause, rel);
+}
+
+bool tests_by_fixed_set(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, Membership *test)
+{
+    return as_membership((Node *)clause->clause, test) && may_lead(clause, rel) &&
+           is_fixed(root, rel, test->set);
+}
+
+AttrNumber id_attribute(Index relid, Node *id)
+{
+    while (IsA(id, RelabelType))
+        id = (Node *)((RelabelType *)id)->arg;
+
+    Var *column = (Var *)id;
+
+    return IsA(column, Var) && column->varno == (int)relid ? Max(column->varattno, 0) : 0;
+}
+
+static bool is_plain_table(RelOptInfo *rel, RangeTblEntry *entry)
+{
+    ListCell *cell;
+
+    if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL ||
+        (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) ||
+        IS_DUMMY_REL(rel))
+        return false;
+    /* Only a TID scan can check WHERE CURRENT OF. */
+    foreach (cell, rel->baserestrictinfo)
+        if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
+            return false;
+    return true;
+}
+
+/* Adds to a list, if it is new, the relations that a path needs in order to check a clause. */
+static List *add_outer(List *outers, RelOptInfo *rel, Relids needed)
+{
+    Relids outer = bms_del_member(bms_union(needed, rel->lateral_relids), (int)rel->relid);
+    ListCell *cell;
+
+    foreach (cell, outers)
+        if (bms_equal(lfirst(cell), outer))
+            return outers;
+    return lappend(outers, bms_is_empty(outer) ? NULL : outer);
+}
+
+static void add_paths(PlannerInfo *root, RelOptInfo *rel, Index position, RangeTblEntry *entry)
+{
+    List *outers = NIL;
+    Membership test;
+    ListCell *cell;
+
+    if (next_hook != NULL)
+        next_hook(root, rel, position, entry);
+    if (!is_plain_table(rel, entry))
+        return;
+    foreach (cell, rel->baserestrictinfo)
+        if (tests_by_fixed_set(root, rel, lfirst(cell), &test))
+            outers = add_outer(outers, rel, NULL);
+    foreach (cell, rel->joininfo) {
+        RestrictInfo *clause = lfirst(cell);
+
+        if (tests_by_fixed_set(root, rel, clause, &test) && join_clause_is_movable_to(clause, rel))
+            outers = add_outer(outers, rel, clause->clause_relids);
+    }
+    foreach (cell, outers) {
+        ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, lfirst(cell));
+        List *clauses =
+            list_concat_copy(rel->baserestrictinfo, parameters ? parameters->ppi_clauses : NIL);
+
+        lookup_add_paths(root, rel, parameters, clauses);
+        set_scan_add_paths(root, rel, parameters, clauses);
+    }
+}
+
+void paths_init(void)
+{
+    RegisterCustomScanMethods(&lookup_scan_methods);
+    RegisterCustomScanMethods(&set_scan_methods);
+    next_hook = set_rel_pathlist_hook;
+    set_rel_pathlist_hook = add_paths;
+}

@@ -1,0 +1,182 @@
+#include "planner/set_scan.h"
+
+#include "access/tableam.h"
+#include "executor/executor.h"
+
+#include "bitmap/members.h"
+#include "bloomfilter/probe.h"
+#include "planner/sieve.h"
+
+typedef struct SetScan {
+    CustomScanState base;
+    Sieve sieve;
+    ExprState *expression; /* of the set */
+    ExprContext *run;      /* its per-tuple memory holds what lasts for one run */
+    bool evaluated;
+    NullableDatum set;
+    FunctionCallInfo call; /* of the operator */
+    int set_argument;
+    MemberTests members;
+} SetScan;
+
+/* Evaluates the set at the first key of a run. A NULL set passes no key. */
+static bool has_set(SetScan *scan, int count, bool *passes)
+{
+    NullableDatum *set = &scan->set;
+
+    if (!scan->evaluated) {
+        MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
+
+        set->value = ExecEvalExpr(scan->expression, scan->run, &set->isnull);
+        /* The stored form is the faster to test. A variable's value is not worth a copy. */
+        if (!set->isnull && VARATT_IS_EXTERNAL_EXPANDED_RW(DatumGetPointer(set->value)))
+            set->value = PointerGetDatum(PG_DETOAST_DATUM(set->value));
+        scan->members = member_tests(PG_INT64_MIN, PG_INT64_MAX, CurrentMemoryContext);
+        scan->evaluated = true;
+        MemoryContextSwitchTo(caller);
+    }
+    if (set->isnull)
+        memset(passes, false, count);
+    return !set->isnull;
+}
+
+static void test_ids(ScanState *node, const Datum *ids, int count, bool *passes)
+{
+    SetScan *scan = (SetScan *)node;
+
+    if (!has_set(scan, count, passes))
+        return;
+    /* A stored set is opened for each id until its slices have made it worth reading whole. */
+    for (int done = 0, batch; done < count; done += batch) {
+        Bitmap set;
+
+        bitmap_open(&set, scan->set.value, scan->call->flinfo, 0);
+        batch = set.stored.bytes != NULL ? count - done : 1;
+        members_test(&scan->members, &set, ids + done, batch, passes + done);
+        bitmap_close(&set);
+    }
+}
+
+static void test_keys(ScanState *node, const Datum *keys, int count, bool *passes)
+{
+    SetScan *scan = (SetScan *)node;
+
+    if (!has_set(scan, count, passes))
+        return;
+    scan->call->args[scan->set_argument] = scan->set;
+    probe_many(scan->call, scan->set_argument, keys, count, passes);
+}
+
+static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
+{
+    SetScan *scan = (SetScan *)node;
+    Scan *plan = (Scan *)node->ss.ps.plan;
+    OpExpr *clause = linitial(plan->plan.qual);
+    FmgrInfo *function = palloc(sizeof(FmgrInfo));
+    Membership test;
+
+    if (!as_membership((Node *)clause, &test))
+        elog(ERROR, "set scan has lost its condition");
+    sieve_prepare_node(&node->ss, list_copy_tail(plan->plan.qual, 1));
+    scan->sieve = (Sieve){.node = &node->ss,
+                          .attribute = id_attribute(plan->scanrelid, test.id),
+                          .test = test.is_filter ? test_keys : test_ids,
+                          .may_go_back = (flags & EXEC_FLAG_BACKWARD) != 0};
+    scan->expression = ExecInitExpr((Expr *)test.set, &node->ss.ps);
+    scan->run = CreateExprContext(estate);
+    scan->set_argument = test.set == lsecond(clause->args);
+    fmgr_info(clause->opfuncid, function);
+    fmgr_info_set_expr((Node *)clause, function);
+    scan->call = palloc0(SizeForFunctionCallInfo(2));
+    InitFunctionCallInfoData(*scan->call, function, 2, clause->inputcollid, NULL, NULL);
+}
+
+/* Frees the set at once, since every partition of a table has a scan of its own. */
+static void end_run(SetScan *scan)
+{
+    ReScanExprContext(scan->run);
+    scan->evaluated = false;
+}
+
+static TupleTableSlot *next_row(ScanState *state)
+{
+    SetScan *scan = (SetScan *)state;
+
+    if (state->ss_currentScanDesc == NULL)
+        state->ss_currentScanDesc =
+            table_beginscan(state->ss_currentRelation, state->ps.state->es_snapshot, 0, NULL);
+    if (sieve_next(&scan->sieve))
+        return state->ss_ScanTupleSlot;
+    end_run(scan);
+    return NULL;
+}
+
+/* Checks the new version of a row that another transaction has changed. */
+static bool recheck_row(ScanState *state, TupleTableSlot *slot)
+{
+    return sieve_passes(&((SetScan *)state)->sieve, slot);
+}
+
+static TupleTableSlot *run_set_scan(CustomScanState *node)
+{
+    return ExecScan(&node->ss, next_row, recheck_row);
+}
+
+static void rescan_set_scan(CustomScanState *node)
+{
+    end_run((SetScan *)node);
+    if (node->ss.ss_currentScanDesc != NULL)
+        table_rescan(node->ss.ss_currentScanDesc, NULL);
+    ExecScanReScan(&node->ss);
+}
+
+static void end_set_scan(CustomScanState *node)
+{
+    if (node->ss.ss_currentScanDesc != NULL)
+        table_endscan(node->ss.ss_currentScanDesc);
+}
+
+static Size estimate_shared(CustomScanState *node, ParallelContext *parallel)
+{
+    return table_parallelscan_estimate(node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot);
+}
+
+static void join_shared(CustomScanState *node, shm_toc *contents, void *shared)
+{
+    node->ss.ss_currentScanDesc = table_beginscan_parallel(node->ss.ss_currentRelation, shared);
+}
+
+static void start_shared(CustomScanState *node, ParallelContext *parallel, void *shared)
+{
+    table_parallelscan_initialize(node->ss.ss_currentRelation, shared,
+                                  node->ss.ps.state->es_snapshot);
+    join_shared(node, NULL, shared);
+}
+
+static void restart_shared(CustomScanState *node, ParallelContext *parallel, void *shared)
+{
+    table_parallelscan_reinitialize(node->ss.ss_currentRelation, shared);
+}
+
+static const CustomExecMethods exec_methods = {
+    .CustomName = SET_SCAN_NAME,
+    .BeginCustomScan = begin_set_scan,
+    .ExecCustomScan = run_set_scan,
+    .EndCustomScan = end_set_scan,
+    .ReScanCustomScan = rescan_set_scan,
+    .EstimateDSMCustomScan = estimate_shared,
+    .InitializeDSMCustomScan = start_shared,
+    .ReInitializeDSMCustomScan = restart_shared,
+    .InitializeWorkerCustomScan = join_shared,
+};
+
+static Node *create_set_scan(CustomScan *plan)
+{
+    SetScan *scan = palloc0(sizeof(SetScan));
+
+    NodeSetTag(scan, T_CustomScanState);
+    scan->base.methods = &exec_methods;
+    return (Node *)scan;
+}
+
+const CustomScanMethods set_scan_methods = {SET_SCAN_NAME, create_set_scan};

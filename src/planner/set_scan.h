@@ -1,0 +1,24 @@
+/*
+ * The set scan: a custom scan that reads a whole table for the rows of `key <@ set`, where the set
+ * is a bitmap or a Bloom filter. It works the set out once, and tests a page at a time (sieve.h).
+ * That test is the first of its plan's conditions.
+ *
+ *     set_path.c  where the planner may use it, and at what cost
+ *     set_scan.c  the executor node
+ */
+#ifndef PGBLOOM_PLANNER_SET_SCAN_H
+#define PGBLOOM_PLANNER_SET_SCAN_H
+
+#include "planner/paths.h"
+
+#include "nodes/extensible.h"
+
+#define SET_SCAN_NAME "Set Scan"
+
+extern const CustomScanMethods set_scan_methods;
+
+/* `clauses` are the table's own and those of `parameters`, which is NULL if it needs no other. */
+extern void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
+                               List *clauses);
+
+#endif
