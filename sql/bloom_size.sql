@@ -20,12 +20,12 @@ FROM unnest('{0.1, 0.05, 0.01, 0.001, 1e-6}'::float8[]) fpp,
      unnest('{1, 2, 3, 5, 10, 30, 64, 100, 1000}'::int[]) n
 GROUP BY fpp ORDER BY fpp DESC;
 
--- At higher rates too, except where the headers alone take most of that.
-SELECT fpp, bool_and(pg_column_size(filled(100 * n, n, fpp))
-                     <= 4 * textbook_bytes(100 * n, fpp) + CASE WHEN n < 5 THEN 128 ELSE 0 END)
-           AS small_enough
-FROM unnest('{0.5, 0.45, 0.33, 0.2, 0.15}'::float8[]) fpp,
-     unnest('{1, 2, 4, 5, 10, 30, 64, 100, 1000}'::int[]) n
+-- At higher rates too, in bits. The headers of a tiny filter can alone take more than that.
+SELECT fpp, bool_and(bits <= 4 * 8 * textbook_bytes(100 * n, fpp)) AS bits,
+       bool_and(pg_column_size(f) <= 4 * textbook_bytes(100 * n, fpp) + 128 * (n < 8)::int) AS bytes
+FROM unnest('{0.5, 0.45, 0.35, 0.2, 0.15}'::float8[]) fpp,
+     unnest('{1, 2, 3, 4, 7, 8, 10, 30, 64, 100, 1000}'::int[]) n, filled(100 * n, n, fpp) f,
+     bloom_info(f)
 GROUP BY fpp ORDER BY fpp DESC;
 
 -- Few keys for the capacity: 8 bytes each.

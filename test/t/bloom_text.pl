@@ -54,9 +54,21 @@ sub is_refused {
 }
 
 SKIP: {
-    skip 'citext is not installed', 26 unless has_extension($node, 'citext');
+    skip 'citext is not installed', 32 unless has_extension($node, 'citext');
     $node->safe_psql('postgres', 'CREATE EXTENSION citext; CREATE DOMAIN email AS citext');
     is_refused($_, 'lower(k::text)') for qw(citext email);
+
+    # Where the planner has made the key text, so is the filter: it agrees with = on a text key.
+    for my $built ("bloom_agg('A'::citext)", 'bloom_agg(k) FROM t GROUP BY k::text',
+        "bloom_agg(k) FROM (VALUES ('A'::citext)) v (k)")
+    {
+        is($node->safe_psql('postgres', <<~"SQL"), 't', "$built, probed with text");
+            SELECT bool_and(((SELECT $built) @> probe) = ('A'::citext = probe))
+            FROM unnest(ARRAY['A', 'a', 'b']) probe
+            SQL
+        my (undef, undef, $error) = $node->psql('postgres', "SELECT (SELECT $built) @> 'a'::citext");
+        like($error, qr/citext cannot be the key/, "$built, probed with citext");
+    }
 }
 
 SKIP: {
