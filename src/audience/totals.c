@@ -4,6 +4,7 @@
 #include "nodes/pg_list.h"
 #include "utils/memutils.h"
 
+#include "base/pile.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
 
@@ -60,7 +61,7 @@ static inline bool write_if_before(BsiWriter *writer, const BsiReader *reader, i
     return true;
 }
 
-static FlatBsi *merge(Totals *totals, const FlatBsi *first, const FlatBsi *second)
+static void *merge(void *totals, const void *first, const void *second)
 {
     MergeSide *sides = palloc(2 * sizeof(MergeSide));
     BsiReader *a = &sides[0].reader;
@@ -100,28 +101,12 @@ static FlatBsi *merge(Totals *totals, const FlatBsi *first, const FlatBsi *secon
     return sum;
 }
 
-static FlatBsi *pop(Totals *totals)
+static int64 weigh(const void *map)
 {
-    FlatBsi *top = llast(totals->stack);
-
-    totals->stack = list_delete_last(totals->stack);
-    return top;
+    return ((const FlatBsi *)map)->count;
 }
 
-/* Pushes a map, after merging it with those that are not much larger, or with all. */
-static void push(Totals *totals, FlatBsi *map, bool merge_all)
-{
-    while (totals->stack != NIL &&
-           (merge_all || ((FlatBsi *)llast(totals->stack))->count <= 2 * map->count)) {
-        FlatBsi *below = pop(totals);
-        FlatBsi *merged = merge(totals, below, map);
-
-        pfree(below);
-        pfree(map);
-        map = merged;
-    }
-    totals->stack = lappend(totals->stack, map);
-}
+static const PileMethods stack_methods = {weigh, merge};
 
 /*
  * Sets `order` to the indexes of the pairs by ascending id, in its low INDEX_BITS. Ids that leave
@@ -180,7 +165,7 @@ static void flush_pairs(Totals *totals)
 
     totals->count = 0;
     pfree(order);
-    push(totals, bsi_writer_finish(&writer, ids), false);
+    pile_add(&totals->stack, &stack_methods, totals, bsi_writer_finish(&writer, ids));
     pfree(ids);
 }
 
@@ -206,7 +191,7 @@ void totals_add_map(Totals *totals, FlatBsi *map)
 {
     MemoryContext caller = MemoryContextSwitchTo(totals->context);
 
-    push(totals, map, false);
+    pile_add(&totals->stack, &stack_methods, totals, map);
     MemoryContextSwitchTo(caller);
 }
 
@@ -216,8 +201,7 @@ const FlatBsi *totals_wrapped(Totals *totals)
 
     if (totals->count > 0 || totals->stack == NIL)
         flush_pairs(totals);
-    if (list_length(totals->stack) > 1)
-        push(totals, pop(totals), true);
+    pile_collapse(&totals->stack, &stack_methods, totals);
     MemoryContextSwitchTo(caller);
     return linitial(totals->stack);
 }

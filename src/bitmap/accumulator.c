@@ -1,8 +1,8 @@
 #include "bitmap/accumulator.h"
 
-#include "nodes/pg_list.h"
 #include "utils/memutils.h"
 
+#include "base/pile.h"
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
@@ -62,39 +62,22 @@ static Size stack_size(const Accumulator *accumulator)
     return accumulator->stack == NIL ? 0 : VARSIZE(linitial(accumulator->stack));
 }
 
-static FlatBitmap *pop(Accumulator *accumulator)
+static int64 weigh(const void *set)
 {
-    FlatBitmap *top = llast(accumulator->stack);
-
-    accumulator->stack = list_delete_last(accumulator->stack);
-    return top;
+    return VARSIZE(set);
 }
 
-/* Pushes a set, after merging it with those that are not much larger, or with all. */
-static void push(Accumulator *accumulator, FlatBitmap *set, bool merge_all)
+static void *merge(void *accumulator, const void *earlier, const void *later)
 {
-    while (accumulator->stack != NIL &&
-           (merge_all || VARSIZE(llast(accumulator->stack)) <= 2 * VARSIZE(set))) {
-        FlatBitmap *below = pop(accumulator);
-        FlatBitmap *merged = flat_combine(accumulator->op, below, set);
-
-        pfree(below);
-        pfree(set);
-        set = merged;
-    }
-    accumulator->stack = lappend(accumulator->stack, set);
+    return flat_combine(((Accumulator *)accumulator)->op, earlier, later);
 }
+
+static const PileMethods stack_methods = {weigh, merge};
 
 static void push_built(Accumulator *accumulator, BitmapBuilder *builder)
 {
     if (builder->chunks > 0)
-        push(accumulator, builder_finish(builder), false);
-}
-
-static void merge_stack(Accumulator *accumulator)
-{
-    if (list_length(accumulator->stack) > 1)
-        push(accumulator, pop(accumulator), true);
+        pile_add(&accumulator->stack, &stack_methods, accumulator, builder_finish(builder));
 }
 
 /* Moves the bitsets into the stack, which becomes a single set. */
@@ -110,9 +93,9 @@ static void merge_bitsets(Accumulator *accumulator)
         keys[count++] = entry->key;
     ids_sort(keys, count);
     keys[count] = KEY_END;
-    merge_stack(accumulator);
+    pile_collapse(&accumulator->stack, &stack_methods, accumulator);
 
-    FlatBitmap *flat = accumulator->stack == NIL ? bitmap_empty() : pop(accumulator);
+    FlatBitmap *flat = accumulator->stack == NIL ? bitmap_empty() : pile_take(&accumulator->stack);
     Bitmap rest;
     BitmapCursor cursor;
     BitmapBuilder builder;
@@ -139,7 +122,7 @@ static void merge_bitsets(Accumulator *accumulator)
     pfree(keys);
     bitsets_destroy(bitsets);
     accumulator->bitsets = NULL;
-    push(accumulator, builder_finish(&builder), false);
+    accumulator->stack = list_make1(builder_finish(&builder));
 }
 
 static inline KeyBitset *find_bitset(const Accumulator *accumulator, int64 key)
@@ -346,7 +329,7 @@ const FlatBitmap *accumulator_result(Accumulator *accumulator)
         flush_ids(accumulator, false);
     if (accumulator->bitsets != NULL)
         merge_bitsets(accumulator);
-    merge_stack(accumulator);
+    pile_collapse(&accumulator->stack, &stack_methods, accumulator);
     if (accumulator->stack == NIL)
         accumulator->stack = list_make1(bitmap_empty());
     MemoryContextSwitchTo(caller);
@@ -366,5 +349,5 @@ FlatBitmap *accumulator_finish(Accumulator *accumulator)
     accumulator_result(accumulator);
     if (accumulator->ids != accumulator->first_ids)
         pfree(accumulator->ids);
-    return pop(accumulator);
+    return pile_take(&accumulator->stack);
 }
