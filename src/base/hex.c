@@ -1,8 +1,7 @@
 #include "base/hex.h"
 
-#include "parser/scansup.h"
-
 #include "base/cpu.h"
+#include "base/input.h"
 
 /* Fixed-size batches are what the compiler turns into vector code. */
 #define BATCH 64
@@ -68,13 +67,6 @@ char *hex_text_from_bytes(const char *bytes, Size length)
     }
     encode(in + done, length - done, text + 2 + 2 * done);
     text[2 + 2 * length] = '\0';
-    return text;
-}
-
-static const char *skip_space(const char *text)
-{
-    for (; scanner_isspace(*text); text++)
-        CHECK_FOR_INTERRUPTS();
     return text;
 }
 

@@ -4,6 +4,16 @@
 
 #include "base/base.h"
 
+#include "parser/scansup.h"
+
+/* White space is what an array literal allows; before version 17 the scanner's lacks \v. */
+static inline const char *skip_space(const char *at)
+{
+    for (; unlikely((uint8)*at <= ' ') && (scanner_isspace(*at) || *at == '\v'); at++)
+        CHECK_FOR_INTERRUPTS();
+    return at;
+}
+
 /* `parse` raises errors as usual, and may acquire nothing but memory in the current context. */
 extern Datum input_call(PGFunction parse, FunctionCallInfo fcinfo);
 

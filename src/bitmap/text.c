@@ -1,24 +1,17 @@
 #include "bitmap/text.h"
 
 #include "catalog/pg_type.h"
-#include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
 #include "base/hex.h"
+#include "base/input.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/arrays.h"
 #include "bitmap/portable.h"
 
 /* Larger sets print as hex, which is many times shorter and quicker. */
 #define MAX_PRINTED_MEMBERS 1000
-
-static inline const char *skip_space(const char *at)
-{
-    for (; unlikely((uint8)*at <= ' ') && (scanner_isspace(*at) || *at == '\v'); at++)
-        CHECK_FOR_INTERRUPTS();
-    return at;
-}
 
 /* Reads a decimal bigint, perhaps in quotes. Returns its end, or NULL if there is no such thing. */
 static inline const char *read_plain_number(const char *at, int64 *id)

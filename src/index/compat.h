@@ -1,4 +1,4 @@
-/* Every difference between PostgreSQL 15 to 18 that the index meets. */
+/* The differences between PostgreSQL 15 to 18 that only the index meets. */
 #ifndef PGBLOOM_INDEX_COMPAT_H
 #define PGBLOOM_INDEX_COMPAT_H
 
@@ -30,15 +30,6 @@ static inline void compat_restrict_search_path(void)
 {
 #if PG_VERSION_NUM >= 170000
     RestrictSearchPath();
-#endif
-}
-
-static inline void compat_vacuum_delay_point(void)
-{
-#if PG_VERSION_NUM >= 180000
-    vacuum_delay_point(false);
-#else
-    vacuum_delay_point();
 #endif
 }
 

@@ -9,10 +9,10 @@
 
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
-#include "commands/vacuum.h"
 #include "common/pg_prng.h"
 #include "utils/memutils.h"
 
+#include "base/vacuum.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
 #include "bitmap/query.h"
@@ -72,11 +72,7 @@ static AnalyzeAttrComputeStatsFunc compute_standard;
 /* Opens a row's value, after freeing what the last one took. */
 static MemoryContext open_row(Analysis *analysis, Datum datum, Bitmap *set)
 {
-#if PG_VERSION_NUM >= 180000
-    vacuum_delay_point(true);
-#else
-    vacuum_delay_point();
-#endif
+    vacuum_pause(true);
     MemoryContextReset(analysis->row_context);
 
     MemoryContext caller = MemoryContextSwitchTo(analysis->row_context);
