@@ -112,11 +112,15 @@ static inline int part_of(const Splitter *splitter, int64 id)
     return part;
 }
 
-/* A counting sort by part, whose cost does not depend on how many parts there are. */
-static void split_chunk(Splitter splitter, int64 key, Chunk chunk)
+/*
+ * A counting sort by part, whose cost does not depend on how many parts there are. Returns the
+ * bytes by which the parts have grown.
+ */
+static Size split_chunk(Splitter splitter, int64 key, Chunk chunk)
 {
     int count = chunk_read_int32(chunk, 0, splitter.members);
     int seen = 0;
+    Size growth = 0;
 
     for (int i = 0; i < count; i++) {
         int part = splitter.assigned[i] = part_of(&splitter, key_base(key) + splitter.members[i]);
@@ -135,12 +139,15 @@ static void split_chunk(Splitter splitter, int64 key, Chunk chunk)
     for (int i = 0, start = 0; i < seen; i++) {
         int part = splitter.seen[i];
         int end = splitter.places[part];
+        BitmapBuilder *builder = &splitter.builders[part];
+        Size before = builder_size(builder);
 
-        builder_add(&splitter.builders[part], key,
-                    array_chunk(splitter.sorted + start, end - start));
+        builder_add(builder, key, array_chunk(splitter.sorted + start, end - start));
+        growth += builder_size(builder) - before;
         splitter.places[part] = 0;
         start = end;
     }
+    return growth;
 }
 
 /* Room for the vector stores of chunk_read_int32 that run past the end. */
@@ -159,16 +166,18 @@ void bitmap_split(Bitmap *set, const double *weights, int count, uint64 seed, Fl
                          .assigned = palloc(most * sizeof(uint16)),
                          .sorted = palloc(most * sizeof(uint16))};
     BitmapCursor cursor;
-    double size = 0;
+    Size size = 0;
 
     for (int i = 0; i < count; i++)
         builder_start(&splitter.builders[i], 0);
     for (cursor_start(&cursor, set); cursor.key != KEY_END; cursor_next(&cursor)) {
         CHECK_FOR_INTERRUPTS();
-        split_chunk(splitter, cursor.key, cursor_chunk(&cursor));
+        size += split_chunk(splitter, cursor.key, cursor_chunk(&cursor));
+        check_result_size((double)size);
     }
+    size = 0;
     for (int i = 0; i < count; i++) {
         parts[i] = builder_finish(&splitter.builders[i]);
-        check_result_size(size += VARSIZE(parts[i]));
+        check_result_size((double)(size += VARSIZE(parts[i])));
     }
 }

@@ -36,6 +36,16 @@ extern void builder_start(BitmapBuilder *builder, Size expected_size);
 /* The chunk may be empty, of any kind, and an array or runs of any length. */
 extern void builder_add(BitmapBuilder *builder, int64 key, Chunk chunk);
 
+/* The bytes written so far. */
+static inline Size builder_size(const BitmapBuilder *builder)
+{
+    Size size = builder->data.size;
+
+    for (int part = 0; part < PART_COUNT; part++)
+        size += builder->parts[part].size;
+    return size;
+}
+
 extern FlatBitmap *builder_finish(BitmapBuilder *builder);
 
 extern FlatBitmap *bitmap_empty(void);
