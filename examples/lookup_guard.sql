@@ -41,15 +41,12 @@ CREATE TABLE blocked_guard AS SELECT counting_bloom_empty(5000, 0.01) AS emails;
 CREATE FUNCTION guard_blocked() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     filter countingbloom := (SELECT emails FROM blocked_guard FOR UPDATE);
-    gone text;
 BEGIN
     IF TG_OP <> 'DELETE' THEN
         filter := bloom_add_all(filter, ARRAY(SELECT email FROM added));
     END IF;
     IF TG_OP <> 'INSERT' THEN
-        FOR gone IN SELECT email FROM removed LOOP
-            filter := bloom_remove(filter, gone);
-        END LOOP;
+        filter := bloom_remove_all(filter, ARRAY(SELECT email FROM removed));
     END IF;
     UPDATE blocked_guard SET emails = filter;
     RETURN NULL;

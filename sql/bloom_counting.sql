@@ -14,6 +14,7 @@ END $$;
 -- of a plain filter of that shape.
 SELECT fpp, layout,
        remove_all(everything, evens)::bytea = odds::bytea AS removed,
+       bloom_remove_all(everything, evens || NULL::int)::bytea = odds::bytea AS at_once,
        bloom_add_all(odds, evens)::bytea = everything::bytea AS added,
        everything::bloomfilter::bytea = plain::bytea AS cast,
        (SELECT bool_and((i <@ everything) = (i <@ plain) AND (i <= 0 OR everything @> i))
@@ -45,6 +46,7 @@ CREATE TABLE stored AS SELECT counting_bloom_agg(i, 50000) AS f FROM generate_se
 SELECT remove_all(f, ARRAY(SELECT i FROM generate_series(-200, -1) i WHERE NOT i <@ f))::bytea
            = f::bytea AS absent,
        bloom_remove(f, NULL::int)::bytea = f::bytea AS null,
+       bloom_remove_all(f, NULL::int[])::bytea = f::bytea AS no_array,
        bloom_remove(f, 1) @> 1 AS result, f @> 1 AS argument
 FROM stored;
 
@@ -55,6 +57,7 @@ FROM (SELECT counting_bloom_agg(1, 10) WHERE false) s (f);
 
 \set VERBOSITY terse
 SELECT bloom_remove(f, 'a') FROM stored;
+SELECT bloom_remove_all(f, ARRAY['a']) FROM stored;
 SELECT f::bytea::bloomfilter FROM stored;
 SELECT counting_bloom_agg(1, NULL);
 

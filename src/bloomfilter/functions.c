@@ -77,68 +77,74 @@ static Oid key_argument_type(FunctionCallInfo fcinfo, bool is_array)
     return **known;
 }
 
-static void add_elements(Filter *filter, Oid type, ArrayType *keys)
+static void remove_key(Filter *filter, Oid type, Datum value)
 {
-    ArrayIterator iterator = array_create_iterator(keys, 0, NULL);
-    Datum key;
-    bool is_null;
+    if (filter->kind == KEY_NONE)
+        return;
 
-    while (array_iterate(iterator, &key, &is_null)) {
-        CHECK_FOR_INTERRUPTS();
-        if (!is_null)
-            filter_add(filter, type, key);
-    }
+    Key key = key_from_datum(type, value);
+
+    if (key.kind != filter->kind)
+        key_kind_mismatch(filter->kind, key.kind);
+    filter_settle(filter);
+    counting_remove(filter->layers, key.hash);
 }
 
-/* The result stays expanded, so that a chain or a loop of adds is not stored at each step. */
-static Datum add(FunctionCallInfo fcinfo, bool counting, bool is_array)
+static void add_key(Filter *filter, Oid type, Datum value)
+{
+    filter_add(filter, type, value);
+}
+
+/* The result stays expanded, so that a chain or a loop of changes is not stored at each step. */
+static pg_attribute_always_inline Datum change(FunctionCallInfo fcinfo, bool counting,
+                                               bool is_array, void (*apply)(Filter *, Oid, Datum))
 {
     Oid type = key_argument_type(fcinfo, is_array);
     Filter *filter = writable_argument(fcinfo, counting);
 
-    if (!PG_ARGISNULL(1)) {
-        if (is_array)
-            add_elements(filter, type, PG_GETARG_ARRAYTYPE_P(1));
-        else
-            filter_add(filter, type, PG_GETARG_DATUM(1));
-    }
+    if (!PG_ARGISNULL(1) && is_array) {
+        ArrayIterator iterator = array_create_iterator(PG_GETARG_ARRAYTYPE_P(1), 0, NULL);
+        Datum key;
+        bool is_null;
+
+        while (array_iterate(iterator, &key, &is_null)) {
+            CHECK_FOR_INTERRUPTS();
+            if (!is_null)
+                apply(filter, type, key);
+        }
+    } else if (!PG_ARGISNULL(1))
+        apply(filter, type, PG_GETARG_DATUM(1));
     return EOHPGetRWDatum(&filter->object);
 }
 
 PGBLOOM_FUNCTION(bloom_add)
 {
-    return add(fcinfo, false, false);
+    return change(fcinfo, false, false, add_key);
 }
 
 PGBLOOM_FUNCTION(bloom_add_all)
 {
-    return add(fcinfo, false, true);
+    return change(fcinfo, false, true, add_key);
 }
 
 PGBLOOM_FUNCTION(counting_bloom_add)
 {
-    return add(fcinfo, true, false);
+    return change(fcinfo, true, false, add_key);
 }
 
 PGBLOOM_FUNCTION(counting_bloom_add_all)
 {
-    return add(fcinfo, true, true);
+    return change(fcinfo, true, true, add_key);
 }
 
 PGBLOOM_FUNCTION(bloom_remove)
 {
-    Oid type = key_argument_type(fcinfo, false);
-    Filter *filter = writable_argument(fcinfo, true);
+    return change(fcinfo, true, false, remove_key);
+}
 
-    if (!PG_ARGISNULL(1) && filter->kind != KEY_NONE) {
-        Key key = key_from_datum(type, PG_GETARG_DATUM(1));
-
-        if (key.kind != filter->kind)
-            key_kind_mismatch(filter->kind, key.kind);
-        filter_settle(filter);
-        counting_remove(filter->layers, key.hash);
-    }
-    return EOHPGetRWDatum(&filter->object);
+PGBLOOM_FUNCTION(bloom_remove_all)
+{
+    return change(fcinfo, true, true, remove_key);
 }
 
 /*

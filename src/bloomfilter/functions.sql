@@ -63,6 +63,12 @@ LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100 SUPPORT bloom_change_support;
 COMMENT ON FUNCTION bloom_remove(countingbloom, anycompatible) IS
     'the filter with one earlier add of a key undone';
 
+CREATE FUNCTION bloom_remove_all(filter countingbloom, keys anycompatiblearray)
+RETURNS countingbloom AS 'MODULE_PATHNAME', 'pgbloom_bloom_remove_all'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bloom_remove_all(countingbloom, anycompatiblearray) IS
+    'the filter with one earlier add of each element of an array undone';
+
 CREATE FUNCTION bloom_contains(filter bloomfilter, key anycompatible)
 RETURNS boolean AS 'MODULE_PATHNAME', 'pgbloom_bloom_contains'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
