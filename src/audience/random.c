@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "port/pg_bitutils.h"
+
 #include "audience/positions.h"
 #include "base/xxh.h"
 #include "bitmap/accumulator.h"
@@ -77,8 +79,34 @@ typedef struct Splitter {
     uint16 *sorted;   /* ... and the members again, by part */
 } Splitter;
 
-static uint64 *share_ends(const double *weights, int count, int64 members)
+#define ENTRY_BYTES (sizeof(uint32) + sizeof(uint16))
+#define SIZE_CLASSES 17
+
+/* Counts a set's chunks by the power of two that their members reach, if the set is huge. */
+static void classify_chunks(Bitmap *set, double chunks[SIZE_CLASSES])
 {
+    if (set->count * (ENTRY_BYTES + sizeof(uint16)) <= MAX_EXPORT_BYTES)
+        return;
+    for (uint32 position = 0; position < set->chunks; position++) {
+        CHECK_FOR_INTERRUPTS();
+        chunks[pg_leftmost_one_pos32(chunk_count(bitmap_chunk(set, position)))]++;
+    }
+}
+
+/* A part's directory has an entry for each chunk that gives it a member. */
+static double random_directory_size(const double chunks[SIZE_CLASSES], double share)
+{
+    double entries = 0;
+
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        if (chunks[i] > 0)
+            entries += chunks[i] * (1 - pow(1 - share, 1 << i));
+    return entries * ENTRY_BYTES;
+}
+
+static uint64 *share_ends(const double *weights, int count, Bitmap *set)
+{
+    double chunks[SIZE_CLASSES] = {0};
     uint64 *ends = palloc(count * sizeof(uint64));
     double total = 0;
     double so_far = 0;
@@ -93,10 +121,12 @@ static uint64 *share_ends(const double *weights, int count, int64 members)
     if (total == 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("at least one weight must be positive"));
+    classify_chunks(set, chunks);
     for (int i = 0; i < count; i++) {
         so_far += weights[i];
         ends[i] = (uint64)ldexp(so_far / total, DRAW_BITS);
-        size += random_part_size(members, weights[i] / total);
+        size += random_part_size(set->count, weights[i] / total) +
+                random_directory_size(chunks, weights[i] / total);
     }
     check_result_size(size);
     return ends;
@@ -158,7 +188,7 @@ void bitmap_split(Bitmap *set, const double *weights, int count, uint64 seed, Fl
     Size most = Min(set->count, CHUNK_SPAN);
     Splitter splitter = {.seed = seed,
                          .parts = count,
-                         .ends = share_ends(weights, count, set->count),
+                         .ends = share_ends(weights, count, set),
                          .builders = palloc(count * sizeof(BitmapBuilder)),
                          .places = palloc0(count * sizeof(int)),
                          .seen = palloc(count * sizeof(uint16)),

@@ -70,6 +70,8 @@ my @limits = (
     [q{INSERT INTO indexed (t) VALUES (repeat('x', 1997))}, 'bitmap index'],
     ['SELECT bitmap_sample(bitmap_range(0, 1e10::bigint), 5e9::bigint, 1)', '500 MB'],
     [q{SELECT bitmap_split(bitmap_range(0, 1e10::bigint), '{1,1}', 1)}, '500 MB'],
+    [q{SELECT bitmap_split(range_agg(int8range(k << 16, (k << 16) + 3000))::bitmap, array_fill(1, '{10000}'), 1)
+       FROM generate_series(1::bigint, 70000) k}, '500 MB'],
     [q{SELECT bitmap_split('{1}', array_fill(1, '{10001}'), 1)}, '10000 parts'],
     [q{SELECT bitmap_eval('a', '{1}', repeat('a|', 125000) || 'a')}, '250000 bytes'],
     [q{SELECT bitmap_eval('a', '{1}', repeat('(', 101) || 'a' || repeat(')', 101))}, 'character 101'],
