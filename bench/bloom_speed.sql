@@ -7,6 +7,8 @@ SELECT hashint8extended(g, 0) AS order_id, g % 100 AS shop FROM generate_series(
 CREATE TABLE events AS
 SELECT hashint8extended(CASE WHEN g % 50 = 0 THEN g / 5 ELSE 2000000 + g END, 0) AS order_id
 FROM generate_series(1, 10000000) g;
+CREATE TABLE lines AS SELECT order_id, (order_id & 63)::int AS line FROM events;
+CREATE TABLE returns AS SELECT order_id, (order_id & 63)::int AS line FROM orders;
 CREATE TABLE urls AS
 SELECT 'https://www.example.com/catalog/products/items/id=' || lpad(g::text, 10, '0') AS url
 FROM generate_series(1, 10000000) g;
@@ -18,7 +20,7 @@ SELECT 'fitted' AS name, bloom_agg(order_id) AS f FROM few
 UNION ALL SELECT 'sparse', bloom_agg(order_id, 1e7) FROM few
 UNION ALL SELECT '100 kB', bloom_agg(order_id, 75000) FROM (TABLE few LIMIT 75000) some_keys
 UNION ALL SELECT '100 MB', bloom_agg(g, 75e6) FROM (SELECT generate_series(1, 13000000) g) many;
-VACUUM (FREEZE, ANALYZE) orders, events, urls, few, hundred, bound, stored;
+VACUUM (FREEZE, ANALYZE) orders, events, lines, returns, urls, few, hundred, bound, stored;
 
 -- The most memory that this connection has held, less the shared buffers that it has touched.
 CREATE FUNCTION peak_bytes() RETURNS numeric LANGUAGE sql
@@ -143,6 +145,18 @@ SELECT count(*) FROM events WHERE order_id <@ (SELECT bloom_agg(order_id, NULL, 
 -- @floor key < constant
 SELECT count(*) FROM events WHERE order_id < -8850000000000000000;
 
+-- @row key <@ filter of 100k keys, 10M rows: an expression for a key
+-- @ours
+SELECT count(*) FROM events WHERE (order_id | 1) <@ (SELECT bloom_agg(order_id | 1) FROM few);
+-- @floor key < constant
+SELECT count(*) FROM events WHERE (order_id | 1) < -8850000000000000000;
+
+-- @row key <@ filter of 100k keys, 10M rows: URLs of 60 bytes
+-- @ours
+SELECT count(*) FROM urls WHERE url <@ (SELECT bloom_agg(url) FROM (TABLE urls LIMIT 100000) few_urls);
+-- @floor key = constant
+SELECT count(*) FROM urls WHERE url = 'https://www.example.com/catalog/products/items/id=0000000042';
+
 -- @row 1,000 single probes of a stored 100 MB filter, cache off
 -- @target <= 2x
 -- @before
@@ -197,6 +211,13 @@ SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
 -- @rival plain join
 SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id);
+
+-- @row Join of 10M rows to 2M on two columns, 2% matching
+-- @ours
+SELECT count(*) FROM lines l JOIN returns USING (order_id, line)
+WHERE (SELECT bloom_agg(ROW(order_id, line)) FROM returns) @> ROW(l.order_id, l.line);
+-- @rival plain join
+SELECT count(*) FROM lines JOIN returns USING (order_id, line);
 
 -- @row Join where a pre-filter does not pay: every row matches
 -- @ours

@@ -66,6 +66,13 @@ FROM unnest(ARRAY['%1$I <@ %2$s', 'bloom_contains(%2$s | NULL, %1$I)', '%3$s @> 
      check_query('SELECT id FROM t WHERE %s', format(test, key, '(SELECT f ' || source, '(SELECT c ' || source))
 GROUP BY test ORDER BY test;
 
+-- Keys of several columns, where a NULL field matches NULL.
+SELECT bool_and(same) AS same, min(scans) AS scans, min(rows) AS least_rows
+FROM unnest(ARRAY['ROW(big)', 'ROW(small, big, late)', 'ROW(note, token, amount, id)']) key,
+     unnest(ARRAY['bloom_agg(%s, 1e6)', 'bloom_agg(%s, 100)', 'counting_bloom_agg(%s, 3000)']) built,
+     check_query('SELECT id FROM t WHERE %s',
+                 format('(SELECT %s FROM t WHERE id %% 3 = 0) @> %s', format(built, key), key));
+
 -- Constants, other conditions, joins and rescans.
 SELECT same, scans, rows > 0 AS rows, format(query, test) AS query FROM (VALUES
     ('SELECT note FROM t WHERE %s', 'id <@ ''{1,5,9}''::bitmap'),
@@ -90,6 +97,7 @@ SELECT same, scans, format(query, test) AS query FROM (VALUES
 
 -- The errors are the operator's.
 SELECT count(*) FROM t WHERE token <@ (SELECT f FROM filters WHERE key = 'id' AND sort = 'blocks');
+SELECT count(*) FROM t WHERE bloom_add(NULL, ROW(1, 2)) @> ROW(id, token);
 
 -- A set is worked out once, and every row is counted, in EXPLAIN and in the table's statistics.
 CREATE SEQUENCE calls;

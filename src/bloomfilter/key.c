@@ -18,7 +18,6 @@
 
 #define KIND_BITS 4
 #define KIND_MASK 15
-#define MAX_ROW_FIELDS 15
 #define CANONICAL_NAN UINT64CONST(0x7ff8000000000000)
 
 static const char *const kind_names[] = {
@@ -213,42 +212,56 @@ static inline uint64 hash_scalar(KeyKind kind, Oid type, Datum value)
     }
 }
 
+void key_add_field(RowShape *shape, Oid type, Oid collation)
+{
+    if (shape->width == MAX_ROW_FIELDS)
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("a Bloom filter's key can have at most %d fields", MAX_ROW_FIELDS),
+                errhint("Leave some fields out: a filter on the others misses no row."));
+    type = key_type_resolve(type, collation);
+    if (type == RECORDOID)
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("a Bloom filter's key cannot have a row inside a row"),
+                errhint("List all the fields in one ROW(...)."));
+    shape->types[shape->width++] = type;
+    shape->field_kinds |= kind_of_type(type) << (KIND_BITS * shape->width);
+}
+
+Key key_from_fields(const RowShape *shape, const Datum *values, const bool *nulls)
+{
+    uint64 hashes[MAX_ROW_FIELDS];
+
+    for (int i = 0; i < shape->width; i++)
+        hashes[i] = nulls[i] ? 0 : key_from_datum(shape->types[i], values[i]).hash;
+    return (Key){KEY_ROW | shape->field_kinds, XXH64(hashes, shape->width * sizeof(uint64), 0)};
+}
+
 static pg_noinline Key key_from_row(Datum value)
 {
     HeapTupleHeader row = DatumGetHeapTupleHeader(value);
     HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(row), .t_data = row};
     TupleDesc columns =
         lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
-    uint64 hashes[MAX_ROW_FIELDS];
-    KeyKind kind = KEY_ROW;
-    int fields = 0;
+    RowShape shape = {0};
+    Datum values[MAX_ROW_FIELDS];
+    bool nulls[MAX_ROW_FIELDS];
 
     for (int i = 0; i < columns->natts; i++) {
         Form_pg_attribute column = TupleDescAttr(columns, i);
+        int field = shape.width;
 
         if (column->attisdropped)
             continue;
-        if (fields == MAX_ROW_FIELDS)
-            ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                    errmsg("a Bloom filter's key can have at most %d fields", MAX_ROW_FIELDS),
-                    errhint("Leave some fields out: a filter on the others misses no row."));
-
-        Oid type = key_type_resolve(column->atttypid, column->attcollation);
-        KeyKind field_kind = kind_of_type(type);
-        bool is_null;
-        Datum field = heap_getattr(&tuple, i + 1, columns, &is_null);
-
-        if (field_kind == KEY_ROW)
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("a Bloom filter's key cannot have a row inside a row"),
-                    errhint("List all the fields in one ROW(...)."));
-        hashes[fields++] = is_null ? 0 : hash_scalar(field_kind, type, field);
-        kind |= field_kind << (KIND_BITS * fields);
+        key_add_field(&shape, column->atttypid, column->attcollation);
+        values[field] = heap_getattr(&tuple, i + 1, columns, &nulls[field]);
     }
     ReleaseTupleDesc(columns);
+
+    Key key = key_from_fields(&shape, values, nulls);
+
     if ((Pointer)row != DatumGetPointer(value))
         pfree(row);
-    return (Key){kind, XXH64(hashes, fields * sizeof(uint64), 0)};
+    return key;
 }
 
 Key key_from_other(Oid type, Datum value)

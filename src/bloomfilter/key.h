@@ -30,6 +30,8 @@ enum {
 /* One of the above in the low four bits; for KEY_ROW, its fields' kinds follow, four bits each. */
 typedef uint64 KeyKind;
 
+#define MAX_ROW_FIELDS 15
+
 typedef struct Key {
     KeyKind kind;
     uint64 hash;
@@ -53,6 +55,16 @@ static pg_attribute_always_inline Key key_from_datum(Oid type, Datum value)
         return (Key){KEY_INTEGER, key_hash_word((int64)DatumGetInt32(value))};
     return key_from_other(type, value);
 }
+
+/* The fields of a row key. Zero it, and then add each field. */
+typedef struct RowShape {
+    int width;
+    KeyKind field_kinds;
+    Oid types[MAX_ROW_FIELDS];
+} RowShape;
+
+extern void key_add_field(RowShape *shape, Oid type, Oid collation);
+extern Key key_from_fields(const RowShape *shape, const Datum *values, const bool *nulls);
 
 /*
  * The hash that a Parquet writer gives this key in a column of 32-bit integers or of text. It

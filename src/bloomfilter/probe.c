@@ -237,82 +237,88 @@ static pg_noinline ProbeSite *new_site(FunctionCallInfo fcinfo, int key_argument
     return *stored_fn_extra(flinfo) = site;
 }
 
+static inline ProbeSite *site_of(FunctionCallInfo fcinfo, int key_argument)
+{
+    ProbeSite *site = *stored_fn_extra(fcinfo->flinfo);
+
+    return likely(site != NULL) ? site : new_site(fcinfo, key_argument);
+}
+
 static inline bool holds_natively(const FilterHeader *header, KeyKind kind)
 {
     return header->version == FORMAT_VERSION && header->hashed == HASHED_NATIVE &&
            header->kind == kind;
 }
 
-static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
+static pg_attribute_always_inline bool probe_key(FmgrInfo *flinfo, ProbeSite *site, Datum datum,
+                                                 Datum key_value, Key key)
 {
-    FmgrInfo *flinfo = fcinfo->flinfo;
-    ProbeSite *site = *stored_fn_extra(flinfo);
-
-    if (unlikely(site == NULL))
-        site = new_site(fcinfo, 1 - filter_argument);
-
-    Datum key_value = PG_GETARG_DATUM(1 - filter_argument);
-    Key key = key_from_datum(site->key_type, key_value);
-    Filter *filter = expanded_object(PG_GETARG_DATUM(filter_argument), &filter_methods);
+    Filter *filter = expanded_object(datum, &filter_methods);
     StoredValue value;
 
     if (filter != NULL)
-        PG_RETURN_BOOL(probe_any(flinfo, site, NULL, filter, key_value, key));
-    stored_open(&value, PG_GETARG_DATUM(filter_argument), flinfo, 0);
+        return probe_any(flinfo, site, NULL, filter, key_value, key);
+    stored_open(&value, datum, flinfo, 0);
 
     const FilterHeader *header = (const FilterHeader *)value.bytes;
 
     if (likely(header != NULL && holds_natively(header, key.kind)))
-        PG_RETURN_BOOL(probe_stored(flinfo, site, &value, header, key.hash));
-    PG_RETURN_BOOL(probe_any(flinfo, site, &value, NULL, key_value, key));
+        return probe_stored(flinfo, site, &value, header, key.hash);
+    return probe_any(flinfo, site, &value, NULL, key_value, key);
 }
 
-/* Probes a batch and returns its size; or 0, if the filter's form or the keys' kind is unusual. */
-static int contains_batch(FunctionCallInfo fcinfo, Datum filter, const Datum *keys, int count,
-                          bool *present)
+static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
 {
-    ProbeSite *site = *stored_fn_extra(fcinfo->flinfo);
-    StoredValue value;
+    ProbeSite *site = site_of(fcinfo, 1 - filter_argument);
+    Datum key_value = PG_GETARG_DATUM(1 - filter_argument);
 
-    if (site == NULL || VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(filter)))
-        return 0;
-    stored_open(&value, filter, fcinfo->flinfo, 0);
+    PG_RETURN_BOOL(probe_key(fcinfo->flinfo, site, PG_GETARG_DATUM(filter_argument), key_value,
+                             key_from_datum(site->key_type, key_value)));
+}
 
-    const FilterHeader *header = (const FilterHeader *)value.bytes;
-    uint64 hashes[LAYER_BATCH];
+/* Opens a filter if probe_batch can serve it for keys of this kind. */
+static bool open_for_batch(StoredValue *value, FmgrInfo *flinfo, Datum filter, KeyKind kind)
+{
+    if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(filter)))
+        return false;
+    stored_open(value, filter, flinfo, 0);
+
+    const FilterHeader *header = (const FilterHeader *)value->bytes;
+
+    return header != NULL && header->magic == MAGIC_PLAIN && holds_natively(header, kind);
+}
+
+void probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
+                const Datum *values, const bool *nulls, int count, bool *present)
+{
+    ProbeSite *site = site_of(fcinfo, 1 - filter_argument);
+    Datum filter = PG_GETARG_DATUM(filter_argument);
     Oid type = site->key_type;
-    KeyKind other_kinds = 0;
+    Size width = row != NULL ? row->width : 1;
 
-    if (header == NULL || header->magic != MAGIC_PLAIN || !holds_natively(header, header->kind))
-        return 0;
-    count = Min(count, LAYER_BATCH);
-    for (int i = 0; i < count; i++) {
-        Key key = key_from_datum(type, keys[i]);
+    for (int done = 0; done < count; done += LAYER_BATCH) {
+        int batch = Min(count - done, LAYER_BATCH);
+        uint64 hashes[LAYER_BATCH];
+        KeyKind kind = KEY_NONE;
+        StoredValue value;
 
-        hashes[i] = key.hash;
-        other_kinds |= key.kind ^ header->kind;
-    }
-    if (other_kinds != 0)
-        return 0;
+        for (int i = 0; i < batch; i++) {
+            Size at = (done + i) * width;
+            Key key = row != NULL ? key_from_fields(row, values + at, nulls + at)
+                                  : key_from_datum(type, values[at]);
 
-    uint64 mask = probe_batch(fcinfo->flinfo, site, &value, hashes, count);
-
-    for (int i = 0; i < count; i++)
-        present[i] = mask >> i & 1;
-    return count;
-}
-
-void probe_many(FunctionCallInfo fcinfo, int filter_argument, const Datum *keys, int count,
-                bool *present)
-{
-    for (int done = 0, batch; done < count; done += batch) {
-        batch = contains_batch(fcinfo, PG_GETARG_DATUM(filter_argument), keys + done, count - done,
-                               present + done);
-        if (batch == 0) {
-            fcinfo->args[1 - filter_argument] = (NullableDatum){keys[done], false};
-            present[done] = DatumGetBool(contains(fcinfo, filter_argument));
-            batch = 1;
+            hashes[i] = key.hash;
+            kind = key.kind;
         }
+        if (open_for_batch(&value, fcinfo->flinfo, filter, kind)) {
+            uint64 mask = probe_batch(fcinfo->flinfo, site, &value, hashes, batch);
+
+            for (int i = 0; i < batch; i++)
+                present[done + i] = mask >> i & 1;
+        } else
+            for (int i = 0; i < batch; i++)
+                present[done + i] = probe_key(fcinfo->flinfo, site, filter,
+                                              values[(done + i) * width], (Key){kind, hashes[i]});
     }
 }
 

@@ -7,10 +7,10 @@
 extern bool probe_filter(Filter *filter, uint64 hash);
 
 /*
- * Tests keys, none of them NULL, as a call of bloom_contains or bloom_contained would. The call has
- * the filter in that argument, and its other one is overwritten.
+ * Tests keys as a call of bloom_contains or bloom_contained would, which has the filter in that
+ * argument. With `row`, each key is that many values and null flags. Otherwise it is one, not NULL.
  */
-extern void probe_many(FunctionCallInfo fcinfo, int filter_argument, const Datum *keys, int count,
-                       bool *present);
+extern void probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
+                       const Datum *values, const bool *nulls, int count, bool *present);
 
 #endif

@@ -115,7 +115,8 @@ static void open_index(LookupScan *scan)
                  list_length(columns));
 }
 
-static void test_table_ids(ScanState *node, const Datum *ids, int count, bool *passes)
+static void test_table_ids(ScanState *node, const Datum *ids, const bool *nulls, int count,
+                           bool *passes)
 {
     LookupScan *scan = (LookupScan *)node;
 
@@ -145,7 +146,8 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
     scan->run = CreateExprContext(estate);
     scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
     scan->sieve = (Sieve){.node = &node->ss,
-                          .attribute = (AttrNumber)option(scan, LOOKUP_ATTRIBUTE),
+                          .width = 1,
+                          .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
                           .test = test_table_ids};
     scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
     scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
@@ -233,7 +235,7 @@ static void consider_table(LookupScan *scan)
     double work = walk->work + scan->fetch_work;
 
     scan->next_review = 2 * scan->rows;
-    if (scan->sieve.attribute == 0 || scan->hands_over || walk->count == 0)
+    if (scan->sieve.columns[0] == 0 || scan->hands_over || walk->count == 0)
         return;
 
     double table_work = work_of_table(scan->base.ss.ss_currentRelation);

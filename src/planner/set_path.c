@@ -2,6 +2,7 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -13,6 +14,8 @@
 #include "utils/rel.h"
 #include "utils/spccache.h"
 
+#include "bloomfilter/key.h"
+
 /* A key of any length can be dear to hash, so conditions that pass less than this share go first.
  */
 #define SELECTIVE 0.25
@@ -22,7 +25,29 @@ static Selectivity share_passing(PlannerInfo *root, RelOptInfo *rel, List *claus
     return clauselist_selectivity(root, clauses, (int)rel->relid, JOIN_INNER, NULL);
 }
 
-/* The test of a column that passes the fewest rows, or NULL. */
+List *key_parts(Node *key, bool *is_row)
+{
+    *is_row = IsA(key, RowExpr) && ((RowExpr *)key)->row_typeid == RECORDOID;
+    return *is_row ? ((RowExpr *)key)->args : list_make1(key);
+}
+
+/* Whether a key is made of the table's columns. Notes whether any of them can have any length. */
+static bool is_of_columns(RelOptInfo *rel, Node *key, bool *any_length)
+{
+    bool is_row;
+    List *parts = key_parts(key, &is_row);
+    ListCell *cell;
+
+    *any_length = false;
+    foreach (cell, parts) {
+        if (id_attribute(rel->relid, lfirst(cell)) == 0)
+            return false;
+        *any_length |= get_typlen(exprType(lfirst(cell))) < 0;
+    }
+    return parts != NIL && list_length(parts) <= MAX_ROW_FIELDS;
+}
+
+/* The test of columns that passes the fewest rows, or NULL. */
 static RestrictInfo *choose_test(PlannerInfo *root, RelOptInfo *rel, List *clauses,
                                  Membership *chosen)
 {
@@ -31,9 +56,10 @@ static RestrictInfo *choose_test(PlannerInfo *root, RelOptInfo *rel, List *claus
 
     foreach (cell, clauses) {
         Membership test;
+        bool any_length;
 
         if (tests_by_fixed_set(root, rel, lfirst(cell), &test) &&
-            id_attribute(rel->relid, test.id) != 0 &&
+            is_of_columns(rel, test.id, &any_length) &&
             (best == NULL || share_passing(root, rel, list_make1(lfirst(cell))) <
                                  share_passing(root, rel, list_make1(best)))) {
             best = lfirst(cell);
@@ -107,8 +133,10 @@ void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *param
         return;
 
     List *others = list_delete_ptr(list_copy(clauses), first);
+    bool any_length;
 
-    if (get_typlen(exprType(test.id)) < 0 && share_passing(root, rel, others) < SELECTIVE)
+    is_of_columns(rel, test.id, &any_length);
+    if (any_length && share_passing(root, rel, others) < SELECTIVE)
         return;
 
     QualCost all;

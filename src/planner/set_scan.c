@@ -2,6 +2,7 @@
 
 #include "access/tableam.h"
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
 
 #include "bitmap/members.h"
 #include "bloomfilter/probe.h"
@@ -17,6 +18,7 @@ typedef struct SetScan {
     FunctionCallInfo call; /* of the operator */
     int set_argument;
     MemberTests members;
+    RowShape row;
 } SetScan;
 
 /* Evaluates the set at the first key of a run. A NULL set passes no key. */
@@ -40,7 +42,7 @@ static bool has_set(SetScan *scan, int count, bool *passes)
     return !set->isnull;
 }
 
-static void test_ids(ScanState *node, const Datum *ids, int count, bool *passes)
+static void test_ids(ScanState *node, const Datum *ids, const bool *nulls, int count, bool *passes)
 {
     SetScan *scan = (SetScan *)node;
 
@@ -57,14 +59,16 @@ static void test_ids(ScanState *node, const Datum *ids, int count, bool *passes)
     }
 }
 
-static void test_keys(ScanState *node, const Datum *keys, int count, bool *passes)
+static void test_keys(ScanState *node, const Datum *values, const bool *nulls, int count,
+                      bool *passes)
 {
     SetScan *scan = (SetScan *)node;
 
     if (!has_set(scan, count, passes))
         return;
     scan->call->args[scan->set_argument] = scan->set;
-    probe_many(scan->call, scan->set_argument, keys, count, passes);
+    probe_many(scan->call, scan->set_argument, scan->sieve.is_row ? &scan->row : NULL, values,
+               nulls, count, passes);
 }
 
 static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
@@ -74,14 +78,21 @@ static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
     OpExpr *clause = linitial(plan->plan.qual);
     FmgrInfo *function = palloc(sizeof(FmgrInfo));
     Membership test;
+    ListCell *cell;
 
     if (!as_membership((Node *)clause, &test))
         elog(ERROR, "set scan has lost its condition");
     sieve_prepare_node(&node->ss, list_copy_tail(plan->plan.qual, 1));
     scan->sieve = (Sieve){.node = &node->ss,
-                          .attribute = id_attribute(plan->scanrelid, test.id),
                           .test = test.is_filter ? test_keys : test_ids,
                           .may_go_back = (flags & EXEC_FLAG_BACKWARD) != 0};
+    foreach (cell, key_parts(test.id, &scan->sieve.is_row)) {
+        Node *part = lfirst(cell);
+
+        scan->sieve.columns[scan->sieve.width++] = id_attribute(plan->scanrelid, part);
+        if (scan->sieve.is_row)
+            key_add_field(&scan->row, exprType(part), exprCollation(part));
+    }
     scan->expression = ExecInitExpr((Expr *)test.set, &node->ss.ps);
     scan->run = CreateExprContext(estate);
     scan->set_argument = test.set == lsecond(clause->args);

@@ -19,35 +19,40 @@ void sieve_prepare_node(ScanState *node, List *conditions)
     node->ps.qual = ExecInitQual(conditions, &node->ps);
 }
 
-static void test_keys(const Sieve *sieve, const Datum *keys, int count, bool *passes)
+static void test_keys(const Sieve *sieve, const Datum *values, const bool *nulls, int count,
+                      bool *passes)
 {
     ExprContext *context = sieve->node->ps.ps_ExprContext;
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 
     if (count > 0)
-        sieve->test(sieve->node, keys, count, passes);
+        sieve->test(sieve->node, values, nulls, count, passes);
     MemoryContextSwitchTo(caller);
     ResetExprContext(context);
 }
 
 bool sieve_passes(const Sieve *sieve, TupleTableSlot *slot)
 {
-    bool is_null;
-    Datum key = slot_getattr(slot, sieve->attribute, &is_null);
+    Datum values[MAX_ROW_FIELDS];
+    bool nulls[MAX_ROW_FIELDS] = {false};
     bool passes = false;
 
-    test_keys(sieve, &key, !is_null, &passes);
+    for (int i = 0; i < sieve->width; i++)
+        values[i] = slot_getattr(slot, sieve->columns[i], &nulls[i]);
+    test_keys(sieve, values, nulls, sieve->is_row || !nulls[0], &passes);
     return passes;
 }
 
 /* For a scan that has just returned the first row of a page. Says whether that row passes. */
-static bool sift_page(const Sieve *sieve, HeapScanDesc scan)
+static bool sift_page(const Sieve *sieve, HeapScanDesc scan, bool is_row)
 {
     Relation table = scan->rs_base.rs_rd;
     TupleDesc columns = RelationGetDescr(table);
     Page page = BufferGetPage(scan->rs_cbuf);
     int visible = (int)scan->rs_ntuples;
-    Datum keys[MaxHeapTuplesPerPage];
+    int width = is_row ? sieve->width : 1;
+    Datum values[MaxHeapTuplesPerPage * MAX_ROW_FIELDS];
+    bool nulls[MaxHeapTuplesPerPage * MAX_ROW_FIELDS];
     OffsetNumber items[MaxHeapTuplesPerPage];
     bool passes[MaxHeapTuplesPerPage];
     int count = 0;
@@ -58,13 +63,16 @@ static bool sift_page(const Sieve *sieve, HeapScanDesc scan)
         ItemId item = PageGetItemId(page, scan->rs_vistuples[i]);
         HeapTupleData row = {.t_len = ItemIdGetLength(item),
                              .t_data = (HeapTupleHeader)PageGetItem(page, item)};
-        bool is_null;
+        bool is_null = false;
 
-        keys[count] = heap_getattr(&row, sieve->attribute, columns, &is_null);
+        for (int j = 0, at = count * width; j < width; j++, at++) {
+            values[at] = heap_getattr(&row, sieve->columns[j], columns, &is_null);
+            nulls[at] = is_null;
+        }
         items[count] = scan->rs_vistuples[i];
-        count += !is_null;
+        count += is_row || !is_null;
     }
-    test_keys(sieve, keys, count, passes);
+    test_keys(sieve, values, nulls, count, passes);
 
     /* The first row keeps its place, since the scan goes on from there. */
     int first = count > 0 && items[0] == scan->rs_vistuples[0];
@@ -82,6 +90,12 @@ static bool sift_page(const Sieve *sieve, HeapScanDesc scan)
     return first && passes[0];
 }
 
+/* Apart, so that its arrays are not on the stack for each row that passes. */
+static pg_noinline __attribute__((flatten)) bool sift(const Sieve *sieve, HeapScanDesc scan)
+{
+    return sieve->is_row ? sift_page(sieve, scan, true) : sift_page(sieve, scan, false);
+}
+
 bool sieve_next(const Sieve *sieve)
 {
     TableScanDesc scan = sieve->node->ss_currentScanDesc;
@@ -94,7 +108,7 @@ bool sieve_next(const Sieve *sieve)
     while (table_scan_getnextslot(scan, direction, slot)) {
         HeapScanDesc heap = (HeapScanDesc)scan;
 
-        if (by_page ? heap->rs_cindex > 0 || sift_page(sieve, heap) : sieve_passes(sieve, slot))
+        if (by_page ? heap->rs_cindex > 0 || sift(sieve, heap) : sieve_passes(sieve, slot))
             return true;
         InstrCountFiltered1(sieve->node, 1);
         CHECK_FOR_INTERRUPTS();

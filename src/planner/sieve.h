@@ -12,12 +12,17 @@
 
 #include "nodes/execnodes.h"
 
-/* No key is NULL. It runs in the node's per-tuple memory. */
-typedef void (*KeyTest)(ScanState *node, const Datum *keys, int count, bool *passes);
+#include "bloomfilter/key.h"
+
+/* Each key is a value and a null flag for each of its columns. It runs in per-tuple memory. */
+typedef void (*KeyTest)(ScanState *node, const Datum *values, const bool *nulls, int count,
+                        bool *passes);
 
 typedef struct Sieve {
     ScanState *node; /* whose ss_currentScanDesc is read into its scan slot */
-    AttrNumber attribute;
+    int width;
+    AttrNumber columns[MAX_ROW_FIELDS];
+    bool is_row; /* otherwise the key is one column, and fails without a test if it is NULL */
     KeyTest test;
     bool may_go_back; /* then rows are tested one at a time, as are those that are not in a heap */
 } Sieve;

@@ -8,6 +8,7 @@ CREATE INDEX ON ids USING bitmap (kind, city);
 CREATE TABLE sets AS
     SELECT 't' || k AS tag, bitmap_agg(spread * k) AS b, bloom_agg(spread * k, :n * 4) AS f
     FROM ids, generate_series(1, 4) k GROUP BY k;
+CREATE TABLE halves AS SELECT bloom_agg(id, :n / 5) AS f FROM ids GROUP BY id % 10;
 CREATE TABLE amounts AS SELECT bsi_agg(spread, id) AS v FROM ids;
 VACUUM ANALYZE;
 
@@ -50,6 +51,10 @@ BEGIN
     RETURN concat_ws('/', popcount(b), f @> 1, f @> done);
 END $$;
 
+-- The rows are set aside in a temporary file, and read again.
+CREATE FUNCTION merge_twice() RETURNS bigint SET work_mem = '64kB'
+RETURN (SELECT popcount(bit_or(f | NULL)) FROM halves, generate_series(1, 3));
+
 CREATE FUNCTION build_index() RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     answer bigint;
@@ -79,6 +84,7 @@ INSERT INTO jobs (name, query) VALUES
     ('bloom_agg', 'SELECT popcount(bloom_agg(spread)) + popcount(bloom_agg(id, 100)) +
                           popcount(counting_bloom_agg(id, 1e5)) FROM ids'),
     ('filters', 'SELECT count(*) FROM ids WHERE spread * 3 <@ (SELECT bit_or(f) FROM sets)'),
+    ('second merges', 'SELECT merge_twice()'),
     ('PL/pgSQL edits', 'SELECT edit()'),
     ('caught errors', 'SELECT edit_and_recover()'),
     ('look-ups', $$SELECT sum(spread) FROM ids WHERE id <@ (SELECT bit_or(b) FROM sets)$$),

@@ -36,6 +36,8 @@ $node->safe_psql('postgres', "\\set n 6000\n" . slurp_file('test/t/harden_jobs.s
     DECLARE
         job jobs := (SELECT j FROM jobs j WHERE number = 1 + pick % (SELECT count(*) FROM jobs));
     BEGIN
+        ASSERT NOT EXISTS (SELECT FROM pg_ls_tmpdir() WHERE name LIKE 'pgsql_tmp' || pg_backend_pid() || '.%'),
+            'a temporary file was left';
         IF mode = 'mistake' THEN
             PERFORM answer_to(query) FROM mistakes
             WHERE number = 1 + pick % (SELECT count(*) FROM mistakes);
