@@ -107,18 +107,34 @@ SELECT bloom_fpp(bit_or(f) FILTER (WHERE place <> 30)) FROM parts;
 SELECT bloom_or_step(bloom_add(f, 1), f) @> 1 FROM parts;
 RESET ALL;
 
--- More rows than a filter has layers: they merge if they fit their capacity, and are refused if the
--- rate could be kept only side by side.
+-- More rows than a filter has layers, within their capacity and past it.
 CREATE TABLE many AS SELECT i, keys(i % 700, 200, 1000) AS f FROM generate_series(1, 1100) i;
 SELECT bit_or(f)::bytea = keys(0, 899, 1000)::bytea AS same FROM many;
 INSERT INTO many VALUES (1101, keys(1000, 1000, 1000)), (1102, keys(2000, 950, 1000));
-SELECT bloom_fpp(bit_or(f)) FROM many;
-SELECT bloom_fpp(bit_or(f)) <= greatest(0.01, sum(bloom_fpp(f))) AS bounded FROM many WHERE i > 100;
+SELECT greatest(bloom_fpp(bit_or(f ORDER BY i)), bloom_fpp(bit_or(f ORDER BY i DESC)))
+           <= greatest(0.01, sum(bloom_fpp(f))) AS bounded
+FROM many;
+
+-- More listed hashes than are kept in memory, and then full filters.
+CREATE TABLE lists AS SELECT keys(i, 250000, 3e6) AS f FROM generate_series(0, 2999999, 250000) i;
+CREATE VIEW computed AS SELECT f | NULL AS f FROM lists;
+SELECT bit_or(f)::bytea = (SELECT bit_or(f)::bytea FROM lists) AS same FROM computed;
+INSERT INTO lists VALUES (keys(-1000, 1000, NULL)), (keys(-3000, 2000, NULL));
+SELECT bloom_fpp(u) <= rates AS bounded, hits(u, -3000, 3003000) AS held
+FROM (SELECT bit_or(f), sum(bloom_fpp(f)) FROM computed) united (u, rates);
+
+-- Past 500 MB of rows there is no second pass: they merge if the first keeps the rate.
+CREATE TABLE large AS SELECT i, keys(i * 200000, 200000, 1e6) AS f FROM generate_series(0, 4) i;
+SELECT bit_or(f | NULL)::bytea = (SELECT bit_or(f)::bytea FROM large) AS same
+FROM large, generate_series(1, 80);
+SELECT bloom_fpp(bit_or(f | NULL))
+FROM (SELECT f FROM large, generate_series(1, 80) UNION ALL SELECT keys(-1000, 1000, NULL)) rows;
 
 -- In a user's aggregate with no final function, the state is stored as its result.
 CREATE AGGREGATE unite(bloomfilter) (STYPE = bloomfilter, SFUNC = bloom_or_step);
 SELECT unite(f)::bytea = bit_or(f)::bytea AS same FROM many WHERE i > 1000;
 
 DROP AGGREGATE unite(bloomfilter);
-DROP TABLE parts, bounds, ids, many;
+DROP VIEW computed;
+DROP TABLE parts, bounds, ids, many, lists, large;
 DROP FUNCTION keys, hits, judge;

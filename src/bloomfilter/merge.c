@@ -24,23 +24,27 @@ static void check_kinds(const Filter *filter, const Filter *other)
                 errhint("Build both from keys of one type, with a cast such as key::bigint."));
 }
 
-void merge_check(const Filter *filter)
+void merge_refuse(double keys, const char *reason)
 {
-    if (likely(filter->unmergeable == 0))
-        return;
-
     /* Two digits, and enough that the keys fill at most 90% of it. */
-    double needed = Max(filter->unmergeable / 0.88, 10);
+    double needed = Max(keys / 0.88, 10);
     double unit = pow(10, floor(log10(needed)) - 1);
 
     ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
             errmsg("these filters cannot be merged into a useful one"),
-            errdetail("The result would have more than %d times their false-positive rate, "
-                      "%d layers or %zu MB.",
-                      USELESS_FACTOR, MAX_LAYERS, MAX_EXPORT_BYTES / 1000000),
+            errdetail_internal("%s", reason),
             errhint("Build each of them with one shared capacity for all their keys, as in "
                     "bloom_agg(key, %.0f).",
                     ceil(needed / unit) * unit));
+}
+
+void merge_check(const Filter *filter)
+{
+    if (unlikely(filter->unmergeable != 0))
+        merge_refuse(filter->unmergeable,
+                     psprintf("The result would have more than %d times their false-positive rate, "
+                              "%d layers or %zu MB.",
+                              USELESS_FACTOR, MAX_LAYERS, MAX_EXPORT_BYTES / 1000000));
 }
 
 double merge_promised_rate(Filter *filter)

@@ -12,6 +12,9 @@
 extern void merge_union(Filter *filter, Filter *other);
 extern void merge_check(const Filter *filter);
 
+/* The error of merge_check, with another reason, for filters of about this many keys in all. */
+extern void merge_refuse(double keys, const char *reason);
+
 /* The rate of the layers that promise one, which fixed layers do not. */
 extern double merge_promised_rate(Filter *filter);
 

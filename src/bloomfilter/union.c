@@ -13,6 +13,9 @@
 /* The share by which rounding may move a sum of rates. */
 #define ROUNDING 1e-9
 
+/* A longer list of hashes is merged and spooled as if it were one row. */
+#define MAX_LIGHT_HASHES ((Size)2 * 1024 * 1024)
+
 /* Where a row is in the spool. Before its bytes comes the RowLink of the row before it. */
 typedef struct RowLink {
     uint64 offset;
@@ -25,10 +28,9 @@ struct Union {
     Filter light;  /* the other rows, which merge without loss: lists of hashes and fixed layers */
     double rate_sum;
     RowLink last;
-    int copies;        /* spooled rows that are not TOAST pointers, and ... */
-    Size copied_bytes; /* ... their size */
+    Size spooled_bytes;
     bool whole;
-    bool forgetful; /* side by side, the rows would pass a filter's limits, so none is set aside */
+    bool forgetful; /* side by side, the rows would pass the size limit, so none is set aside */
 };
 
 /* The start of a serialized state. Then come merged, light and the spooled rows, each aligned. */
@@ -60,30 +62,18 @@ static void forget(Union *state)
 /* Whether this many more bytes can be set aside. */
 static bool has_space(Union *state, Size bytes)
 {
-    if (!state->forgetful &&
-        (state->copies > MAX_LAYERS ||
-         format_export_size(&state->light, state->light.list.count) + state->copied_bytes + bytes >
-             MAX_EXPORT_BYTES))
+    Size light_bytes = format_export_size(&state->light, state->light.list.count);
+
+    if (!state->forgetful && light_bytes + state->spooled_bytes + bytes > MAX_EXPORT_BYTES)
         forget(state);
     return !state->forgetful;
 }
 
-static void add_light(Union *state, Filter *row)
-{
-    if (has_space(state, format_export_size(row, row->list.count)))
-        merge_union(&state->light, row);
-    if (state->whole)
-        merge_union(&state->merged, row);
-}
-
 static void set_aside(Union *state, struct varlena *row)
 {
-    bool is_pointer = VARATT_IS_EXTERNAL_ONDISK(row);
-
-    state->copies += !is_pointer && !state->forgetful;
-    if (!has_space(state, 0))
+    if (state->forgetful)
         return;
-    if (!is_pointer && VARATT_IS_EXTERNAL(row))
+    if (VARATT_IS_EXTERNAL(row) && !VARATT_IS_EXTERNAL_ONDISK(row))
         row = detoast_external_attr(row);
 
     Size size = VARSIZE_ANY(row);
@@ -96,7 +86,28 @@ static void set_aside(Union *state, struct varlena *row)
 
     spool_write(spool, row, size);
     state->last = link;
-    state->copied_bytes += size;
+    state->spooled_bytes += size;
+}
+
+static void add_light(Union *state, Filter *row)
+{
+    Filter *light = &state->light;
+
+    if (has_space(state, format_export_size(row, row->list.count)))
+        merge_union(light, row);
+    if (state->whole)
+        merge_union(&state->merged, row);
+    if (light->list.sorted <= MAX_LIGHT_HASHES || filter_is_self_sizing(light) ||
+        light->unmergeable != 0)
+        return;
+
+    struct varlena *flat = format_flatten(light);
+
+    merge_union(&state->merged, light);
+    filter_pour(&state->merged);
+    filter_clear(light);
+    set_aside(state, flat);
+    pfree(flat);
 }
 
 /* Reads a spooled row into a buffer, and returns the link to the row before it. */
@@ -184,7 +195,11 @@ static Filter *resolve(Union *state)
         if (!state->forgetful)
             merge_again(state);
         else if (merged->unmergeable == 0)
-            merged->unmergeable = estimate_keys(merged);
+            merge_refuse(
+                estimate_keys(merged),
+                psprintf("They pass their capacity, and take more than the %zu MB that can "
+                         "be merged again to keep their false-positive rate.",
+                         MAX_EXPORT_BYTES / 1000000));
         merge_check(merged);
     }
     return merged;
@@ -237,8 +252,23 @@ Datum union_datum(Union *state)
     return EOHPGetRWDatum(&state->object);
 }
 
+/* Where merging has cost no rate, its result can stand for the rows, and may be far smaller. */
+static void condense(Union *state)
+{
+    Filter *merged = &state->merged;
+
+    if (state->forgetful || merged->unmergeable != 0 ||
+        state->spooled_bytes <= EOH_get_flat_size(&merged->object) ||
+        merge_promised_rate(merged) > state->rate_sum)
+        return;
+    state->last.size = state->spooled_bytes = 0;
+    set_aside(state, format_flatten(merged));
+}
+
 bytea *union_serialize(Union *state)
 {
+    condense(state);
+
     Filter *parts[] = {&state->merged, &state->light};
     UnionHeader header = {.forgetful = state->forgetful, .rate_sum = state->rate_sum};
     Size sizes[lengthof(parts)];

@@ -20,7 +20,7 @@ typedef struct Union Union;
 extern Union *union_state(FunctionCallInfo fcinfo);
 extern Datum union_datum(Union *state);
 
-extern void union_add(Union *state, Datum row);
+extern void union_add(Union *state, Datum datum);
 
 /*
  * A partial aggregate's state as a palloc'd value, and its union with another. The value has TOAST
