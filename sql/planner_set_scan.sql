@@ -53,18 +53,26 @@ GROUP BY key ORDER BY key;
 CREATE TABLE filters (key text, sort text, f bloomfilter, c countingbloom);
 SELECT format($$INSERT INTO filters SELECT %1$L, sort, bloom_agg(%1$I, capacity, fpp), counting_bloom_agg(%1$I, 3000)
                 FROM (VALUES ('short', 1500, NULL, 0.01), ('blocks', 3, NULL, 0.01), ('classic', 3, NULL, 0.1),
-                             ('grown', 3, 100, 0.01), ('list', 3, 1e6, 0.01), ('large', 3, 9000, 1e-9)
+                             ('grown', 3, 100, 0.01), ('list', 3, 1e6, 0.01), ('strict', 1, NULL, 1e-9)
                      ) sorts (sort, step, capacity, fpp) JOIN t ON id %% step = 0 GROUP BY sort$$, key)
 FROM unnest('{id, big, small, late, note, token, amount}'::text[]) key \set ECHO none \gexec
 \set ECHO all
 INSERT INTO filters VALUES ('id', 'null', NULL, NULL), ('id', 'blank', bloom_add(NULL, NULL::int), NULL);
+INSERT INTO filters
+SELECT 'id', sort, bloom_add_all(f, ARRAY(SELECT generate_series(3, 6000, 3)))
+FROM (VALUES ('sliced', bloom_classic(8000000, 3)),
+             ('imported', bloom_from_parquet('\x1580401c1c00001c1c00001c1c000000' ||
+                                             decode(repeat('00', 4096), 'hex'), 'integer'))) v (sort, f);
 ANALYZE filters;
+SET pgbloom.cache_size = 0;
 
 SELECT test, bool_and(same) AS same, min(scans) AS scans, sum(rows) > 0 AS rows
 FROM unnest(ARRAY['%1$I <@ %2$s', 'bloom_contains(%2$s | NULL, %1$I)', '%3$s @> %1$I']) test, filters,
      format('FROM filters WHERE key = %L AND sort = %L)', key, sort) source,
      check_query('SELECT id FROM t WHERE %s', format(test, key, '(SELECT f ' || source, '(SELECT c ' || source))
 GROUP BY test ORDER BY test;
+
+RESET pgbloom.cache_size;
 
 -- Keys of several columns, where a NULL field matches NULL.
 SELECT bool_and(same) AS same, min(scans) AS scans, min(rows) AS least_rows
@@ -76,7 +84,7 @@ FROM unnest(ARRAY['ROW(big)', 'ROW(small, big, late)', 'ROW(note, token, amount,
 -- Constants, other conditions, joins and rescans.
 SELECT same, scans, rows > 0 AS rows, format(query, test) AS query FROM (VALUES
     ('SELECT note FROM t WHERE %s', 'id <@ ''{1,5,9}''::bitmap'),
-    ('SELECT id FROM t WHERE small > 0 AND %s', 'big <@ bloom_add(NULL, 1500004500)'),
+    ('SELECT id FROM t WHERE small > 0 AND %s AND md5(note) > ''1''', 'big <@ bloom_add_all(NULL, ARRAY[1500004500, 5500016500])'),
     ('SELECT id FROM t WHERE %s AND big <@ (SELECT b FROM sets WHERE name = ''big'')', 'id <@ bitmap_range(0, 99)'),
     ('SELECT id FROM t JOIN filters ON %s WHERE key = ''big'' AND sort = ''list''', 'big <@ f'),
     ('SELECT name, id FROM sets LEFT JOIN t ON %s AND small > -900', 'b @> id'),
@@ -87,13 +95,29 @@ SELECT same, scans, rows > 0 AS rows, format(query, test) AS query FROM (VALUES
 ) queries (query, test), check_query(query, test);
 
 -- Left to a sequential scan: a set that changes from row to row, a key that is not a column, and a
--- key of any length that another condition would mostly spare.
+-- table that can be joined by hashing, however few outer rows are expected.
 SELECT same, scans, format(query, test) AS query FROM (VALUES
     ('SELECT id FROM t WHERE %s', 'id <@ ARRAY[late]::bitmap'),
     ('SELECT id FROM t WHERE %s', 'id <@ bloom_add(NULL, (random() * 0)::int + 1)'),
     ('SELECT id FROM t WHERE %s', '(id + 1) <@ bloom_add(NULL, 2)'),
-    ('SELECT id FROM t WHERE id < 9 AND %s', 'note <@ bloom_add(NULL, ''note 2'')')
+    ('SELECT id FROM sets JOIN t ON small = length(name) AND %s WHERE name = ''all''', 'id <@ b')
 ) queries (query, test), check_query(query, test);
+
+-- A key is not tested if an earlier condition spares it: a filter of another kind is no error, and
+-- a large one is read only in slices.
+SELECT key, (SELECT count(*) FROM t WHERE late = wanted AND id <@ f) > 0 AS found
+FROM filters JOIN (VALUES ('id', 30), ('token', -1)) v (key, wanted) USING (key)
+WHERE sort = 'blocks' ORDER BY key;
+CREATE FUNCTION scan_of(query text) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ' || query INTO plan;
+    RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "Set Scan")');
+END $$;
+SELECT (scan ->> 'Shared Hit Blocks')::int + (scan ->> 'Shared Read Blocks')::int
+           < pg_relation_size('t') / 8192 + 60 AS few_pages
+FROM scan_of('SELECT FROM t WHERE late = 3000 AND id <@ (SELECT f FROM filters WHERE sort = ''sliced'')') scan;
 
 -- The errors are the operator's.
 SELECT count(*) FROM t WHERE token <@ (SELECT f FROM filters WHERE key = 'id' AND sort = 'blocks');
@@ -103,13 +127,6 @@ SELECT count(*) FROM t WHERE bloom_add(NULL, ROW(1, 2)) @> ROW(id, token);
 CREATE SEQUENCE calls;
 CREATE FUNCTION counted(n integer) RETURNS bloomfilter STABLE LANGUAGE plpgsql AS
     $$ BEGIN PERFORM nextval('calls'); RETURN bloom_add(NULL, n); END $$;
-CREATE FUNCTION scan_of(query text) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
-    RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "Set Scan")');
-END $$;
 BEGIN;
 SELECT pg_stat_get_xact_tuples_returned('t'::regclass) AS before \gset
 SELECT scan_of('SELECT FROM t WHERE id <@ counted((SELECT 5))') -> 'Rows Removed by Filter' AS removed;

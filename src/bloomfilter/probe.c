@@ -250,57 +250,45 @@ static inline bool holds_natively(const FilterHeader *header, KeyKind kind)
            header->kind == kind;
 }
 
-static pg_attribute_always_inline bool probe_key(FmgrInfo *flinfo, ProbeSite *site, Datum datum,
-                                                 Datum key_value, Key key)
+static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
 {
-    Filter *filter = expanded_object(datum, &filter_methods);
+    FmgrInfo *flinfo = fcinfo->flinfo;
+    ProbeSite *site = site_of(fcinfo, 1 - filter_argument);
+    Datum key_value = PG_GETARG_DATUM(1 - filter_argument);
+    Key key = key_from_datum(site->key_type, key_value);
+    Filter *filter = expanded_object(PG_GETARG_DATUM(filter_argument), &filter_methods);
     StoredValue value;
 
     if (filter != NULL)
-        return probe_any(flinfo, site, NULL, filter, key_value, key);
-    stored_open(&value, datum, flinfo, 0);
+        PG_RETURN_BOOL(probe_any(flinfo, site, NULL, filter, key_value, key));
+    stored_open(&value, PG_GETARG_DATUM(filter_argument), flinfo, 0);
 
     const FilterHeader *header = (const FilterHeader *)value.bytes;
 
     if (likely(header != NULL && holds_natively(header, key.kind)))
-        return probe_stored(flinfo, site, &value, header, key.hash);
-    return probe_any(flinfo, site, &value, NULL, key_value, key);
+        PG_RETURN_BOOL(probe_stored(flinfo, site, &value, header, key.hash));
+    PG_RETURN_BOOL(probe_any(flinfo, site, &value, NULL, key_value, key));
 }
 
-static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
-{
-    ProbeSite *site = site_of(fcinfo, 1 - filter_argument);
-    Datum key_value = PG_GETARG_DATUM(1 - filter_argument);
-
-    PG_RETURN_BOOL(probe_key(fcinfo->flinfo, site, PG_GETARG_DATUM(filter_argument), key_value,
-                             key_from_datum(site->key_type, key_value)));
-}
-
-/* Opens a filter if probe_batch can serve it for keys of this kind. */
-static bool open_for_batch(StoredValue *value, FmgrInfo *flinfo, Datum filter, KeyKind kind)
-{
-    if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(filter)))
-        return false;
-    stored_open(value, filter, flinfo, 0);
-
-    const FilterHeader *header = (const FilterHeader *)value->bytes;
-
-    return header != NULL && header->magic == MAGIC_PLAIN && holds_natively(header, kind);
-}
-
-void probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
+bool probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
                 const Datum *values, const bool *nulls, int count, bool *present)
 {
     ProbeSite *site = site_of(fcinfo, 1 - filter_argument);
     Datum filter = PG_GETARG_DATUM(filter_argument);
     Oid type = site->key_type;
     Size width = row != NULL ? row->width : 1;
+    Filter *expanded = expanded_object(filter, &filter_methods);
+    StoredValue value = {0};
+
+    if (expanded == NULL)
+        stored_open(&value, filter, fcinfo->flinfo, 0);
+
+    const FilterHeader *header = (const FilterHeader *)value.bytes;
 
     for (int done = 0; done < count; done += LAYER_BATCH) {
         int batch = Min(count - done, LAYER_BATCH);
         uint64 hashes[LAYER_BATCH];
         KeyKind kind = KEY_NONE;
-        StoredValue value;
 
         for (int i = 0; i < batch; i++) {
             Size at = (done + i) * width;
@@ -310,16 +298,17 @@ void probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *ro
             hashes[i] = key.hash;
             kind = key.kind;
         }
-        if (open_for_batch(&value, fcinfo->flinfo, filter, kind)) {
+        if (header != NULL && header->magic == MAGIC_PLAIN && holds_natively(header, kind)) {
             uint64 mask = probe_batch(fcinfo->flinfo, site, &value, hashes, batch);
 
             for (int i = 0; i < batch; i++)
                 present[done + i] = mask >> i & 1;
         } else
             for (int i = 0; i < batch; i++)
-                present[done + i] = probe_key(fcinfo->flinfo, site, filter,
+                present[done + i] = probe_any(fcinfo->flinfo, site, &value, expanded,
                                               values[(done + i) * width], (Key){kind, hashes[i]});
     }
+    return expanded != NULL || header != NULL;
 }
 
 #ifdef CPU_X86

@@ -115,7 +115,7 @@ static void open_index(LookupScan *scan)
                  list_length(columns));
 }
 
-static void test_table_ids(ScanState *node, const Datum *ids, const bool *nulls, int count,
+static bool test_table_ids(ScanState *node, const Datum *ids, const bool *nulls, int count,
                            bool *passes)
 {
     LookupScan *scan = (LookupScan *)node;
@@ -123,6 +123,7 @@ static void test_table_ids(ScanState *node, const Datum *ids, const bool *nulls,
     members_test(&scan->members, &scan->set, ids, count, passes);
     for (int i = 0; i < count; i++)
         passes[i] &= DatumGetInt64(ids[i]) >= scan->table_ids.first;
+    return true;
 }
 
 static void begin_lookup(CustomScanState *node, EState *estate, int flags)
@@ -146,6 +147,7 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
     scan->run = CreateExprContext(estate);
     scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
     scan->sieve = (Sieve){.node = &node->ss,
+                          .earlier = scan->conditions,
                           .width = 1,
                           .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
                           .test = test_table_ids};
@@ -180,7 +182,6 @@ static bool evaluate_keys(LookupScan *scan)
 
 static void start_table(LookupScan *scan)
 {
-    ScanState *state = &scan->base.ss;
     MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
 
     if (scan->batch != NULL)
@@ -189,11 +190,8 @@ static void start_table(LookupScan *scan)
     bitmap_open_flat(&scan->set, (const FlatBitmap *)stored_whole(&scan->set.stored));
     scan->members = member_tests(scan->table_ids.first, scan->table_ids.last, CurrentMemoryContext);
     MemoryContextSwitchTo(caller);
-    if (state->ss_currentScanDesc == NULL)
-        state->ss_currentScanDesc =
-            table_beginscan(state->ss_currentRelation, state->ps.state->es_snapshot, 0, NULL);
-    else
-        table_rescan(state->ss_currentScanDesc, NULL);
+    sieve_restart(&scan->sieve);
+    scan->sieve.by_pages = true;
     scan->table_scans++;
     scan->phase = PHASE_TABLE;
 }
@@ -360,18 +358,6 @@ static bool next_from_index(LookupScan *scan, TupleTableSlot *slot)
     return next_from_batch(scan, slot);
 }
 
-static bool next_from_table(LookupScan *scan, TupleTableSlot *slot)
-{
-    ExprContext *context = scan->base.ss.ps.ps_ExprContext;
-
-    while (sieve_next(&scan->sieve)) {
-        context->ecxt_scantuple = slot;
-        if (scan->conditions == NULL || ExecQualAndReset(scan->conditions, context))
-            return true;
-    }
-    return false;
-}
-
 /* Frees the set at once, since every partition of a table has a scan of its own. */
 static void end_run(LookupScan *scan, Phase next)
 {
@@ -392,7 +378,7 @@ static TupleTableSlot *next_row(ScanState *state)
         if (scan->hands_over)
             start_table(scan);
     }
-    if (scan->phase == PHASE_TABLE && next_from_table(scan, slot))
+    if (scan->phase == PHASE_TABLE && sieve_next(&scan->sieve))
         return slot;
     end_run(scan, PHASE_DONE);
     return ExecClearTuple(slot);

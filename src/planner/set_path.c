@@ -10,15 +10,10 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/spccache.h"
 
 #include "bloomfilter/key.h"
-
-/* A key of any length can be dear to hash, so conditions that pass less than this share go first.
- */
-#define SELECTIVE 0.25
 
 static Selectivity share_passing(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 {
@@ -31,19 +26,15 @@ List *key_parts(Node *key, bool *is_row)
     return *is_row ? ((RowExpr *)key)->args : list_make1(key);
 }
 
-/* Whether a key is made of the table's columns. Notes whether any of them can have any length. */
-static bool is_of_columns(RelOptInfo *rel, Node *key, bool *any_length)
+static bool is_of_columns(RelOptInfo *rel, Node *key)
 {
     bool is_row;
     List *parts = key_parts(key, &is_row);
     ListCell *cell;
 
-    *any_length = false;
-    foreach (cell, parts) {
+    foreach (cell, parts)
         if (id_attribute(rel->relid, lfirst(cell)) == 0)
             return false;
-        *any_length |= get_typlen(exprType(lfirst(cell))) < 0;
-    }
     return parts != NIL && list_length(parts) <= MAX_ROW_FIELDS;
 }
 
@@ -56,10 +47,8 @@ static RestrictInfo *choose_test(PlannerInfo *root, RelOptInfo *rel, List *claus
 
     foreach (cell, clauses) {
         Membership test;
-        bool any_length;
 
-        if (tests_by_fixed_set(root, rel, lfirst(cell), &test) &&
-            is_of_columns(rel, test.id, &any_length) &&
+        if (tests_by_fixed_set(root, rel, lfirst(cell), &test) && is_of_columns(rel, test.id) &&
             (best == NULL || share_passing(root, rel, list_make1(lfirst(cell))) <
                                  share_passing(root, rel, list_make1(best)))) {
             best = lfirst(cell);
@@ -75,13 +64,16 @@ static Plan *plan_set_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
     CustomScan *scan = makeNode(CustomScan);
     Membership test;
     /* For a partitionwise join, the clauses are translations of the path's. */
-    RestrictInfo *first = choose_test(root, rel, clauses, &test);
+    RestrictInfo *chosen = choose_test(root, rel, clauses, &test);
+    ListCell *cell;
 
-    if (first == NULL)
+    if (chosen == NULL)
         elog(ERROR, "set scan has lost its condition");
     scan->scan.plan.targetlist = targets;
-    scan->scan.plan.qual =
-        extract_actual_clauses(lcons(first, list_delete_ptr(list_copy(clauses), first)), false);
+    scan->scan.plan.qual = extract_actual_clauses(clauses, false);
+    foreach (cell, scan->scan.plan.qual)
+        if (lfirst(cell) == chosen->clause)
+            scan->custom_private = list_make1_int(foreach_current_index(cell));
     scan->scan.scanrelid = rel->relid;
     scan->flags = path->flags;
     scan->methods = &set_scan_methods;
@@ -123,22 +115,34 @@ static bool is_heap(PlannerInfo *root, RelOptInfo *rel)
     return result;
 }
 
+/*
+ * Scanning the table for each outer row would beat a hash or merge join only if there were just one
+ * such row. An estimate of one is too often wrong to bet a quadratic plan on.
+ */
+static bool has_join_equality(const ParamPathInfo *parameters)
+{
+    ListCell *cell;
+
+    foreach (cell, parameters != NULL ? parameters->ppi_clauses : NIL) {
+        const RestrictInfo *clause = lfirst(cell);
+
+        if (clause->can_join &&
+            (OidIsValid(clause->hashjoinoperator) || clause->mergeopfamilies != NIL))
+            return true;
+    }
+    return false;
+}
+
 void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
                         List *clauses)
 {
     Membership test;
-    RestrictInfo *first = choose_test(root, rel, clauses, &test);
+    RestrictInfo *chosen = choose_test(root, rel, clauses, &test);
 
-    if (first == NULL || !is_heap(root, rel))
+    if (chosen == NULL || has_join_equality(parameters) || !is_heap(root, rel))
         return;
 
-    List *others = list_delete_ptr(list_copy(clauses), first);
-    bool any_length;
-
-    is_of_columns(rel, test.id, &any_length);
-    if (any_length && share_passing(root, rel, others) < SELECTIVE)
-        return;
-
+    List *others = list_delete_ptr(list_copy(clauses), chosen);
     QualCost all;
     QualCost rest;
     QualCost set;
@@ -148,7 +152,7 @@ void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *param
     cost_qual_eval_node(&set, test.set, root);
 
     Cost row = work_cost(WORK_TABLE_ROW) +
-               share_passing(root, rel, list_make1(first)) * (cpu_tuple_cost + rest.per_tuple);
+               share_passing(root, rel, list_make1(chosen)) * (cpu_tuple_cost + rest.per_tuple);
     Cost plain_row = cpu_tuple_cost + all.per_tuple;
     double row_share = row < plain_row ? row / plain_row : 1;
 

@@ -3,6 +3,7 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "bitmap/members.h"
 #include "bloomfilter/probe.h"
@@ -42,54 +43,53 @@ static bool has_set(SetScan *scan, int count, bool *passes)
     return !set->isnull;
 }
 
-static void test_ids(ScanState *node, const Datum *ids, const bool *nulls, int count, bool *passes)
+static bool test_ids(ScanState *node, const Datum *ids, const bool *nulls, int count, bool *passes)
 {
     SetScan *scan = (SetScan *)node;
+    Bitmap set;
 
     if (!has_set(scan, count, passes))
-        return;
-    /* A stored set is opened for each id until its slices have made it worth reading whole. */
-    for (int done = 0, batch; done < count; done += batch) {
-        Bitmap set;
-
-        bitmap_open(&set, scan->set.value, scan->call->flinfo, 0);
-        batch = set.stored.bytes != NULL ? count - done : 1;
-        members_test(&scan->members, &set, ids + done, batch, passes + done);
-        bitmap_close(&set);
-    }
+        return true;
+    bitmap_open(&set, scan->set.value, scan->call->flinfo, 0);
+    members_test(&scan->members, &set, ids, count, passes);
+    return set.stored.bytes != NULL;
 }
 
-static void test_keys(ScanState *node, const Datum *values, const bool *nulls, int count,
+static bool test_keys(ScanState *node, const Datum *values, const bool *nulls, int count,
                       bool *passes)
 {
     SetScan *scan = (SetScan *)node;
 
     if (!has_set(scan, count, passes))
-        return;
+        return true;
     scan->call->args[scan->set_argument] = scan->set;
-    probe_many(scan->call, scan->set_argument, scan->sieve.is_row ? &scan->row : NULL, values,
-               nulls, count, passes);
+    return probe_many(scan->call, scan->set_argument, scan->sieve.is_row ? &scan->row : NULL,
+                      values, nulls, count, passes);
 }
 
 static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
 {
     SetScan *scan = (SetScan *)node;
     Scan *plan = (Scan *)node->ss.ps.plan;
-    OpExpr *clause = linitial(plan->plan.qual);
+    int position = linitial_int(((CustomScan *)plan)->custom_private);
+    OpExpr *clause = list_nth(plan->plan.qual, position);
     FmgrInfo *function = palloc(sizeof(FmgrInfo));
     Membership test;
     ListCell *cell;
 
     if (!as_membership((Node *)clause, &test))
         elog(ERROR, "set scan has lost its condition");
-    sieve_prepare_node(&node->ss, list_copy_tail(plan->plan.qual, 1));
-    scan->sieve = (Sieve){.node = &node->ss,
-                          .test = test.is_filter ? test_keys : test_ids,
-                          .may_go_back = (flags & EXEC_FLAG_BACKWARD) != 0};
+    sieve_prepare_node(&node->ss, list_copy_tail(plan->plan.qual, position + 1));
+    scan->sieve = (Sieve){
+        .node = &node->ss,
+        .earlier = ExecInitQual(list_truncate(list_copy(plan->plan.qual), position), &node->ss.ps),
+        .test = test.is_filter ? test_keys : test_ids,
+        .may_go_back = (flags & EXEC_FLAG_BACKWARD) != 0};
     foreach (cell, key_parts(test.id, &scan->sieve.is_row)) {
         Node *part = lfirst(cell);
 
         scan->sieve.columns[scan->sieve.width++] = id_attribute(plan->scanrelid, part);
+        scan->sieve.any_length |= get_typlen(exprType(part)) < 0;
         if (scan->sieve.is_row)
             key_add_field(&scan->row, exprType(part), exprCollation(part));
     }
@@ -113,9 +113,6 @@ static TupleTableSlot *next_row(ScanState *state)
 {
     SetScan *scan = (SetScan *)state;
 
-    if (state->ss_currentScanDesc == NULL)
-        state->ss_currentScanDesc =
-            table_beginscan(state->ss_currentRelation, state->ps.state->es_snapshot, 0, NULL);
     if (sieve_next(&scan->sieve))
         return state->ss_ScanTupleSlot;
     end_run(scan);
@@ -136,8 +133,7 @@ static TupleTableSlot *run_set_scan(CustomScanState *node)
 static void rescan_set_scan(CustomScanState *node)
 {
     end_run((SetScan *)node);
-    if (node->ss.ss_currentScanDesc != NULL)
-        table_rescan(node->ss.ss_currentScanDesc, NULL);
+    sieve_restart(&((SetScan *)node)->sieve);
     ExecScanReScan(&node->ss);
 }
 

@@ -1,7 +1,8 @@
 /*
  * The set scan: a custom scan that reads a whole table for the rows of `key <@ set`, where the set
  * is a bitmap or a Bloom filter. It works the set out once, and tests a page at a time (sieve.h).
- * That test is the first of its plan's conditions.
+ * Its plan's conditions are those of a sequential scan, and its custom_private is the test's
+ * position among them.
  *
  *     set_path.c  where the planner may use it, and at what cost
  *     set_scan.c  the executor node

@@ -7,6 +7,11 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
+/* The keys that a run tests one at a time. */
+#define TRIAL_KEYS 64
+/* Keys of any length go by pages only if one row in this many gets as far as the test. */
+#define ROWS_PER_DEAR_KEY 4
+
 void sieve_prepare_node(ScanState *node, List *conditions)
 {
     Relation table = node->ss_currentRelation;
@@ -19,27 +24,51 @@ void sieve_prepare_node(ScanState *node, List *conditions)
     node->ps.qual = ExecInitQual(conditions, &node->ps);
 }
 
-static void test_keys(const Sieve *sieve, const Datum *values, const bool *nulls, int count,
+void sieve_restart(Sieve *sieve)
+{
+    sieve->seen = sieve->tested = 0;
+    sieve->by_pages = sieve->page_is_sifted = false;
+    if (sieve->node->ss_currentScanDesc != NULL)
+        table_rescan(sieve->node->ss_currentScanDesc, NULL);
+}
+
+static bool test_keys(const Sieve *sieve, const Datum *values, const bool *nulls, int count,
                       bool *passes)
 {
     ExprContext *context = sieve->node->ps.ps_ExprContext;
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+    bool in_memory = sieve->test(sieve->node, values, nulls, count, passes);
 
-    if (count > 0)
-        sieve->test(sieve->node, values, nulls, count, passes);
     MemoryContextSwitchTo(caller);
     ResetExprContext(context);
+    return in_memory;
 }
 
-bool sieve_passes(const Sieve *sieve, TupleTableSlot *slot)
+static inline bool passes_earlier(const Sieve *sieve, TupleTableSlot *slot)
+{
+    ExprContext *context = sieve->node->ps.ps_ExprContext;
+
+    context->ecxt_scantuple = slot;
+    return sieve->earlier == NULL || ExecQualAndReset(sieve->earlier, context);
+}
+
+bool sieve_passes(Sieve *sieve, TupleTableSlot *slot)
 {
     Datum values[MAX_ROW_FIELDS];
-    bool nulls[MAX_ROW_FIELDS] = {false};
+    bool nulls[MAX_ROW_FIELDS];
     bool passes = false;
 
-    for (int i = 0; i < sieve->width; i++)
+    sieve->seen++;
+    if (!passes_earlier(sieve, slot))
+        return false;
+    for (int i = 0; i < sieve->width; i++) {
         values[i] = slot_getattr(slot, sieve->columns[i], &nulls[i]);
-    test_keys(sieve, values, nulls, sieve->is_row || !nulls[0], &passes);
+        if (nulls[i] && !sieve->is_row)
+            return false;
+    }
+    sieve->tested++;
+    sieve->by_pages = test_keys(sieve, values, nulls, 1, &passes) && sieve->tested >= TRIAL_KEYS &&
+                      (!sieve->any_length || sieve->tested * ROWS_PER_DEAR_KEY >= sieve->seen);
     return passes;
 }
 
@@ -72,7 +101,8 @@ static bool sift_page(const Sieve *sieve, HeapScanDesc scan, bool is_row)
         items[count] = scan->rs_vistuples[i];
         count += is_row || !is_null;
     }
-    test_keys(sieve, values, nulls, count, passes);
+    if (count > 0)
+        test_keys(sieve, values, nulls, count, passes);
 
     /* The first row keeps its place, since the scan goes on from there. */
     int first = count > 0 && items[0] == scan->rs_vistuples[0];
@@ -96,21 +126,32 @@ static pg_noinline __attribute__((flatten)) bool sift(const Sieve *sieve, HeapSc
     return sieve->is_row ? sift_page(sieve, scan, true) : sift_page(sieve, scan, false);
 }
 
-bool sieve_next(const Sieve *sieve)
+bool sieve_next(Sieve *sieve)
 {
-    TableScanDesc scan = sieve->node->ss_currentScanDesc;
-    TupleTableSlot *slot = sieve->node->ss_ScanTupleSlot;
+    ScanState *node = sieve->node;
+    TupleTableSlot *slot = node->ss_ScanTupleSlot;
     ScanDirection direction =
-        sieve->may_go_back ? sieve->node->ps.state->es_direction : ForwardScanDirection;
-    bool by_page = !sieve->may_go_back && scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine() &&
-                   (scan->rs_flags & SO_ALLOW_PAGEMODE) != 0;
+        sieve->may_go_back ? node->ps.state->es_direction : ForwardScanDirection;
+
+    if (node->ss_currentScanDesc == NULL)
+        node->ss_currentScanDesc =
+            table_beginscan(node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL);
+
+    TableScanDesc scan = node->ss_currentScanDesc;
+    bool has_pages = !sieve->may_go_back && scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine() &&
+                     (scan->rs_flags & SO_ALLOW_PAGEMODE) != 0;
 
     while (table_scan_getnextslot(scan, direction, slot)) {
-        HeapScanDesc heap = (HeapScanDesc)scan;
+        bool passes = true;
 
-        if (by_page ? heap->rs_cindex > 0 || sift(sieve, heap) : sieve_passes(sieve, slot))
+        if (sieve->by_pages && has_pages && ((HeapScanDesc)scan)->rs_cindex == 0) {
+            sieve->page_is_sifted = true;
+            passes = sift(sieve, (HeapScanDesc)scan);
+        }
+        if (passes &&
+            (sieve->page_is_sifted ? passes_earlier(sieve, slot) : sieve_passes(sieve, slot)))
             return true;
-        InstrCountFiltered1(sieve->node, 1);
+        InstrCountFiltered1(node, 1);
         CHECK_FOR_INTERRUPTS();
     }
     return false;

@@ -4,6 +4,10 @@
  * The keys of a whole page are tested at once, and the rows that fail are struck from the heap
  * scan's list of that page's visible rows. So they never reach a slot or an expression, which is
  * most of the work of a sequential scan, and the cache misses of their tests overlap.
+ *
+ * That also tests keys which a sequential scan would not: those of rows that an earlier condition
+ * rejects, or that a LIMIT never asks for. So a run starts a row at a time, and goes over to pages
+ * once its tests have proved to be many, cheap and free of errors.
  */
 #ifndef PGBLOOM_PLANNER_SIEVE_H
 #define PGBLOOM_PLANNER_SIEVE_H
@@ -14,25 +18,40 @@
 
 #include "bloomfilter/key.h"
 
-/* Each key is a value and a null flag for each of its columns. It runs in per-tuple memory. */
-typedef void (*KeyTest)(ScanState *node, const Datum *values, const bool *nulls, int count,
+/*
+ * Each key is a value and a null flag for each of its columns. It runs in per-tuple memory, and
+ * returns whether the set is in memory.
+ */
+typedef bool (*KeyTest)(ScanState *node, const Datum *values, const bool *nulls, int count,
                         bool *passes);
 
 typedef struct Sieve {
-    ScanState *node; /* whose ss_currentScanDesc is read into its scan slot */
+    ScanState *node;    /* whose ss_currentScanDesc is read into its scan slot */
+    ExprState *earlier; /* the conditions that come before the test */
+    KeyTest test;
     int width;
     AttrNumber columns[MAX_ROW_FIELDS];
-    bool is_row; /* otherwise the key is one column, and fails without a test if it is NULL */
-    KeyTest test;
-    bool may_go_back; /* then rows are tested one at a time, as are those that are not in a heap */
+    bool is_row;      /* otherwise the key is one column, and fails without a test if it is NULL */
+    bool any_length;  /* whether a key can be dear to read */
+    bool may_go_back; /* then rows are always tested one at a time, as are those not in a heap */
+
+    /* Of the current run. */
+    int64 seen;
+    int64 tested;
+    bool by_pages;
+    bool page_is_sifted;
 } Sieve;
 
-/* Gives a custom scan of a table that table's kind of slot, and these conditions to check. */
+/* Gives a custom scan of a table that table's kind of slot, and these conditions to check last. */
 extern void sieve_prepare_node(ScanState *node, List *conditions);
 
-/* False at the end of the table. */
-extern bool sieve_next(const Sieve *sieve);
+/* Makes the next row the table's first. */
+extern void sieve_restart(Sieve *sieve);
 
-extern bool sieve_passes(const Sieve *sieve, TupleTableSlot *slot);
+/* False at the end of the table. */
+extern bool sieve_next(Sieve *sieve);
+
+/* Checks the earlier conditions, and then the key. */
+extern bool sieve_passes(Sieve *sieve, TupleTableSlot *slot);
 
 #endif
