@@ -54,6 +54,10 @@ FROM unnest('{5, 500, 2000}'::int[]) part,
      LATERAL (SELECT bit_or(keys(i, i + part - 1, 10000))
               FROM generate_series(1, 50000, part) i) merged (f), bloom_info(f);
 
+-- A sorted list of which a layer can take only a part must be spread over all its blocks.
+SELECT n, bloom_fpp(keys(1, n / 2, n * 0.83) | keys(n, 2 * n, n * 8.0)) <= 0.01 AS bounded
+FROM unnest('{3000, 20000, 150000, 2400000}'::int[]) n;
+
 -- A merged filter takes more keys.
 SELECT hits(f, 1, 30000) AS held, bloom_fpp(f) < 0.03 AS bounded
 FROM bloom_add_all(keys(1, 1000, NULL) | keys(1001, 3000, NULL),

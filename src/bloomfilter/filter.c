@@ -273,25 +273,35 @@ static void screen_list(HashList *list, Size start, const Layer *first, const La
  * Adds hashes until the layer is full, and says whether all went in. A hash's top bits choose its
  * block, so if only some of a sorted list will fit, they must be taken from all over it.
  */
-static bool pour(Layer *layer, const uint64 *hashes, Size count)
+static bool pour(Layer *layer, HashList *list)
 {
     const LayerHeader *head = &layer->head;
 
-    if (layer_is_fixed(head) || count <= (head->limit - head->set) / head->hashes ||
-        (double)count <= shape_keys(head, head->limit) - shape_keys(head, head->set))
-        return layer_add(layer, hashes, count) == count;
+    if (layer_is_fixed(head) || list->count <= (head->limit - head->set) / head->hashes ||
+        (double)list->count <= shape_room(head))
+        return layer_add(layer, list->hashes, list->count) == list->count;
+    /* A tail of sorted runs could have the period of the indexes below. */
+    hashlist_sort(list);
 
-    /* An odd stride visits each index once, and one near the golden ratio does so evenly. */
-    Size cycle = pg_nextpower2_64(count);
-    Size stride = (Size)(0.618034 * (double)cycle) | 1;
+    const uint64 *hashes = list->hashes;
+    Size count = list->count;
+
+    /* Counting with the bits reversed visits each index once, and evenly however soon it stops. */
+    Size top_bit = pg_nextpower2_64(count) / 2;
     uint64 batch[256];
 
     for (Size done = 0, i = 0; done < count;) {
         Size size = 0;
 
-        for (; size < lengthof(batch) && done + size < count; i = (i + stride) & (cycle - 1))
+        while (size < lengthof(batch) && done + size < count) {
+            Size bit = top_bit;
+
             if (i < count)
                 batch[size++] = hashes[i];
+            for (; (i & bit) != 0; bit /= 2)
+                i ^= bit;
+            i |= bit;
+        }
         if (layer_add(layer, batch, size) < size)
             return false;
         done += size;
@@ -324,7 +334,7 @@ void filter_pour(Filter *filter)
                 open != NULL ? open : filter->layers + filter->layer_count);
     for (;;) {
         if (open != NULL) {
-            if (pour(open, list->hashes, list->count)) {
+            if (pour(open, list)) {
                 list->count = list->sorted = filter->list_limit = 0;
                 return;
             }

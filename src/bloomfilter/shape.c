@@ -106,6 +106,13 @@ double shape_keys(const LayerHeader *head, uint32 set)
     return -log1p(-fill) * head->bits / head->hashes;
 }
 
+double shape_room(const LayerHeader *head)
+{
+    double room = Max(shape_keys(head, head->limit) - shape_keys(head, head->set), 0);
+
+    return room - (with_margin(room, head->hashes) - room);
+}
+
 double shape_full_rate(const LayerHeader *head)
 {
     if (head->layout == LAYOUT_CLASSIC)

@@ -28,6 +28,9 @@ extern LayerHeader shape_layer(double capacity, double fpp, Allowance allowance)
 /* How many distinct keys it takes to set this many of the layer's bits. */
 extern double shape_keys(const LayerHeader *head, uint32 set);
 
+/* How many more distinct keys the layer is all but sure to take. */
+extern double shape_room(const LayerHeader *head);
+
 /* The most that the layer's rate is likely to be at its limit. */
 extern double shape_full_rate(const LayerHeader *head);
 
