@@ -92,8 +92,10 @@ SELECT layers, current_fpp <= 0.01 AS bounded, hits(f, 0, 20000) AS held
 FROM (SELECT bloom_agg(i, 2000) FROM ids) built (f), bloom_info(f);
 
 -- Lists that together pass their capacity become one layer of the size that they need.
-SELECT layers, current_fpp <= 0.01 AS bounded, hits(f, 0, 20000) AS held
-FROM (SELECT bit_or(keys(i, 10, 1000)) FROM generate_series(0, 19999, 10) i) built (f), bloom_info(f);
+CREATE TABLE days AS
+SELECT n, keys(i, n, 5000) AS f FROM unnest('{10, 500}'::int[]) n, generate_series(0, 19999, n) i;
+SELECT n, layers, current_fpp <= 0.01 AS bounded, hits(f, 0, 20000) AS held
+FROM (SELECT n, bit_or(f) FROM days GROUP BY n) built (n, f), bloom_info(f) ORDER BY n;
 
 -- Only the largest fpp decides whether a merge is useless, wherever its row comes. The hint counts
 -- the keys of every partial aggregate.
@@ -136,5 +138,5 @@ SELECT unite(f)::bytea = bit_or(f)::bytea AS same FROM many WHERE i > 1000;
 
 DROP AGGREGATE unite(bloomfilter);
 DROP VIEW computed;
-DROP TABLE parts, bounds, ids, many, lists, large;
+DROP TABLE parts, bounds, ids, days, many, lists, large;
 DROP FUNCTION keys, hits, judge;

@@ -13,7 +13,10 @@
 /* The share by which rounding may move a sum of rates. */
 #define ROUNDING 1e-9
 
-/* A longer list of hashes is merged and spooled as if it were one row. */
+/*
+ * A longer list of hashes is merged and spooled as if it were one row. One that has passed its
+ * capacity is kept, since it will size its own layer.
+ */
 #define MAX_LIGHT_HASHES ((Size)2 * 1024 * 1024)
 
 /* Where a row is in the spool. Before its bytes comes the RowLink of the row before it. */
@@ -97,7 +100,7 @@ static void add_light(Union *state, Filter *row)
         merge_union(light, row);
     if (state->whole)
         merge_union(&state->merged, row);
-    if (light->list.sorted <= MAX_LIGHT_HASHES || filter_is_self_sizing(light) ||
+    if (light->list.sorted <= MAX_LIGHT_HASHES || light->list.sorted > light->capacity ||
         light->unmergeable != 0)
         return;
 
@@ -137,8 +140,8 @@ void union_add(Union *state, Datum datum)
     set_aside(state, raw);
 }
 
-/* Merges the rows so that each leaves the rate that those after it will need. */
-static void merge_again(Union *state)
+/* Merges the rows so that each leaves what those after it will need of the reserved rate. */
+static void merge_again(Union *state, double reserved)
 {
     Filter *again = filter_new(false);
     MemoryContext scratch =
@@ -148,7 +151,7 @@ static void merge_again(Union *state)
     again->capacity = state->merged.capacity;
     again->fpp = state->merged.fpp;
     again->merging = true;
-    again->reserved = state->rate_sum;
+    again->reserved = reserved;
     for (RowLink link = state->last; link.size > 0; MemoryContextReset(scratch)) {
         void *bytes = palloc(link.size);
         FilterReader reader;
@@ -160,9 +163,9 @@ static void merge_again(Union *state)
         again->reserved = Max(again->reserved - merge_promised_rate(row), 0);
         merge_union(again, row);
     }
-    again->reserved = 0;
     filter_settle(&state->light);
     merge_union(again, &state->light);
+    again->reserved = 0;
     filter_pour(again);
     filter_clear(&state->merged);
     filter_copy(&state->merged, again);
@@ -181,6 +184,16 @@ static bool keeps_promise(Union *state)
            merge_promised_rate(merged) <= Max(merged->fpp, state->rate_sum * (1 + ROUNDING));
 }
 
+/* Whether the rows were all lists, and have outgrown one layer, but would fit one list. */
+static bool may_resize(Union *state)
+{
+    Filter *merged = &state->merged;
+
+    return !state->forgetful && state->rate_sum == 0 && state->last.size > 0 &&
+           merged->unmergeable == 0 && merged->layer_count + (merged->list.count > 0) > 1 &&
+           estimate_keys_apart(merged) * sizeof(uint64) < 0.8 * MAX_EXPORT_BYTES;
+}
+
 static Filter *resolve(Union *state)
 {
     Filter *merged = &state->merged;
@@ -190,10 +203,15 @@ static Filter *resolve(Union *state)
         filter_settle(&state->light);
         return &state->light;
     }
-    catch_up(state);
+    /* Only once, since a window asks again after every row. */
+    if (!state->whole) {
+        catch_up(state);
+        if (may_resize(state))
+            merge_again(state, INFINITY);
+    }
     if (!keeps_promise(state)) {
         if (!state->forgetful)
-            merge_again(state);
+            merge_again(state, state->rate_sum);
         else if (merged->unmergeable == 0)
             merge_refuse(
                 estimate_keys(merged),
