@@ -91,6 +91,7 @@ SELECT same, scans, rows > 0 AS rows, format(query, test) AS query FROM (VALUES
     ('SELECT name FROM sets WHERE NOT EXISTS (SELECT FROM t WHERE %s)', 'big <@ b'),
     ('SELECT sort, (SELECT sum(small) FROM t WHERE %s) FROM filters WHERE key = ''id''', 'id <@ f'),
     ('SELECT name, id FROM sets, LATERAL (SELECT id FROM t WHERE %s LIMIT 3) l', 'id <@ (b - 1)'),
+    ('SELECT id FROM t WHERE id < 999 AND %s', 'note <@ bloom_add(NULL, (SELECT ''note 200''))'),
     ('SELECT id FROM t WHERE %s FOR UPDATE', 'id <@ ''{10,11}''::bitmap')
 ) queries (query, test), check_query(query, test);
 
@@ -118,6 +119,11 @@ END $$;
 SELECT (scan ->> 'Shared Hit Blocks')::int + (scan ->> 'Shared Read Blocks')::int
            < pg_relation_size('t') / 8192 + 60 AS few_pages
 FROM scan_of('SELECT FROM t WHERE late = 3000 AND id <@ (SELECT f FROM filters WHERE sort = ''sliced'')') scan;
+
+-- A volatile condition before the test sees every row.
+CREATE SEQUENCE ticks;
+SELECT scan_of('SELECT FROM t WHERE nextval(''ticks'') > 0 AND id <@ ''{1}''::bitmap') IS NOT NULL AS scan;
+SELECT currval('ticks') = count(*) AS every_row FROM t;
 
 -- The errors are the operator's.
 SELECT count(*) FROM t WHERE token <@ (SELECT f FROM filters WHERE key = 'id' AND sort = 'blocks');
@@ -193,6 +199,6 @@ RESET ROLE;
 
 DROP TABLE t, sets, filters, p;
 DROP DOMAIN label;
-DROP SEQUENCE calls;
+DROP SEQUENCE calls, ticks;
 DROP FUNCTION check_query, counted, scan_of;
 DROP ROLE regress_set_reader;

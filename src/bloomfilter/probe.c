@@ -270,7 +270,7 @@ static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
     PG_RETURN_BOOL(probe_any(flinfo, site, &value, NULL, key_value, key));
 }
 
-bool probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
+void probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
                 const Datum *values, const bool *nulls, int count, bool *present)
 {
     ProbeSite *site = site_of(fcinfo, 1 - filter_argument);
@@ -308,7 +308,6 @@ bool probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *ro
                 present[done + i] = probe_any(fcinfo->flinfo, site, &value, expanded,
                                               values[(done + i) * width], (Key){kind, hashes[i]});
     }
-    return expanded != NULL || header != NULL;
 }
 
 #ifdef CPU_X86

@@ -9,9 +9,8 @@ extern bool probe_filter(Filter *filter, uint64 hash);
 /*
  * Tests keys as a call of bloom_contains or bloom_contained would, which has the filter in that
  * argument. With `row`, each key is that many values and null flags. Otherwise it is one, not NULL.
- * Returns whether the filter was in memory, rather than read by slices.
  */
-extern bool probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
+extern void probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
                        const Datum *values, const bool *nulls, int count, bool *present);
 
 #endif

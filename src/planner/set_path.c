@@ -10,6 +10,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/spccache.h"
 
@@ -24,6 +25,17 @@ List *key_parts(Node *key, bool *is_row)
 {
     *is_row = IsA(key, RowExpr) && ((RowExpr *)key)->row_typeid == RECORDOID;
     return *is_row ? ((RowExpr *)key)->args : list_make1(key);
+}
+
+bool key_has_any_length(Node *key)
+{
+    bool is_row;
+    ListCell *cell;
+
+    foreach (cell, key_parts(key, &is_row))
+        if (get_typlen(exprType(lfirst(cell))) < 0)
+            return true;
+    return false;
 }
 
 static bool is_of_columns(RelOptInfo *rel, Node *key)
@@ -143,6 +155,12 @@ void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *param
         return;
 
     List *others = list_delete_ptr(list_copy(clauses), chosen);
+
+    /* A row at a time, the only gain is in working a set out once. */
+    if (others != NIL && key_has_any_length(test.id) &&
+        (IsA(test.set, Const) || IsA(test.set, Param) || IsA(test.set, Var)))
+        return;
+
     QualCost all;
     QualCost rest;
     QualCost set;

@@ -3,7 +3,7 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
+#include "optimizer/optimizer.h"
 
 #include "bitmap/members.h"
 #include "bloomfilter/probe.h"
@@ -59,12 +59,19 @@ static bool test_keys(ScanState *node, const Datum *values, const bool *nulls, i
                       bool *passes)
 {
     SetScan *scan = (SetScan *)node;
+    FunctionCallInfo call = scan->call;
 
     if (!has_set(scan, count, passes))
         return true;
-    scan->call->args[scan->set_argument] = scan->set;
-    return probe_many(scan->call, scan->set_argument, scan->sieve.is_row ? &scan->row : NULL,
-                      values, nulls, count, passes);
+    call->args[scan->set_argument] = scan->set;
+    if (count == 1 && !scan->sieve.is_row) {
+        call->args[1 - scan->set_argument] = (NullableDatum){values[0], false};
+        passes[0] = DatumGetBool(FunctionCallInvoke(call));
+    } else
+        probe_many(call, scan->set_argument, scan->sieve.is_row ? &scan->row : NULL, values, nulls,
+                   count, passes);
+    return !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(scan->set.value)) ||
+           stored_peek(scan->set.value, call->flinfo, 0) != NULL;
 }
 
 static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
@@ -73,6 +80,7 @@ static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
     Scan *plan = (Scan *)node->ss.ps.plan;
     int position = linitial_int(((CustomScan *)plan)->custom_private);
     OpExpr *clause = list_nth(plan->plan.qual, position);
+    List *earlier = list_truncate(list_copy(plan->plan.qual), position);
     FmgrInfo *function = palloc(sizeof(FmgrInfo));
     Membership test;
     ListCell *cell;
@@ -80,16 +88,16 @@ static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
     if (!as_membership((Node *)clause, &test))
         elog(ERROR, "set scan has lost its condition");
     sieve_prepare_node(&node->ss, list_copy_tail(plan->plan.qual, position + 1));
-    scan->sieve = (Sieve){
-        .node = &node->ss,
-        .earlier = ExecInitQual(list_truncate(list_copy(plan->plan.qual), position), &node->ss.ps),
-        .test = test.is_filter ? test_keys : test_ids,
-        .may_go_back = (flags & EXEC_FLAG_BACKWARD) != 0};
+    scan->sieve = (Sieve){.node = &node->ss,
+                          .earlier = ExecInitQual(earlier, &node->ss.ps),
+                          .test = test.is_filter ? test_keys : test_ids,
+                          .only_by_rows = (flags & EXEC_FLAG_BACKWARD) != 0 ||
+                                          contain_volatile_functions((Node *)earlier) ||
+                                          (earlier != NIL && key_has_any_length(test.id))};
     foreach (cell, key_parts(test.id, &scan->sieve.is_row)) {
         Node *part = lfirst(cell);
 
         scan->sieve.columns[scan->sieve.width++] = id_attribute(plan->scanrelid, part);
-        scan->sieve.any_length |= get_typlen(exprType(part)) < 0;
         if (scan->sieve.is_row)
             key_add_field(&scan->row, exprType(part), exprCollation(part));
     }

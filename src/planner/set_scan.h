@@ -21,6 +21,9 @@ extern const CustomScanMethods set_scan_methods;
 /* The expressions that a key is made of: its fields if it is a ROW(...), or else itself. */
 extern List *key_parts(Node *key, bool *is_row);
 
+/* Such a key can be dear to read, so it is not tested for a row that another condition spares. */
+extern bool key_has_any_length(Node *key);
+
 /* `clauses` are the table's own and those of `parameters`, which is NULL if it needs no other. */
 extern void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
                                List *clauses);

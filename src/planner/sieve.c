@@ -9,8 +9,6 @@
 
 /* The keys that a run tests one at a time. */
 #define TRIAL_KEYS 64
-/* Keys of any length go by pages only if one row in this many gets as far as the test. */
-#define ROWS_PER_DEAR_KEY 4
 
 void sieve_prepare_node(ScanState *node, List *conditions)
 {
@@ -26,7 +24,7 @@ void sieve_prepare_node(ScanState *node, List *conditions)
 
 void sieve_restart(Sieve *sieve)
 {
-    sieve->seen = sieve->tested = 0;
+    sieve->tested = 0;
     sieve->by_pages = sieve->page_is_sifted = false;
     if (sieve->node->ss_currentScanDesc != NULL)
         table_rescan(sieve->node->ss_currentScanDesc, NULL);
@@ -58,7 +56,6 @@ bool sieve_passes(Sieve *sieve, TupleTableSlot *slot)
     bool nulls[MAX_ROW_FIELDS];
     bool passes = false;
 
-    sieve->seen++;
     if (!passes_earlier(sieve, slot))
         return false;
     for (int i = 0; i < sieve->width; i++) {
@@ -67,8 +64,7 @@ bool sieve_passes(Sieve *sieve, TupleTableSlot *slot)
             return false;
     }
     sieve->tested++;
-    sieve->by_pages = test_keys(sieve, values, nulls, 1, &passes) && sieve->tested >= TRIAL_KEYS &&
-                      (!sieve->any_length || sieve->tested * ROWS_PER_DEAR_KEY >= sieve->seen);
+    sieve->by_pages = test_keys(sieve, values, nulls, 1, &passes) && sieve->tested >= TRIAL_KEYS;
     return passes;
 }
 
@@ -130,18 +126,16 @@ bool sieve_next(Sieve *sieve)
 {
     ScanState *node = sieve->node;
     TupleTableSlot *slot = node->ss_ScanTupleSlot;
-    ScanDirection direction =
-        sieve->may_go_back ? node->ps.state->es_direction : ForwardScanDirection;
 
     if (node->ss_currentScanDesc == NULL)
         node->ss_currentScanDesc =
             table_beginscan(node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL);
 
     TableScanDesc scan = node->ss_currentScanDesc;
-    bool has_pages = !sieve->may_go_back && scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine() &&
+    bool has_pages = !sieve->only_by_rows && scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine() &&
                      (scan->rs_flags & SO_ALLOW_PAGEMODE) != 0;
 
-    while (table_scan_getnextslot(scan, direction, slot)) {
+    while (table_scan_getnextslot(scan, node->ps.state->es_direction, slot)) {
         bool passes = true;
 
         if (sieve->by_pages && has_pages && ((HeapScanDesc)scan)->rs_cindex == 0) {

@@ -7,7 +7,7 @@
  *
  * That also tests keys which a sequential scan would not: those of rows that an earlier condition
  * rejects, or that a LIMIT never asks for. So a run starts a row at a time, and goes over to pages
- * once its tests have proved to be many, cheap and free of errors.
+ * once its tests have proved to be many and of the right kind, and the set is in memory.
  */
 #ifndef PGBLOOM_PLANNER_SIEVE_H
 #define PGBLOOM_PLANNER_SIEVE_H
@@ -31,12 +31,10 @@ typedef struct Sieve {
     KeyTest test;
     int width;
     AttrNumber columns[MAX_ROW_FIELDS];
-    bool is_row;      /* otherwise the key is one column, and fails without a test if it is NULL */
-    bool any_length;  /* whether a key can be dear to read */
-    bool may_go_back; /* then rows are always tested one at a time, as are those not in a heap */
+    bool is_row;       /* otherwise the key is one column, and fails without a test if it is NULL */
+    bool only_by_rows; /* as in any table that is not a heap; a backward scan must set it */
 
     /* Of the current run. */
-    int64 seen;
     int64 tested;
     bool by_pages;
     bool page_is_sifted;
