@@ -22,9 +22,7 @@ VACUUM ANALYZE users, audience;
 -- @ours
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 1000);
 -- @rival sequential scan
-SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 1000);
--- @before
-SET enable_indexscan = off;
+SELECT sum(age) FROM users WHERE (shuffled <@ (SELECT b FROM audience WHERE size = 1000)) IS TRUE;
 
 -- @row Rows of 10 members, against the best forced plan
 -- @target <= 2x
@@ -39,7 +37,7 @@ SELECT sum(age) FROM users WHERE shuffled = ANY ((SELECT b::int[] FROM audience 
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 100000);
 -- @rival id = ANY (array)
 SELECT sum(age) FROM users WHERE shuffled = ANY ((SELECT b::int[] FROM audience WHERE size = 100000)::int[]);
--- @rival sequential scan
+-- @rival set scan
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 100000);
 -- @before
 SET enable_indexscan = off;
@@ -50,7 +48,7 @@ SET enable_indexscan = off;
 SELECT sum(age) FROM users WHERE id <@ (SELECT b FROM audience WHERE size = 100000);
 -- @rival id = ANY (array)
 SELECT sum(age) FROM users WHERE id = ANY ((SELECT b::int[] FROM audience WHERE size = 100000)::int[]);
--- @rival sequential scan
+-- @rival set scan
 SELECT sum(age) FROM users WHERE id <@ (SELECT b FROM audience WHERE size = 100000);
 -- @before
 SET enable_indexscan = off;
@@ -61,7 +59,7 @@ SET enable_indexscan = off;
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 1000000);
 -- @rival id = ANY (array)
 SELECT sum(age) FROM users WHERE shuffled = ANY ((SELECT b::int[] FROM audience WHERE size = 1000000)::int[]);
--- @rival sequential scan
+-- @rival set scan
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 1000000);
 -- @before
 SET enable_indexscan = off;
@@ -70,7 +68,7 @@ SET enable_indexscan = off;
 -- @target <= 2x
 -- @ours
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 50000000);
--- @rival sequential scan
+-- @rival set scan
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 50000000);
 -- @before
 SET enable_indexscan = off;
