@@ -132,11 +132,21 @@ FROM large, generate_series(1, 80);
 SELECT bloom_fpp(bit_or(f | NULL))
 FROM (SELECT f FROM large, generate_series(1, 80) UNION ALL SELECT keys(-1000, 1000, NULL)) rows;
 
+-- The second pass has rows whose table a function has since truncated.
+CREATE TABLE scratch (f bloomfilter);
+CREATE FUNCTION rebuilt(i integer) RETURNS bloomfilter LANGUAGE plpgsql AS $$
+BEGIN
+    TRUNCATE scratch;
+    INSERT INTO scratch VALUES (keys(i * 1000, 1000, 10000));
+    RETURN (SELECT f FROM scratch);
+END $$;
+SELECT hits(bit_or(rebuilt(i)), 1000, 30000) AS held FROM generate_series(1, 30) i;
+
 -- In a user's aggregate with no final function, the state is stored as its result.
 CREATE AGGREGATE unite(bloomfilter) (STYPE = bloomfilter, SFUNC = bloom_or_step);
 SELECT unite(f)::bytea = bit_or(f)::bytea AS same FROM many WHERE i > 1000;
 
 DROP AGGREGATE unite(bloomfilter);
 DROP VIEW computed;
-DROP TABLE parts, bounds, ids, days, many, lists, large;
-DROP FUNCTION keys, hits, judge;
+DROP TABLE parts, bounds, ids, days, many, lists, large, scratch;
+DROP FUNCTION keys, hits, judge, rebuilt;

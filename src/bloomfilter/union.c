@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "access/detoast.h"
+#include "access/xact.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "base/spool.h"
 #include "bloomfilter/estimate.h"
@@ -125,11 +127,21 @@ static RowLink read_row(const Union *state, RowLink link, void *row)
     return previous;
 }
 
+/* A function that writes may return a value from a table that its next call truncates or drops. */
+static bool query_has_written(void)
+{
+    return !ActiveSnapshotSet() || GetCurrentCommandId(false) > GetActiveSnapshot()->curcid;
+}
+
 void union_add(Union *state, Datum datum)
 {
     struct varlena *raw = (struct varlena *)DatumGetPointer(datum);
+
+    if (VARATT_IS_EXTERNAL_ONDISK(raw) && query_has_written())
+        raw = detoast_external_attr(raw);
+
     FilterReader reader;
-    Filter *row = filter_read(&reader, datum, NULL, 0, READ_ALL);
+    Filter *row = filter_read(&reader, PointerGetDatum(raw), NULL, 0, READ_ALL);
 
     if (row->fpp == 0 || (row->layer_count == 0 && !VARATT_IS_EXTERNAL_ONDISK(raw))) {
         add_light(state, row);
