@@ -124,6 +124,10 @@ FROM scan_of('SELECT FROM t WHERE late = 3000 AND id <@ (SELECT f FROM filters W
 CREATE SEQUENCE ticks;
 SELECT scan_of('SELECT FROM t WHERE nextval(''ticks'') > 0 AND id <@ ''{1}''::bitmap') IS NOT NULL AS scan;
 SELECT currval('ticks') = count(*) AS every_row FROM t;
+ALTER SEQUENCE ticks RESTART;
+CREATE FUNCTION wanted() RETURNS bitmap STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN '{1}'; END $$;
+SELECT scan_of('SELECT FROM t WHERE (SELECT nextval(''ticks'') + id) > 0 AND id <@ wanted()') IS NOT NULL AS scan;
+SELECT currval('ticks') = count(*) AS every_row FROM t;
 
 -- The errors are the operator's.
 SELECT count(*) FROM t WHERE token <@ (SELECT f FROM filters WHERE key = 'id' AND sort = 'blocks');
@@ -187,6 +191,31 @@ SELECT same, scans, rows, scan_of(format(query, test)) -> 'Parallel Aware' AS pa
 ) queries (query, test), check_query(query, test);
 RESET ALL;
 
+-- A small part that is scanned or looked up by the set leaves the join its index on the large part.
+CREATE TABLE parted (id integer, k integer, v integer) PARTITION BY RANGE (id);
+CREATE TABLE parted_large PARTITION OF parted FOR VALUES FROM (0) TO (30000);
+CREATE TABLE parted_scanned PARTITION OF parted FOR VALUES FROM (30000) TO (30020);
+CREATE TABLE parted_indexed PARTITION OF parted FOR VALUES FROM (30020) TO (30400);
+CREATE TABLE parted_nested PARTITION OF parted DEFAULT PARTITION BY HASH (id);
+CREATE TABLE parted_nested_0 PARTITION OF parted_nested FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE parted_nested_1 PARTITION OF parted_nested FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO parted SELECT i, i % 100, i FROM generate_series(0, 30440) i;
+CREATE INDEX parted_large_v ON parted_large (v);
+CREATE INDEX ON parted_indexed (k);
+CREATE TABLE few AS SELECT * FROM unnest(ARRAY[101, 30001, 30101, 30401]) v;
+ANALYZE parted, few;
+CREATE FUNCTION uses_index(query text, index text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    RETURN jsonb_path_exists(plan, 'strict $.** ? (@."Index Name" == $name && exists(@."Index Cond"))',
+                             jsonb_build_object('name', index));
+END $$;
+SELECT same, rows, uses_index(format(query, test), 'parted_large_v')
+FROM unnest(ARRAY['SELECT id FROM few JOIN parted USING (v) WHERE %s']) query,
+     unnest(ARRAY['k <@ ''{1,2,3}''::bitmap', 'k <@ bloom_add(NULL, 1)']) test, check_query(query, test);
+
 -- Row security comes before a probe, whose errors could tell of a hidden row.
 CREATE ROLE regress_set_reader;
 GRANT SELECT ON t TO regress_set_reader;
@@ -197,8 +226,8 @@ SELECT c.* FROM unnest(ARRAY['id <@ bitmap_range(1, 5)', 'id <@ bloom_add_all(NU
                 check_query('SELECT id FROM t WHERE %s', test) c;
 RESET ROLE;
 
-DROP TABLE t, sets, filters, p;
+DROP TABLE t, sets, filters, p, parted, few;
 DROP DOMAIN label;
 DROP SEQUENCE calls, ticks;
-DROP FUNCTION check_query, counted, scan_of;
+DROP FUNCTION check_query, counted, scan_of, wanted, uses_index;
 DROP ROLE regress_set_reader;

@@ -9,6 +9,7 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
+#include "planner/append.h"
 #include "planner/lookup.h"
 #include "planner/set_scan.h"
 
@@ -117,6 +118,8 @@ static void add_paths(PlannerInfo *root, RelOptInfo *rel, Index position, RangeT
 
     if (next_hook != NULL)
         next_hook(root, rel, position, entry);
+    if (entry->inh && IS_OTHER_REL(rel))
+        append_keep_plain(root, rel);
     if (!is_plain_table(rel, entry))
         return;
     foreach (cell, rel->baserestrictinfo)
@@ -128,6 +131,13 @@ static void add_paths(PlannerInfo *root, RelOptInfo *rel, Index position, RangeT
         if (tests_by_fixed_set(root, rel, clause, &test) && join_clause_is_movable_to(clause, rel))
             outers = add_outer(outers, rel, clause->clause_relids);
     }
+    if (outers == NIL)
+        return;
+
+    List *plain = rel->pathlist;
+
+    if (IS_OTHER_REL(rel))
+        rel->pathlist = NIL;
     foreach (cell, outers) {
         ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, lfirst(cell));
         List *clauses =
@@ -136,6 +146,8 @@ static void add_paths(PlannerInfo *root, RelOptInfo *rel, Index position, RangeT
         lookup_add_paths(root, rel, parameters, clauses);
         set_scan_add_paths(root, rel, parameters, clauses);
     }
+    if (IS_OTHER_REL(rel))
+        append_keep_paths(rel, plain);
 }
 
 void paths_init(void)

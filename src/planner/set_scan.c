@@ -3,6 +3,7 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
 #include "bitmap/members.h"
@@ -74,6 +75,12 @@ static bool test_keys(ScanState *node, const Datum *values, const bool *nulls, i
            stored_peek(scan->set.value, call->flinfo, 0) != NULL;
 }
 
+/* A subquery is a plan by now, which does not tell. */
+static bool may_be_volatile(Node *condition)
+{
+    return contain_volatile_functions(condition) || contain_subplans(condition);
+}
+
 static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
 {
     SetScan *scan = (SetScan *)node;
@@ -92,7 +99,7 @@ static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
                           .earlier = ExecInitQual(earlier, &node->ss.ps),
                           .test = test.is_filter ? test_keys : test_ids,
                           .only_by_rows = (flags & EXEC_FLAG_BACKWARD) != 0 ||
-                                          contain_volatile_functions((Node *)earlier) ||
+                                          may_be_volatile((Node *)earlier) ||
                                           (earlier != NIL && key_has_any_length(test.id))};
     foreach (cell, key_parts(test.id, &scan->sieve.is_row)) {
         Node *part = lfirst(cell);
