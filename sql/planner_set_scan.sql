@@ -109,12 +109,13 @@ SELECT same, scans, format(query, test) AS query FROM (VALUES
 SELECT key, (SELECT count(*) FROM t WHERE late = wanted AND id <@ f) > 0 AS found
 FROM filters JOIN (VALUES ('id', 30), ('token', -1)) v (key, wanted) USING (key)
 WHERE sort = 'blocks' ORDER BY key;
-CREATE FUNCTION scan_of(query text) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE FUNCTION scan_of(query text, wanted text = '@."Custom Plan Provider" == "Set Scan"')
+RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     plan jsonb;
 BEGIN
     EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ' || query INTO plan;
-    RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "Set Scan")');
+    RETURN jsonb_path_query_first(plan, format('strict $.** ? (%s)', wanted)::jsonpath);
 END $$;
 SELECT (scan ->> 'Shared Hit Blocks')::int + (scan ->> 'Shared Read Blocks')::int
            < pg_relation_size('t') / 8192 + 60 AS few_pages
@@ -204,15 +205,9 @@ CREATE INDEX parted_large_v ON parted_large (v);
 CREATE INDEX ON parted_indexed (k);
 CREATE TABLE few AS SELECT * FROM unnest(ARRAY[101, 30001, 30101, 30401]) v;
 ANALYZE parted, few;
-CREATE FUNCTION uses_index(query text, index text) RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
-    RETURN jsonb_path_exists(plan, 'strict $.** ? (@."Index Name" == $name && exists(@."Index Cond"))',
-                             jsonb_build_object('name', index));
-END $$;
-SELECT same, rows, uses_index(format(query, test), 'parted_large_v')
+SELECT same, rows,
+       scan_of(format(query, test), '@."Index Name" == "parted_large_v" && exists(@."Index Cond")')
+           IS NOT NULL AS uses_index
 FROM unnest(ARRAY['SELECT id FROM few JOIN parted USING (v) WHERE %s']) query,
      unnest(ARRAY['k <@ ''{1,2,3}''::bitmap', 'k <@ bloom_add(NULL, 1)']) test, check_query(query, test);
 
@@ -229,5 +224,5 @@ RESET ROLE;
 DROP TABLE t, sets, filters, p, parted, few;
 DROP DOMAIN label;
 DROP SEQUENCE calls, ticks;
-DROP FUNCTION check_query, counted, scan_of, wanted, uses_index;
+DROP FUNCTION check_query, counted, scan_of, wanted;
 DROP ROLE regress_set_reader;

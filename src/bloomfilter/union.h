@@ -5,7 +5,7 @@
  * time cannot promise that: early rows may share one layer and use up fpp, and bits cannot be taken
  * apart when later rows need some of it. So the rows are also set aside, and if the rate turns out
  * too high they are merged again, now that their sum is known. A row that is stored out of line is
- * set aside as its TOAST pointer.
+ * set aside as its TOAST pointer, unless the query has written and its table may not last.
  *
  * A Union is an expanded object of type bloomfilter, whose parts live in its eoh_context.
  */
