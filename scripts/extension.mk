@@ -3,14 +3,15 @@
 
 VPATH = ../..
 version := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(VPATH)/pgbloom.control)
-folders := $(addprefix $(VPATH)/src/,base bitmap bloomfilter audience planner index)
+folders := $(addprefix $(VPATH)/src/,base bitmap bloomfilter bsi audience index opclass planner scan)
 sql_parts := $(foreach f,$(folders),\
     $(wildcard $f/type.sql) $(filter-out $f/type.sql,$(sort $(wildcard $f/*.sql))))
 built_from = $(patsubst $(VPATH)/%.c,%$2,$(sort $(wildcard $(addprefix $(VPATH)/,$1))))
 
 EXTENSION = pgbloom
 MODULE_big = pgbloom
-OBJS := $(call built_from,src/*.c src/*/*.c,.o)
+OBJS := $(call built_from,src/*.c src/*/*.c src/*/*/*.c,.o)
+DATA = $(patsubst $(VPATH)/%,%,$(wildcard $(VPATH)/update/*.sql))
 DATA_built = pgbloom--$(version).sql
 
 # conda-forge's pg_config.h promises an xlocale.h, which glibc dropped: deps/last has an empty one.
@@ -70,7 +71,7 @@ clash_names.h: config
 	    awk '$$2 == "T" && $$3 !~ /^_(init|fini)$$/ { print "CLASH(" $$3 ")" }' >$@
 
 # A stamp for each file that clang-tidy has passed.
-tidy: $(call built_from,src/*.c src/*/*.c test/*/*.c,.tidy)
+tidy: $(call built_from,src/*.c src/*/*.c src/*/*/*.c test/*/*.c,.tidy)
 %.tidy: %.c config $(VPATH)/.clang-tidy $(wildcard $(VPATH)/src/*/*.h $(VPATH)/test/*/*.h)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(patsubst -I/%,-isystem /%,$(CPPFLAGS)) -std=gnu11 \

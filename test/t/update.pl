@@ -1,0 +1,59 @@
+# Each released version works on today's library, and its update gives exactly a new install.
+use strict;
+use warnings;
+use Pgbloom qw(start_node);
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Test::More;
+
+my $node = start_node('update');
+my @releases = map { m{([^/]+)/install} } glob 'test/fixtures/*/install.sql.gz';
+my %is_installed = map { $_ => 1 } split ' ',
+  $node->safe_psql('postgres', "SELECT version FROM pg_available_extension_versions WHERE name = 'pgbloom'");
+
+plan skip_all => 'the released install scripts are only in the sandbox' if grep { !$is_installed{$_} } @releases;
+
+sub catalog_of {
+    return split /\n/, $node->safe_psql($_[0], slurp_file('test/t/update_catalog.sql'));
+}
+
+sub without {
+    my ($lines, $others) = @_;
+    my %is_other = map { $_ => 1 } @$others;
+    return join "\n", grep { !$is_other{$_} } @$lines;
+}
+
+my $jobs = <<~'END';
+    SELECT (SELECT count(*) FROM person WHERE id <@ (SELECT ids FROM kept)),
+           (SELECT count(*) FROM person WHERE id <@ (SELECT bloom_agg(g) FROM generate_series(1, 30000) g)),
+           (SELECT count(*) FROM person WHERE city = 3),
+           (SELECT count(*) FROM person JOIN generate_series(1, 100) id USING (id)),
+           popcount(ids & '{300,301,600}'), filter @> 300
+    FROM kept;
+    END
+my @new = catalog_of('postgres');
+cmp_ok(scalar @new, '>', 500, 'the catalog is described');
+
+for my $release (@releases) {
+    $node->safe_psql('postgres', 'DROP DATABASE IF EXISTS old; CREATE DATABASE old');
+    $node->safe_psql('old', <<~"END");
+        CREATE EXTENSION pgbloom VERSION '$release';
+        CREATE TABLE person AS SELECT g AS id, g % 10 AS city FROM generate_series(1, 30000) g;
+        CREATE INDEX ON person (id);
+        CREATE INDEX ON person USING bitmap (city);
+        CREATE TABLE kept AS SELECT bitmap_agg(id) AS ids, bloom_agg(id) AS filter FROM person WHERE id % 300 = 0;
+        VACUUM ANALYZE;
+        END
+
+    is( $node->safe_psql('old', <<~'END'), '', "the library has every function of $release");
+        SELECT FROM pg_proc WHERE probin ~ 'pgbloom' AND fmgr_c_validator(oid) IS NULL
+        END
+    is($node->safe_psql('old', $jobs), '100|30000|3000|100|2|t', "$release works before its update");
+    $node->safe_psql('old', 'ALTER EXTENSION pgbloom UPDATE');
+    is($node->safe_psql('old', $jobs), '100|30000|3000|100|2|t', 'and after it');
+
+    my @updated = catalog_of('old');
+    is(without(\@new,     \@updated), '', 'the update lacks nothing of a new install');
+    is(without(\@updated, \@new),     '', 'and has nothing else');
+}
+
+done_testing();
