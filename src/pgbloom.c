@@ -6,7 +6,7 @@
 #include "base/cpu.h"
 #include "base/croaring.h"
 #include "index/init.h"
-#include "planner/init.h"
+#include "scan/init.h"
 
 PG_MODULE_MAGIC;
 
@@ -14,7 +14,7 @@ PGDLLEXPORT void _PG_init(void);
 
 void _PG_init(void)
 {
-    static void (*const steps[])(void) = {croaring_init, cpu_init, cache_init, planner_init,
+    static void (*const steps[])(void) = {croaring_init, cpu_init, cache_init, scan_init,
                                           index_init};
     static Size done = 0;
 

@@ -13,7 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "index/audit.h"
-#include "index/compat.h"
+#include "base/compat.h"
 #include "index/pending.h"
 #include "index/visible.h"
 

@@ -8,8 +8,7 @@
 #include "utils/lsyscache.h"
 
 #include "index/am.h"
-#include "index/compat.h"
-#include "index/count.h"
+#include "base/compat.h"
 
 static get_relation_info_hook_type previous_relation_hook;
 
@@ -46,7 +45,6 @@ static void present_boolean_columns(PlannerInfo *root, Oid table, bool inherited
 void index_init(void)
 {
     am_options_init();
-    count_plan_init();
     if (COMPAT_BOOLEAN_NEEDS_BUILTIN_FAMILY) {
         previous_relation_hook = get_relation_info_hook;
         get_relation_info_hook = present_boolean_columns;

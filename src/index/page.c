@@ -4,7 +4,7 @@
 #include "storage/indexfsm.h"
 #include "storage/lmgr.h"
 
-#include "index/compat.h"
+#include "base/compat.h"
 
 void page_corrupt(Relation index, const char *problem)
 {

@@ -4,7 +4,7 @@
 #include "pgstat.h"
 #include "utils/memutils.h"
 
-#include "index/compat.h"
+#include "base/compat.h"
 #include "index/piece.h"
 #include "index/search.h"
 

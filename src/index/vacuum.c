@@ -9,8 +9,7 @@
 #include "storage/indexfsm.h"
 #include "utils/memutils.h"
 
-#include "base/vacuum.h"
-#include "index/compat.h"
+#include "base/compat.h"
 #include "index/pending.h"
 #include "index/piece.h"
 #include "index/reshape.h"
@@ -72,7 +71,7 @@ static BlockNumber find_dead_rows(Vacuum *vacuum, BlockNumber from)
             }
         }
         from = piece->last_block + 1;
-        vacuum_pause(false);
+        compat_vacuum_delay_point(false);
     }
     tree_cursor_release(cursor);
     pfree(cursor);
@@ -156,7 +155,7 @@ static void sweep(Vacuum *vacuum)
     PieceBuffer storage;
 
     do {
-        vacuum_pause(false);
+        compat_vacuum_delay_point(false);
         writer_lock(index, true);
         writer_load(vacuum->writer, &position);
         sweep_leaf(vacuum);
@@ -215,7 +214,7 @@ static BlockNumber record_free_pages(IndexVacuumInfo *info, BlockNumber pages)
     BlockNumber free_pages = 0;
 
     for (BlockNumber block = FIRST_PENDING_BLOCK; block < pages; block++) {
-        vacuum_pause(false);
+        compat_vacuum_delay_point(false);
 
         Buffer buffer =
             ReadBufferExtended(info->index, MAIN_FORKNUM, block, RBM_NORMAL, info->strategy);

@@ -12,7 +12,7 @@
 #include "common/pg_prng.h"
 #include "utils/memutils.h"
 
-#include "base/vacuum.h"
+#include "base/compat.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
 #include "bitmap/query.h"
@@ -72,7 +72,7 @@ static AnalyzeAttrComputeStatsFunc compute_standard;
 /* Opens a row's value, after freeing what the last one took. */
 static MemoryContext open_row(Analysis *analysis, Datum datum, Bitmap *set)
 {
-    vacuum_pause(true);
+    compat_vacuum_delay_point(true);
     MemoryContextReset(analysis->row_context);
 
     MemoryContext caller = MemoryContextSwitchTo(analysis->row_context);

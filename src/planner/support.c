@@ -21,7 +21,7 @@
 #include "utils/syscache.h"
 
 #include "bitmap/arrays.h"
-#include "planner/paths.h"
+#include "planner/membership.h"
 
 /* In units of cpu_operator_cost. */
 #define MEMBER_TEST_COST 4

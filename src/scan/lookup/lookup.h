@@ -8,10 +8,10 @@
  *     lookup_scan.c   the executor node
  *     lookup_walk.c   the index entries of a set's members
  */
-#ifndef PGBLOOM_PLANNER_LOOKUP_H
-#define PGBLOOM_PLANNER_LOOKUP_H
+#ifndef PGBLOOM_SCAN_LOOKUP_LOOKUP_H
+#define PGBLOOM_SCAN_LOOKUP_LOOKUP_H
 
-#include "planner/paths.h"
+#include "scan/paths.h"
 
 #include "nodes/extensible.h"
 

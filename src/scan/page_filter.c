@@ -1,4 +1,4 @@
-#include "planner/sieve.h"
+#include "scan/page_filter.h"
 
 #include "access/heapam.h"
 #include "access/tableam.h"
@@ -10,7 +10,7 @@
 /* The keys that a run tests one at a time. */
 #define TRIAL_KEYS 64
 
-void sieve_prepare_node(ScanState *node, List *conditions)
+void page_filter_prepare_node(ScanState *node, List *conditions)
 {
     Relation table = node->ss_currentRelation;
 
@@ -22,60 +22,61 @@ void sieve_prepare_node(ScanState *node, List *conditions)
     node->ps.qual = ExecInitQual(conditions, &node->ps);
 }
 
-void sieve_restart(Sieve *sieve)
+void page_filter_restart(PageFilter *page_filter)
 {
-    sieve->tested = 0;
-    sieve->by_pages = sieve->page_is_sifted = false;
-    if (sieve->node->ss_currentScanDesc != NULL)
-        table_rescan(sieve->node->ss_currentScanDesc, NULL);
+    page_filter->tested = 0;
+    page_filter->by_pages = page_filter->page_is_sifted = false;
+    if (page_filter->node->ss_currentScanDesc != NULL)
+        table_rescan(page_filter->node->ss_currentScanDesc, NULL);
 }
 
-static bool test_keys(const Sieve *sieve, const Datum *values, const bool *nulls, int count,
-                      bool *passes)
+static bool test_keys(const PageFilter *page_filter, const Datum *values, const bool *nulls,
+                      int count, bool *passes)
 {
-    ExprContext *context = sieve->node->ps.ps_ExprContext;
+    ExprContext *context = page_filter->node->ps.ps_ExprContext;
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-    bool in_memory = sieve->test(sieve->node, values, nulls, count, passes);
+    bool in_memory = page_filter->test(page_filter->node, values, nulls, count, passes);
 
     MemoryContextSwitchTo(caller);
     ResetExprContext(context);
     return in_memory;
 }
 
-static inline bool passes_earlier(const Sieve *sieve, TupleTableSlot *slot)
+static inline bool passes_earlier(const PageFilter *page_filter, TupleTableSlot *slot)
 {
-    ExprContext *context = sieve->node->ps.ps_ExprContext;
+    ExprContext *context = page_filter->node->ps.ps_ExprContext;
 
     context->ecxt_scantuple = slot;
-    return sieve->earlier == NULL || ExecQualAndReset(sieve->earlier, context);
+    return page_filter->earlier == NULL || ExecQualAndReset(page_filter->earlier, context);
 }
 
-bool sieve_passes(Sieve *sieve, TupleTableSlot *slot)
+bool page_filter_passes(PageFilter *page_filter, TupleTableSlot *slot)
 {
     Datum values[MAX_ROW_FIELDS];
     bool nulls[MAX_ROW_FIELDS];
     bool passes = false;
 
-    if (!passes_earlier(sieve, slot))
+    if (!passes_earlier(page_filter, slot))
         return false;
-    for (int i = 0; i < sieve->width; i++) {
-        values[i] = slot_getattr(slot, sieve->columns[i], &nulls[i]);
-        if (nulls[i] && !sieve->is_row)
+    for (int i = 0; i < page_filter->width; i++) {
+        values[i] = slot_getattr(slot, page_filter->columns[i], &nulls[i]);
+        if (nulls[i] && !page_filter->is_row)
             return false;
     }
-    sieve->tested++;
-    sieve->by_pages = test_keys(sieve, values, nulls, 1, &passes) && sieve->tested >= TRIAL_KEYS;
+    page_filter->tested++;
+    page_filter->by_pages =
+        test_keys(page_filter, values, nulls, 1, &passes) && page_filter->tested >= TRIAL_KEYS;
     return passes;
 }
 
 /* For a scan that has just returned the first row of a page. Says whether that row passes. */
-static bool sift_page(const Sieve *sieve, HeapScanDesc scan, bool is_row)
+static bool sift_page(const PageFilter *page_filter, HeapScanDesc scan, bool is_row)
 {
     Relation table = scan->rs_base.rs_rd;
     TupleDesc columns = RelationGetDescr(table);
     Page page = BufferGetPage(scan->rs_cbuf);
     int visible = (int)scan->rs_ntuples;
-    int width = is_row ? sieve->width : 1;
+    int width = is_row ? page_filter->width : 1;
     Datum values[MaxHeapTuplesPerPage * MAX_ROW_FIELDS];
     bool nulls[MaxHeapTuplesPerPage * MAX_ROW_FIELDS];
     OffsetNumber items[MaxHeapTuplesPerPage];
@@ -91,14 +92,14 @@ static bool sift_page(const Sieve *sieve, HeapScanDesc scan, bool is_row)
         bool is_null = false;
 
         for (int j = 0, at = count * width; j < width; j++, at++) {
-            values[at] = heap_getattr(&row, sieve->columns[j], columns, &is_null);
+            values[at] = heap_getattr(&row, page_filter->columns[j], columns, &is_null);
             nulls[at] = is_null;
         }
         items[count] = scan->rs_vistuples[i];
         count += is_row || !is_null;
     }
     if (count > 0)
-        test_keys(sieve, values, nulls, count, passes);
+        test_keys(page_filter, values, nulls, count, passes);
 
     /* The first row keeps its place, since the scan goes on from there. */
     int first = count > 0 && items[0] == scan->rs_vistuples[0];
@@ -109,7 +110,7 @@ static bool sift_page(const Sieve *sieve, HeapScanDesc scan, bool is_row)
         kept += passes[i];
     }
     scan->rs_ntuples = kept;
-    InstrCountFiltered1(sieve->node, visible - kept);
+    InstrCountFiltered1(page_filter->node, visible - kept);
     if (pgstat_should_count_relation(table))
         for (int i = kept; i < visible; i++)
             pgstat_count_heap_getnext(table);
@@ -117,14 +118,16 @@ static bool sift_page(const Sieve *sieve, HeapScanDesc scan, bool is_row)
 }
 
 /* Apart, so that its arrays are not on the stack for each row that passes. */
-static pg_noinline __attribute__((flatten)) bool sift(const Sieve *sieve, HeapScanDesc scan)
+static pg_noinline __attribute__((flatten)) bool sift(const PageFilter *page_filter,
+                                                      HeapScanDesc scan)
 {
-    return sieve->is_row ? sift_page(sieve, scan, true) : sift_page(sieve, scan, false);
+    return page_filter->is_row ? sift_page(page_filter, scan, true)
+                               : sift_page(page_filter, scan, false);
 }
 
-bool sieve_next(Sieve *sieve)
+bool page_filter_next(PageFilter *page_filter)
 {
-    ScanState *node = sieve->node;
+    ScanState *node = page_filter->node;
     TupleTableSlot *slot = node->ss_ScanTupleSlot;
 
     if (node->ss_currentScanDesc == NULL)
@@ -132,18 +135,19 @@ bool sieve_next(Sieve *sieve)
             table_beginscan(node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL);
 
     TableScanDesc scan = node->ss_currentScanDesc;
-    bool has_pages = !sieve->only_by_rows && scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine() &&
+    bool has_pages = !page_filter->only_by_rows &&
+                     scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine() &&
                      (scan->rs_flags & SO_ALLOW_PAGEMODE) != 0;
 
     while (table_scan_getnextslot(scan, node->ps.state->es_direction, slot)) {
         bool passes = true;
 
-        if (sieve->by_pages && has_pages && ((HeapScanDesc)scan)->rs_cindex == 0) {
-            sieve->page_is_sifted = true;
-            passes = sift(sieve, (HeapScanDesc)scan);
+        if (page_filter->by_pages && has_pages && ((HeapScanDesc)scan)->rs_cindex == 0) {
+            page_filter->page_is_sifted = true;
+            passes = sift(page_filter, (HeapScanDesc)scan);
         }
-        if (passes &&
-            (sieve->page_is_sifted ? passes_earlier(sieve, slot) : sieve_passes(sieve, slot)))
+        if (passes && (page_filter->page_is_sifted ? passes_earlier(page_filter, slot)
+                                                   : page_filter_passes(page_filter, slot)))
             return true;
         InstrCountFiltered1(node, 1);
         CHECK_FOR_INTERRUPTS();

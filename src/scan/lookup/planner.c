@@ -1,4 +1,4 @@
-#include "planner/lookup.h"
+#include "scan/lookup/lookup.h"
 
 #include <math.h>
 

@@ -1,59 +1,21 @@
-#include "planner/paths.h"
+#include "scan/paths.h"
 
-#include "access/transam.h"
 #include "catalog/pg_class.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
-#include "utils/lsyscache.h"
 
-#include "planner/append.h"
-#include "planner/lookup.h"
-#include "planner/set_scan.h"
-
-extern Datum pgbloom_bitmap_contains_int2(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contains_int4(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contains_int8(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contained_by_int2(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contained_by_int4(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bitmap_contained_by_int8(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bloom_contains(PG_FUNCTION_ARGS);
-extern Datum pgbloom_bloom_contained(PG_FUNCTION_ARGS);
-
-static const struct {
-    PGFunction function;
-    int id_argument;
-    bool is_filter;
-} tests[] = {{pgbloom_bitmap_contained_by_int2, 0, false}, {pgbloom_bitmap_contains_int2, 1, false},
-             {pgbloom_bitmap_contained_by_int4, 0, false}, {pgbloom_bitmap_contains_int4, 1, false},
-             {pgbloom_bitmap_contained_by_int8, 0, false}, {pgbloom_bitmap_contains_int8, 1, false},
-             {pgbloom_bloom_contained, 0, true},           {pgbloom_bloom_contains, 1, true}};
+#include "scan/append.h"
+#include "scan/lookup/lookup.h"
+#include "scan/set/set_scan.h"
 
 static set_rel_pathlist_hook_type next_hook;
 
 Cost work_cost(double work)
 {
     return work / WORK_OPERATOR * cpu_operator_cost;
-}
-
-bool as_membership(Node *clause, Membership *test)
-{
-    OpExpr *call = (OpExpr *)clause;
-    FmgrInfo function;
-
-    if (!is_opclause(clause) || list_length(call->args) != 2 || call->opno < FirstNormalObjectId)
-        return false;
-    fmgr_info(get_opcode(call->opno), &function);
-    for (Size i = 0; i < lengthof(tests); i++)
-        if (function.fn_addr == tests[i].function) {
-            *test =
-                (Membership){list_nth(call->args, tests[i].id_argument),
-                             list_nth(call->args, 1 - tests[i].id_argument), tests[i].is_filter};
-            return true;
-        }
-    return false;
 }
 
 bool is_fixed(PlannerInfo *root, RelOptInfo *rel, Node *value)

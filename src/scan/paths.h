@@ -1,10 +1,12 @@
 /* The planner's hook for scans that find a table's rows by a set, and what those scans share. */
-#ifndef PGBLOOM_PLANNER_PATHS_H
-#define PGBLOOM_PLANNER_PATHS_H
+#ifndef PGBLOOM_SCAN_PATHS_H
+#define PGBLOOM_SCAN_PATHS_H
 
 #include "base/base.h"
 
 #include "nodes/pathnodes.h"
+
+#include "planner/membership.h"
 
 /* What each piece of work takes on cached data, in about nanoseconds. Only their ratios matter. */
 #define WORK_OPERATOR 8 /* what cpu_operator_cost stands for */
@@ -15,15 +17,6 @@
 #define WORK_TABLE_ROW 20
 
 extern Cost work_cost(double work);
-
-typedef struct Membership {
-    Node *id;
-    Node *set;
-    bool is_filter; /* then the id is a key of any kind */
-} Membership;
-
-/* Whether a clause is `id <@ set` or `set @> id`, for a bitmap or a Bloom filter. */
-extern bool as_membership(Node *clause, Membership *test);
 
 /* Whether a value stays the same throughout one scan of the table. */
 extern bool is_fixed(PlannerInfo *root, RelOptInfo *rel, Node *value);

@@ -1,4 +1,4 @@
-#include "planner/append.h"
+#include "scan/append.h"
 
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"

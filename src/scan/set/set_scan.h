@@ -1,16 +1,16 @@
 /*
  * The set scan: a custom scan that reads a whole table for the rows of `key <@ set`, where the set
- * is a bitmap or a Bloom filter. It works the set out once, and tests a page at a time (sieve.h).
- * Its plan's conditions are those of a sequential scan, and its custom_private is the test's
- * position among them.
+ * is a bitmap or a Bloom filter. It works the set out once, and tests a page at a time
+ * (page_filter.h). Its plan's conditions are those of a sequential scan, and its custom_private is
+ * the test's position among them.
  *
  *     set_path.c  where the planner may use it, and at what cost
  *     set_scan.c  the executor node
  */
-#ifndef PGBLOOM_PLANNER_SET_SCAN_H
-#define PGBLOOM_PLANNER_SET_SCAN_H
+#ifndef PGBLOOM_SCAN_SET_SET_SCAN_H
+#define PGBLOOM_SCAN_SET_SET_SCAN_H
 
-#include "planner/paths.h"
+#include "scan/paths.h"
 
 #include "nodes/extensible.h"
 

@@ -1,4 +1,4 @@
-#include "planner/set_scan.h"
+#include "scan/set/set_scan.h"
 
 #include "access/table.h"
 #include "access/tableam.h"

@@ -1,9 +1,10 @@
-/* The differences between PostgreSQL 15 to 18 that only the index meets. */
-#ifndef PGBLOOM_INDEX_COMPAT_H
-#define PGBLOOM_INDEX_COMPAT_H
+/* The differences between PostgreSQL 15 to 18. */
+#ifndef PGBLOOM_BASE_COMPAT_H
+#define PGBLOOM_BASE_COMPAT_H
 
 #include "base/base.h"
 
+#include "access/genam.h"
 #include "access/relscan.h"
 #include "commands/explain.h"
 #include "commands/vacuum.h"
@@ -30,6 +31,26 @@ static inline void compat_restrict_search_path(void)
 {
 #if PG_VERSION_NUM >= 170000
     RestrictSearchPath();
+#endif
+}
+
+/* The pause that cost-based VACUUM and ANALYZE take, which also looks for a cancel. */
+static inline void compat_vacuum_delay_point(bool is_analyze)
+{
+#if PG_VERSION_NUM >= 180000
+    vacuum_delay_point(is_analyze);
+#else
+    vacuum_delay_point();
+#endif
+}
+
+static inline IndexScanDesc compat_index_beginscan(Relation table, Relation index,
+                                                   Snapshot snapshot, int key_count)
+{
+#if PG_VERSION_NUM >= 180000
+    return index_beginscan(table, index, snapshot, NULL, key_count, 0);
+#else
+    return index_beginscan(table, index, snapshot, key_count, 0);
 #endif
 }
 

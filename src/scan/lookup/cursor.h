@@ -5,8 +5,8 @@
  * index has none of them, it is cheaper to read on through the index and skip in the set instead.
  * The walk tries that from time to time, and keeps to it for as long as it pays.
  */
-#ifndef PGBLOOM_PLANNER_LOOKUP_WALK_H
-#define PGBLOOM_PLANNER_LOOKUP_WALK_H
+#ifndef PGBLOOM_SCAN_LOOKUP_CURSOR_H
+#define PGBLOOM_SCAN_LOOKUP_CURSOR_H
 
 #include "bitmap/bitmap.h"
 

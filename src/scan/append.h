@@ -3,8 +3,8 @@
  * join's condition, the server gives that condition to a path of each other part. It cannot give it
  * to a custom path, so every part must keep a path without any, however dear.
  */
-#ifndef PGBLOOM_PLANNER_APPEND_H
-#define PGBLOOM_PLANNER_APPEND_H
+#ifndef PGBLOOM_SCAN_APPEND_H
+#define PGBLOOM_SCAN_APPEND_H
 
 #include "base/base.h"
 

@@ -9,8 +9,8 @@
  * rejects, or that a LIMIT never asks for. So a run starts a row at a time, and goes over to pages
  * once its tests have proved to be many and of the right kind, and the set is in memory.
  */
-#ifndef PGBLOOM_PLANNER_SIEVE_H
-#define PGBLOOM_PLANNER_SIEVE_H
+#ifndef PGBLOOM_SCAN_PAGE_FILTER_H
+#define PGBLOOM_SCAN_PAGE_FILTER_H
 
 #include "base/base.h"
 
@@ -25,7 +25,7 @@
 typedef bool (*KeyTest)(ScanState *node, const Datum *values, const bool *nulls, int count,
                         bool *passes);
 
-typedef struct Sieve {
+typedef struct PageFilter {
     ScanState *node;    /* whose ss_currentScanDesc is read into its scan slot */
     ExprState *earlier; /* the conditions that come before the test */
     KeyTest test;
@@ -38,18 +38,18 @@ typedef struct Sieve {
     int64 tested;
     bool by_pages;
     bool page_is_sifted;
-} Sieve;
+} PageFilter;
 
 /* Gives a custom scan of a table that table's kind of slot, and these conditions to check last. */
-extern void sieve_prepare_node(ScanState *node, List *conditions);
+extern void page_filter_prepare_node(ScanState *node, List *conditions);
 
 /* Makes the next row the table's first. */
-extern void sieve_restart(Sieve *sieve);
+extern void page_filter_restart(PageFilter *page_filter);
 
 /* False at the end of the table. */
-extern bool sieve_next(Sieve *sieve);
+extern bool page_filter_next(PageFilter *page_filter);
 
 /* Checks the earlier conditions, and then the key. */
-extern bool sieve_passes(Sieve *sieve, TupleTableSlot *slot);
+extern bool page_filter_passes(PageFilter *page_filter, TupleTableSlot *slot);
 
 #endif

@@ -1,4 +1,4 @@
-#include "planner/set_scan.h"
+#include "scan/set/set_scan.h"
 
 #include "access/tableam.h"
 #include "executor/executor.h"
@@ -8,11 +8,11 @@
 
 #include "bitmap/members.h"
 #include "bloomfilter/probe.h"
-#include "planner/sieve.h"
+#include "scan/page_filter.h"
 
 typedef struct SetScan {
     CustomScanState base;
-    Sieve sieve;
+    PageFilter page_filter;
     ExprState *expression; /* of the set */
     ExprContext *run;      /* its per-tuple memory holds what lasts for one run */
     bool evaluated;
@@ -65,12 +65,12 @@ static bool test_keys(ScanState *node, const Datum *values, const bool *nulls, i
     if (!has_set(scan, count, passes))
         return true;
     call->args[scan->set_argument] = scan->set;
-    if (count == 1 && !scan->sieve.is_row) {
+    if (count == 1 && !scan->page_filter.is_row) {
         call->args[1 - scan->set_argument] = (NullableDatum){values[0], false};
         passes[0] = DatumGetBool(FunctionCallInvoke(call));
     } else
-        probe_many(call, scan->set_argument, scan->sieve.is_row ? &scan->row : NULL, values, nulls,
-                   count, passes);
+        probe_many(call, scan->set_argument, scan->page_filter.is_row ? &scan->row : NULL, values,
+                   nulls, count, passes);
     return !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(scan->set.value)) ||
            stored_peek(scan->set.value, call->flinfo, 0) != NULL;
 }
@@ -94,18 +94,18 @@ static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
 
     if (!as_membership((Node *)clause, &test))
         elog(ERROR, "set scan has lost its condition");
-    sieve_prepare_node(&node->ss, list_copy_tail(plan->plan.qual, position + 1));
-    scan->sieve = (Sieve){.node = &node->ss,
-                          .earlier = ExecInitQual(earlier, &node->ss.ps),
-                          .test = test.is_filter ? test_keys : test_ids,
-                          .only_by_rows = (flags & EXEC_FLAG_BACKWARD) != 0 ||
-                                          may_be_volatile((Node *)earlier) ||
-                                          (earlier != NIL && key_has_any_length(test.id))};
-    foreach (cell, key_parts(test.id, &scan->sieve.is_row)) {
+    page_filter_prepare_node(&node->ss, list_copy_tail(plan->plan.qual, position + 1));
+    scan->page_filter = (PageFilter){
+        .node = &node->ss,
+        .earlier = ExecInitQual(earlier, &node->ss.ps),
+        .test = test.is_filter ? test_keys : test_ids,
+        .only_by_rows = (flags & EXEC_FLAG_BACKWARD) != 0 || may_be_volatile((Node *)earlier) ||
+                        (earlier != NIL && key_has_any_length(test.id))};
+    foreach (cell, key_parts(test.id, &scan->page_filter.is_row)) {
         Node *part = lfirst(cell);
 
-        scan->sieve.columns[scan->sieve.width++] = id_attribute(plan->scanrelid, part);
-        if (scan->sieve.is_row)
+        scan->page_filter.columns[scan->page_filter.width++] = id_attribute(plan->scanrelid, part);
+        if (scan->page_filter.is_row)
             key_add_field(&scan->row, exprType(part), exprCollation(part));
     }
     scan->expression = ExecInitExpr((Expr *)test.set, &node->ss.ps);
@@ -128,7 +128,7 @@ static TupleTableSlot *next_row(ScanState *state)
 {
     SetScan *scan = (SetScan *)state;
 
-    if (sieve_next(&scan->sieve))
+    if (page_filter_next(&scan->page_filter))
         return state->ss_ScanTupleSlot;
     end_run(scan);
     return NULL;
@@ -137,7 +137,7 @@ static TupleTableSlot *next_row(ScanState *state)
 /* Checks the new version of a row that another transaction has changed. */
 static bool recheck_row(ScanState *state, TupleTableSlot *slot)
 {
-    return sieve_passes(&((SetScan *)state)->sieve, slot);
+    return page_filter_passes(&((SetScan *)state)->page_filter, slot);
 }
 
 static TupleTableSlot *run_set_scan(CustomScanState *node)
@@ -148,7 +148,7 @@ static TupleTableSlot *run_set_scan(CustomScanState *node)
 static void rescan_set_scan(CustomScanState *node)
 {
     end_run((SetScan *)node);
-    sieve_restart(&((SetScan *)node)->sieve);
+    page_filter_restart(&((SetScan *)node)->page_filter);
     ExecScanReScan(&node->ss);
 }
 

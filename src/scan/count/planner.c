@@ -1,5 +1,5 @@
 /* Offers the count scan to the planner. */
-#include "index/count.h"
+#include "scan/count/count.h"
 
 #include <math.h>
 

@@ -5,16 +5,11 @@
  * promised, later ones are fetched in growing batches, each in the order of the table. After every
  * batch the scan may leave the greater ids to one pass over the table.
  */
-#include "planner/lookup.h"
+#include "scan/lookup/lookup.h"
 
 #include "access/relscan.h"
 #include "access/tableam.h"
 #include "access/visibilitymap.h"
-#include "commands/explain.h"
-#if PG_VERSION_NUM >= 180000
-#include "commands/explain_format.h"
-#include "commands/explain_state.h"
-#endif
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "pgstat.h"
@@ -24,11 +19,12 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "base/compat.h"
 #include "bitmap/ids.h"
 #include "bitmap/members.h"
 #include "bitmap/query.h"
-#include "planner/lookup_walk.h"
-#include "planner/sieve.h"
+#include "scan/lookup/cursor.h"
+#include "scan/page_filter.h"
 #include "planner/statistics.h"
 
 #define FIRST_BATCH 1024
@@ -72,7 +68,7 @@ typedef struct LookupScan {
     Size batch_next;
     Size streamed;
 
-    Sieve sieve;
+    PageFilter page_filter;
     MemberTests members;
     int64 table_scans;
     bool hands_over;
@@ -135,7 +131,7 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
     Membership test;
     ListCell *cell;
 
-    sieve_prepare_node(&node->ss, plan->scan.plan.qual);
+    page_filter_prepare_node(&node->ss, plan->scan.plan.qual);
     if (!as_membership(linitial(plan->custom_exprs), &test))
         elog(ERROR, "bitmap look-up has lost its condition");
     scan->set_value = ExecInitExpr((Expr *)test.set, state);
@@ -146,11 +142,11 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
             lappend(scan->key_values, ExecInitExpr(lsecond(((OpExpr *)lfirst(cell))->args), state));
     scan->run = CreateExprContext(estate);
     scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
-    scan->sieve = (Sieve){.node = &node->ss,
-                          .earlier = scan->conditions,
-                          .width = 1,
-                          .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
-                          .test = test_table_ids};
+    scan->page_filter = (PageFilter){.node = &node->ss,
+                                     .earlier = scan->conditions,
+                                     .width = 1,
+                                     .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
+                                     .test = test_table_ids};
     scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
     scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
 }
@@ -190,8 +186,8 @@ static void start_table(LookupScan *scan)
     bitmap_open_flat(&scan->set, (const FlatBitmap *)stored_whole(&scan->set.stored));
     scan->members = member_tests(scan->table_ids.first, scan->table_ids.last, CurrentMemoryContext);
     MemoryContextSwitchTo(caller);
-    sieve_restart(&scan->sieve);
-    scan->sieve.by_pages = true;
+    page_filter_restart(&scan->page_filter);
+    scan->page_filter.by_pages = true;
     scan->table_scans++;
     scan->phase = PHASE_TABLE;
 }
@@ -233,7 +229,7 @@ static void consider_table(LookupScan *scan)
     double work = walk->work + scan->fetch_work;
 
     scan->next_review = 2 * scan->rows;
-    if (scan->sieve.columns[0] == 0 || scan->hands_over || walk->count == 0)
+    if (scan->page_filter.columns[0] == 0 || scan->hands_over || walk->count == 0)
         return;
 
     double table_work = work_of_table(scan->base.ss.ss_currentRelation);
@@ -378,7 +374,7 @@ static TupleTableSlot *next_row(ScanState *state)
         if (scan->hands_over)
             start_table(scan);
     }
-    if (scan->phase == PHASE_TABLE && sieve_next(&scan->sieve))
+    if (scan->phase == PHASE_TABLE && page_filter_next(&scan->page_filter))
         return slot;
     end_run(scan, PHASE_DONE);
     return ExecClearTuple(slot);

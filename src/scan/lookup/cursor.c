@@ -1,4 +1,4 @@
-#include "planner/lookup_walk.h"
+#include "scan/lookup/cursor.h"
 
 #include "access/itup.h"
 #include "access/relscan.h"
@@ -7,8 +7,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "bitmap/query.h"
-#include "planner/lookup.h"
+#include "scan/lookup/lookup.h"
 
 /* Reading on copies the rest of a leaf page, and ends at this many entries without a member. */
 #define WORK_START_READING ((int64)4 * WORK_DESCENT)
@@ -20,12 +21,8 @@
 
 static IndexScanDesc begin_scan(IdWalk *walk, int key_count)
 {
-#if PG_VERSION_NUM >= 180000
     IndexScanDesc scan =
-        index_beginscan(walk->table, walk->index, walk->snapshot, NULL, key_count, 0);
-#else
-    IndexScanDesc scan = index_beginscan(walk->table, walk->index, walk->snapshot, key_count, 0);
-#endif
+        compat_index_beginscan(walk->table, walk->index, walk->snapshot, key_count);
 
     scan->xs_want_itup = true;
     return scan;

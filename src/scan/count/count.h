@@ -5,8 +5,8 @@
  * Its scan tuple is the group's value if there is one, a column for each count in the query, and
  * the WHERE clause, which is there only for EXPLAIN to show.
  */
-#ifndef PGBLOOM_INDEX_COUNT_H
-#define PGBLOOM_INDEX_COUNT_H
+#ifndef PGBLOOM_SCAN_COUNT_COUNT_H
+#define PGBLOOM_SCAN_COUNT_COUNT_H
 
 #include "base/base.h"
 

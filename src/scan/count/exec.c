@@ -1,5 +1,5 @@
 /* Runs the count scan. */
-#include "index/count.h"
+#include "scan/count/count.h"
 
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
@@ -8,7 +8,7 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
-#include "index/compat.h"
+#include "base/compat.h"
 #include "index/condition.h"
 #include "index/pending.h"
 #include "index/piece.h"

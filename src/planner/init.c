@@ -1,8 +1,0 @@
-#include "planner/paths.h"
-
-#include "planner/init.h"
-
-void planner_init(void)
-{
-    paths_init();
-}
