@@ -72,7 +72,7 @@ Block block_encode(const int64 *values, int count, uint64 *planes)
     return block;
 }
 
-static inline const Word *plane_of(const Block *block, int bit)
+static inline const BitsetWord *plane_of(const Block *block, int bit)
 {
     return block->planes + (Size)bit * block->words;
 }
@@ -95,7 +95,7 @@ int64 block_value(const Block *block, int position)
     uint64 distance = 0;
 
     for (int bit = 0; bit < block->width; bit++)
-        distance |= (uint64)words_test(plane_of(block, bit), position) << bit;
+        distance |= (uint64)chunk_words_test(plane_of(block, bit), position) << bit;
     return (int64)(block->least + distance);
 }
 
@@ -117,7 +117,7 @@ static pg_attribute_always_inline int128 sum_words(const Block *block, const uin
     int64 count = 0;
 
     for (int bit = 0; bit < block->width; bit++) {
-        const Word *plane = plane_of(block, bit) + first;
+        const BitsetWord *plane = plane_of(block, bit) + first;
         int64 ones = 0;
 
 #pragma GCC unroll 8
@@ -142,7 +142,7 @@ static pg_attribute_always_inline void keep_words(const Block *block, uint64 bou
 
     memcpy(level, mask + first, words * sizeof(uint64));
     for (int bit = block->width - 1; bit >= 0 && any != 0; bit--) {
-        const Word *restrict plane = plane_of(block, bit) + first;
+        const BitsetWord *restrict plane = plane_of(block, bit) + first;
         uint64 needed = -(bound >> bit & 1);
 
         any = 0;
@@ -198,7 +198,7 @@ int64 block_extreme(const Block *block, bool greatest, uint64 *mask)
     uint64 distance = 0;
 
     for (int bit = block->width - 1; bit >= 0; bit--) {
-        const Word *plane = plane_of(block, bit);
+        const BitsetWord *plane = plane_of(block, bit);
         uint64 any = 0;
 
         for (int w = 0; w < block->words; w++)

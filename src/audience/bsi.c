@@ -55,7 +55,7 @@ void bsi_load_planes(Bsi *map, Block *block)
     StoredWindow *window = &map->plane_window;
     bool follows = block->planes_at >= window->start && block->planes_at <= window->end;
 
-    block->planes = (const Word *)stored_read(
+    block->planes = (const BitsetWord *)stored_read(
         &map->stored, window, block->planes_at, block_size(block),
         follows ? Min(4 * (window->end - window->start), PLANE_READ_AHEAD) : 0);
 }
@@ -65,12 +65,12 @@ void bsi_reader_start(BsiReader *reader, Bsi *map)
     reader->map = map;
     reader->next_block = 0;
     reader->count = 0;
-    reader_start(&reader->members, bsi_ids(map), PG_INT64_MIN);
+    member_reader_start(&reader->members, bsi_ids(map), PG_INT64_MIN);
 }
 
 bool bsi_reader_next(BsiReader *reader)
 {
-    reader->count = (int)reader_read(&reader->members, reader->ids, BLOCK_VALUES);
+    reader->count = (int)member_reader_read(&reader->members, reader->ids, BLOCK_VALUES);
     if (reader->count == 0)
         return false;
 

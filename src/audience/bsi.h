@@ -44,7 +44,7 @@ typedef struct Block {
     int words; /* in each plane; the bits past `count` are zero */
     int width; /* the number of planes */
     Size planes_at;
-    const Word *planes;
+    const BitsetWord *planes;
 } Block;
 
 static inline int64 block_count(int64 values)

@@ -23,7 +23,7 @@
 /* The rows of one tag: none, one as it came, or the union of several. */
 typedef struct TagRows {
     Datum only;
-    Accumulator *several;
+    BitmapAccumulator *several;
 } TagRows;
 
 typedef struct EvalState {
@@ -53,12 +53,12 @@ static inline void use_expression(EvalState *state, Span text, bool missing_ok)
                 errhint("To evaluate several expressions, group by the expression."));
 }
 
-static void accumulate(Accumulator *accumulator, Datum datum, FmgrInfo *flinfo)
+static void accumulate(BitmapAccumulator *accumulator, Datum datum, FmgrInfo *flinfo)
 {
     Bitmap set;
 
     bitmap_open(&set, datum, flinfo, 0);
-    accumulator_add(accumulator, &set);
+    bitmap_accumulator_add(accumulator, &set);
     bitmap_close(&set);
 }
 
@@ -74,8 +74,8 @@ static void add_row(EvalState *state, TagRows *rows, Datum set, FmgrInfo *flinfo
         return;
     }
     if (rows->several == NULL) {
-        rows->several = MemoryContextAlloc(context, sizeof(Accumulator));
-        accumulator_init(rows->several, SET_OR, context);
+        rows->several = MemoryContextAlloc(context, sizeof(BitmapAccumulator));
+        bitmap_accumulator_init(rows->several, BITMAP_OR, context);
         accumulate(rows->several, rows->only, flinfo);
         pfree(DatumGetPointer(rows->only));
         rows->only = 0;
@@ -86,7 +86,8 @@ static void add_row(EvalState *state, TagRows *rows, Datum set, FmgrInfo *flinfo
 /* The tag's set, or 0 if it has no row. */
 static Datum rows_set(TagRows *rows)
 {
-    return rows->several != NULL ? PointerGetDatum(accumulator_result(rows->several)) : rows->only;
+    return rows->several != NULL ? PointerGetDatum(bitmap_accumulator_result(rows->several))
+                                 : rows->only;
 }
 
 static Datum tag_set(EvalState *state, const Term *term)
@@ -111,7 +112,7 @@ static SetExpr *plan_pass(EvalState *state, const Term *term, FmgrInfo *flinfo, 
         Bitmap *set = palloc(sizeof(Bitmap));
 
         bitmap_open(set, tag_set(state, term), flinfo, (*sites)++);
-        return expr_leaf(set);
+        return set_expr_leaf(set);
     }
 
     List *operands = NIL;
@@ -120,25 +121,25 @@ static SetExpr *plan_pass(EvalState *state, const Term *term, FmgrInfo *flinfo, 
 
     foreach (cell, term->operands)
         operands = lappend(operands, plan_pass(state, lfirst(cell), flinfo, sites));
-    if (term->op != SET_ANDNOT)
+    if (term->op != BITMAP_ANDNOT)
         list_sort(operands, compare_sizes);
     foreach (cell, operands)
-        result = result == NULL ? lfirst(cell) : expr_node(term->op, result, lfirst(cell));
+        result = result == NULL ? lfirst(cell) : set_expr_node(term->op, result, lfirst(cell));
     return result;
 }
 
 static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo);
 
 /* Folds operands one at a time, in the memory of one and of the result. */
-static FlatBitmap *fold(EvalState *state, BitOp op, const List *operands, int first,
+static FlatBitmap *fold(EvalState *state, BitmapOp op, const List *operands, int first,
                         FmgrInfo *flinfo)
 {
     MemoryContext caller = CurrentMemoryContext;
     MemoryContext scratch = AllocSetContextCreate(caller, "bitmap_eval", ALLOCSET_DEFAULT_SIZES);
-    Accumulator accumulator;
+    BitmapAccumulator accumulator;
     ListCell *cell;
 
-    accumulator_init(&accumulator, op, caller);
+    bitmap_accumulator_init(&accumulator, op, caller);
     MemoryContextSwitchTo(scratch);
     for_each_from (cell, operands, first) {
         const Term *term = lfirst(cell);
@@ -152,7 +153,7 @@ static FlatBitmap *fold(EvalState *state, BitOp op, const List *operands, int fi
     }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);
-    return accumulator_finish(&accumulator);
+    return bitmap_accumulator_finish(&accumulator);
 }
 
 static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo)
@@ -161,13 +162,14 @@ static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo
 
     check_stack_depth();
     if (term->mentions <= MAX_MENTIONS_IN_PASS)
-        return expr_build(plan_pass(state, term, flinfo, &sites));
-    if (term->op != SET_ANDNOT)
+        return set_expr_build(plan_pass(state, term, flinfo, &sites));
+    if (term->op != BITMAP_ANDNOT)
         return fold(state, term->op, term->operands, 0, flinfo);
 
     FlatBitmap *kept = evaluate(state, linitial(term->operands), flinfo);
 
-    return flat_combine(SET_ANDNOT, kept, fold(state, SET_OR, term->operands, 1, flinfo));
+    return bitmap_combine_flat(BITMAP_ANDNOT, kept,
+                               fold(state, BITMAP_OR, term->operands, 1, flinfo));
 }
 
 static void require_excluded_tags(EvalState *state)
@@ -309,6 +311,6 @@ PGBLOOM_FUNCTION(bitmap_eval_count_final)
         PG_RETURN_INT64(0);
     require_excluded_tags(state);
     PG_RETURN_INT64(root->mentions <= MAX_MENTIONS_IN_PASS
-                        ? expr_count(plan_pass(state, root, fcinfo->flinfo, &sites))
+                        ? set_expr_count(plan_pass(state, root, fcinfo->flinfo, &sites))
                         : flat_count(evaluate(state, root, fcinfo->flinfo)));
 }

@@ -34,7 +34,7 @@ static void scan_start(Scan *scan, Bsi *map, const FlatBitmap *positions, Bitmap
     scan->output = output;
     scan->next = 0;
     bitmap_open_flat(&scan->positions, positions);
-    cursor_start(&scan->cursor, &scan->positions);
+    bitmap_cursor_start(&scan->cursor, &scan->positions);
 }
 
 static inline bool mask_is_empty(const uint64 *mask)
@@ -48,10 +48,10 @@ static inline bool mask_is_empty(const uint64 *mask)
 
 static bool scan_next(Scan *scan)
 {
-    for (; scan->cursor.key != KEY_END; cursor_next(&scan->cursor), scan->next = 0) {
+    for (; scan->cursor.key != CHUNK_KEY_END; bitmap_cursor_next(&scan->cursor), scan->next = 0) {
         CHECK_FOR_INTERRUPTS();
         if (scan->next == 0)
-            chunk_to_words(cursor_chunk(&scan->cursor), scan->words);
+            chunk_to_words(bitmap_cursor_chunk(&scan->cursor), scan->words);
 
         int64 first = scan->cursor.key * BLOCKS_IN_CHUNK;
         int64 end = Min(BLOCKS_IN_CHUNK, block_count(scan->map->header.count) - first);
@@ -64,7 +64,7 @@ static bool scan_next(Scan *scan)
             }
         }
         if (scan->output != NULL)
-            builder_add(scan->output, scan->cursor.key, bitset_chunk(scan->words));
+            bitmap_builder_add(scan->output, scan->cursor.key, chunk_of_bitset(scan->words));
     }
     return false;
 }
@@ -131,14 +131,14 @@ static FlatBitmap *keep_between(Bsi *map, const FlatBitmap *positions, int64 lo,
     BitmapBuilder builder;
     Scan scan;
 
-    builder_start(&builder, Min(map->header.count / 8, 2 * flat_count(positions)) + 4096);
+    bitmap_builder_start(&builder, Min(map->header.count / 8, 2 * flat_count(positions)) + 4096);
     for (scan_start(&scan, map, positions, &builder); scan_next(&scan);) {
         if (lo > scan.block.greatest || hi < scan.block.least)
             memset(scan.mask, 0, BLOCK_WORDS * sizeof(uint64));
         else if (lo > scan.block.least || hi < scan.block.greatest)
             block_keep_between(scan_planes(&scan), lo, hi, scan.mask);
     }
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }
 
 FlatBitmap *bsi_between(Bsi *map, int64 lo, int64 hi, Bitmap *audience)
@@ -161,9 +161,9 @@ static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
 
     bitmap_open_flat(&all, candidates);
     bitmap_open_flat(&sample, bitmap_sample(&all, PIVOT_SAMPLE, all.count));
-    reader_start(&reader, &sample, 0);
+    member_reader_start(&reader, &sample, 0);
 
-    int count = (int)reader_read(&reader, values, PIVOT_SAMPLE);
+    int count = (int)member_reader_read(&reader, values, PIVOT_SAMPLE);
 
     for (int i = 0; i < count; i++)
         values[i] = value_at(map, values[i]);
@@ -225,19 +225,20 @@ FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience)
         FlatBitmap *upper = keep_between(map, candidates, pivot, PG_INT64_MAX);
 
         if (flat_count(upper) <= k)
-            candidates = flat_combine(SET_ANDNOT, candidates, upper);
+            candidates = bitmap_combine_flat(BITMAP_ANDNOT, candidates, upper);
         else {
             FlatBitmap *tied = keep_between(map, upper, PG_INT64_MIN, pivot);
 
-            upper = flat_combine(SET_ANDNOT, upper, tied);
+            upper = bitmap_combine_flat(BITMAP_ANDNOT, upper, tied);
             if (flat_count(upper) >= k) {
                 candidates = upper;
                 continue;
             }
             candidates = first_members(tied, k - flat_count(upper));
         }
-        chosen = flat_combine(SET_OR, chosen, upper);
+        chosen = bitmap_combine_flat(BITMAP_OR, chosen, upper);
         k -= flat_count(upper);
     }
-    return members_at(bsi_ids(map), k > 0 ? flat_combine(SET_OR, chosen, candidates) : chosen);
+    return members_at(bsi_ids(map),
+                      k > 0 ? bitmap_combine_flat(BITMAP_OR, chosen, candidates) : chosen);
 }

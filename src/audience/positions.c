@@ -25,19 +25,20 @@ typedef struct Walk {
 static inline void walk_arrive(Walk *walk, int64 start)
 {
     walk->start = start;
-    walk->end =
-        walk->cursor.key == KEY_END ? start : start + chunk_count(cursor_chunk(&walk->cursor));
+    walk->end = walk->cursor.key == CHUNK_KEY_END
+                    ? start
+                    : start + chunk_count(bitmap_cursor_chunk(&walk->cursor));
 }
 
 static void walk_start(Walk *walk, Bitmap *set)
 {
-    cursor_start(&walk->cursor, set);
+    bitmap_cursor_start(&walk->cursor, set);
     walk_arrive(walk, 0);
 }
 
 static inline void walk_next(Walk *walk)
 {
-    cursor_next(&walk->cursor);
+    bitmap_cursor_next(&walk->cursor);
     walk_arrive(walk, walk->end);
 }
 
@@ -45,9 +46,9 @@ static inline void walk_next(Walk *walk)
 static inline void walk_to_key(Walk *walk, int64 key)
 {
     for (int steps = 0; walk->cursor.key < key; steps++) {
-        if (steps == RANK_STRIDE / 2) {
-            cursor_seek(&walk->cursor, key);
-            walk_arrive(walk, bitmap_rank(walk->cursor.set, key_base(key) - 1));
+        if (steps == BITMAP_RANK_STRIDE / 2) {
+            bitmap_cursor_seek(&walk->cursor, key);
+            walk_arrive(walk, bitmap_rank(walk->cursor.set, chunk_base_id(key) - 1));
         } else
             walk_next(walk);
     }
@@ -56,8 +57,8 @@ static inline void walk_to_key(Walk *walk, int64 key)
 static void walk_to_position(Walk *walk, int64 position)
 {
     for (int steps = 0; walk->end <= position; steps++) {
-        if (steps == RANK_STRIDE)
-            walk_to_key(walk, id_key(bitmap_select(walk->cursor.set, position)));
+        if (steps == BITMAP_RANK_STRIDE)
+            walk_to_key(walk, chunk_key_of(bitmap_select(walk->cursor.set, position)));
         else
             walk_next(walk);
     }
@@ -106,7 +107,8 @@ static pg_attribute_always_inline uint64 scatter_bits(uint64 bits, uint64 mask, 
 }
 
 /* Writes a bit for each member, from bit `at` of `out`, past which `out` is still zero. */
-CPU_CLONED(void, gather_chunk, (const Word *members, const Word *wanted, uint64 *out, Size at),
+CPU_CLONED(void, gather_chunk,
+           (const BitsetWord *members, const BitsetWord *wanted, uint64 *out, Size at),
            (members, wanted, out, at))
 {
     bool has_bmi2 = cpu_use_avx2;
@@ -128,7 +130,8 @@ static inline uint64 bits_at(const uint64 *words, Size at)
     return words[at / 64] >> (at % 64) | words[at / 64 + 1] << 1 << (63 - at % 64);
 }
 
-CPU_CLONED(Chunk, scatter_chunk, (const Word *members, const uint64 *bits, Size at, uint64 *out),
+CPU_CLONED(BitmapChunk, scatter_chunk,
+           (const BitsetWord *members, const uint64 *bits, Size at, uint64 *out),
            (members, bits, at, out))
 {
     bool has_bmi2 = cpu_use_avx2;
@@ -139,10 +142,10 @@ CPU_CLONED(Chunk, scatter_chunk, (const Word *members, const uint64 *bits, Size 
         out[i] = scatter_bits(bits_at(bits, at), mask, has_bmi2);
         at += __builtin_popcountll(mask);
     }
-    return bitset_chunk(out);
+    return chunk_of_bitset(out);
 }
 
-static const Word *as_words(Chunk chunk, uint64 *spare)
+static const BitsetWord *as_words(BitmapChunk chunk, uint64 *spare)
 {
     if (chunk.kind == CHUNK_BITSET)
         return chunk.data;
@@ -157,37 +160,38 @@ FlatBitmap *positions_all(int64 count)
 
 static FlatBitmap *positions_of_few(Bitmap *set, Bitmap *wanted)
 {
-    Accumulator positions;
+    BitmapAccumulator positions;
     MemberReader reader;
     int64 ids[BATCH];
     Walk walk;
 
-    accumulator_init(&positions, SET_OR, CurrentMemoryContext);
+    bitmap_accumulator_init(&positions, BITMAP_OR, CurrentMemoryContext);
     walk_start(&walk, set);
-    reader_start(&reader, wanted, PG_INT64_MIN);
-    for (Size count; (count = reader_read(&reader, ids, BATCH)) > 0;)
+    member_reader_start(&reader, wanted, PG_INT64_MIN);
+    for (Size count; (count = member_reader_read(&reader, ids, BATCH)) > 0;)
         for (Size i = 0; i < count; i++) {
-            walk_to_key(&walk, id_key(ids[i]));
-            if (walk.cursor.key != id_key(ids[i]))
+            walk_to_key(&walk, chunk_key_of(ids[i]));
+            if (walk.cursor.key != chunk_key_of(ids[i]))
                 continue;
 
-            Chunk chunk = cursor_chunk(&walk.cursor);
+            BitmapChunk chunk = bitmap_cursor_chunk(&walk.cursor);
 
             if (chunk_contains(chunk, (uint16)ids[i]))
-                accumulator_add_id(&positions, walk.start + chunk_rank(chunk, (uint16)ids[i]) - 1);
+                bitmap_accumulator_add_id(&positions,
+                                          walk.start + chunk_rank(chunk, (uint16)ids[i]) - 1);
         }
-    return accumulator_finish(&positions);
+    return bitmap_accumulator_finish(&positions);
 }
 
 /* Writes out the window's first key, and moves it on by one. */
 static void window_write(Window *window, BitmapBuilder *builder)
 {
-    builder_add(builder, window->key++, bitset_chunk(window->words));
+    bitmap_builder_add(builder, window->key++, chunk_of_bitset(window->words));
     memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_BYTES);
     memset(window->words + CHUNK_WORDS, 0, CHUNK_BYTES);
 }
 
-static void mark_positions(Chunk members, Chunk wanted, uint64 *words, Size at)
+static void mark_positions(BitmapChunk members, BitmapChunk wanted, uint64 *words, Size at)
 {
     ChunkBuffer buffers[2];
 
@@ -198,11 +202,11 @@ static void mark_positions(Chunk members, Chunk wanted, uint64 *words, Size at)
         return;
     }
 
-    Chunk common = chunk_combine(SET_AND, members, wanted, buffers);
+    BitmapChunk common = chunk_combine(BITMAP_AND, members, wanted, buffers);
 
     for (int i = 0; i < common.units; i++) {
-        Size bit =
-            at + count_below(members.data, members.units, 1, ((const uint16 *)common.data)[i]);
+        Size bit = at + chunk_count_below(members.data, members.units, 1,
+                                          ((const uint16 *)common.data)[i]);
 
         words[bit / 64] |= UINT64CONST(1) << (bit % 64);
     }
@@ -218,51 +222,53 @@ FlatBitmap *positions_of(Bitmap *set, Bitmap *wanted)
     Window window = {0};
     Walk walk;
 
-    builder_start(&builder, Min(set->count / 8, 2 * wanted->count) + 4096);
+    bitmap_builder_start(&builder, Min(set->count / 8, 2 * wanted->count) + 4096);
     walk_start(&walk, set);
-    for (cursor_start(&cursor, wanted); cursor.key != KEY_END && walk.cursor.key != KEY_END;) {
+    for (bitmap_cursor_start(&cursor, wanted);
+         cursor.key != CHUNK_KEY_END && walk.cursor.key != CHUNK_KEY_END;) {
         CHECK_FOR_INTERRUPTS();
         walk_to_key(&walk, cursor.key);
         if (walk.cursor.key != cursor.key) {
-            cursor_seek(&cursor, walk.cursor.key);
+            bitmap_cursor_seek(&cursor, walk.cursor.key);
             continue;
         }
-        for (int i = 0; i < 2 && window.key < id_key(walk.start); i++)
+        for (int i = 0; i < 2 && window.key < chunk_key_of(walk.start); i++)
             window_write(&window, &builder);
-        window.key = id_key(walk.start);
-        mark_positions(cursor_chunk(&walk.cursor), cursor_chunk(&cursor), window.words,
-                       (uint16)walk.start);
-        cursor_next(&cursor);
+        window.key = chunk_key_of(walk.start);
+        mark_positions(bitmap_cursor_chunk(&walk.cursor), bitmap_cursor_chunk(&cursor),
+                       window.words, (uint16)walk.start);
+        bitmap_cursor_next(&cursor);
     }
     window_write(&window, &builder);
     window_write(&window, &builder);
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }
 
 static FlatBitmap *members_at_few(Bitmap *set, Bitmap *positions)
 {
-    Accumulator members;
+    BitmapAccumulator members;
     MemberReader reader;
     int64 batch[BATCH];
     Walk walk;
 
-    accumulator_init(&members, SET_OR, CurrentMemoryContext);
+    bitmap_accumulator_init(&members, BITMAP_OR, CurrentMemoryContext);
     walk_start(&walk, set);
-    reader_start(&reader, positions, 0);
-    for (Size count; (count = reader_read(&reader, batch, BATCH)) > 0;)
+    member_reader_start(&reader, positions, 0);
+    for (Size count; (count = member_reader_read(&reader, batch, BATCH)) > 0;)
         for (Size i = 0; i < count; i++) {
             walk_to_position(&walk, batch[i]);
-            accumulator_add_id(&members, key_base(walk.cursor.key) +
-                                             chunk_select(cursor_chunk(&walk.cursor),
-                                                          (int)(batch[i] - walk.start)));
+            bitmap_accumulator_add_id(&members, chunk_base_id(walk.cursor.key) +
+                                                    chunk_select(bitmap_cursor_chunk(&walk.cursor),
+                                                                 (int)(batch[i] - walk.start)));
         }
-    return accumulator_finish(&members);
+    return bitmap_accumulator_finish(&members);
 }
 
 static void read_key(BitmapCursor *positions, int64 key, uint64 *words)
 {
-    cursor_seek(positions, key);
-    chunk_to_words(positions->key == key ? cursor_chunk(positions) : array_chunk(NULL, 0), words);
+    bitmap_cursor_seek(positions, key);
+    chunk_to_words(positions->key == key ? bitmap_cursor_chunk(positions) : chunk_of_array(NULL, 0),
+                   words);
 }
 
 static void window_read(Window *window, BitmapCursor *positions, int64 key)
@@ -275,7 +281,8 @@ static void window_read(Window *window, BitmapCursor *positions, int64 key)
     window->key = key;
 }
 
-static Chunk pick_members(Chunk members, const uint64 *bits, Size at, ChunkBuffer *buffer)
+static BitmapChunk pick_members(BitmapChunk members, const uint64 *bits, Size at,
+                                ChunkBuffer *buffer)
 {
     const uint16 *values = members.data;
     int count = 0;
@@ -290,7 +297,7 @@ static Chunk pick_members(Chunk members, const uint64 *bits, Size at, ChunkBuffe
         for (; word != 0; word &= word - 1)
             buffer->values[count++] = values[first + __builtin_ctzll(word)];
     }
-    return array_chunk(buffer->values, count);
+    return chunk_of_array(buffer->values, count);
 }
 
 FlatBitmap *members_at(Bitmap *set, const FlatBitmap *positions)
@@ -309,20 +316,20 @@ FlatBitmap *members_at(Bitmap *set, const FlatBitmap *positions)
     Window window = {.key = -2};
     Walk walk;
 
-    builder_start(&builder, Max(set->stored.size, open.stored.size));
-    cursor_start(&cursor, &open);
-    for (walk_start(&walk, set); walk.cursor.key != KEY_END; walk_next(&walk)) {
+    bitmap_builder_start(&builder, Max(set->stored.size, open.stored.size));
+    bitmap_cursor_start(&cursor, &open);
+    for (walk_start(&walk, set); walk.cursor.key != CHUNK_KEY_END; walk_next(&walk)) {
         CHECK_FOR_INTERRUPTS();
-        if (window.key != id_key(walk.start)) {
-            if (cursor.key == KEY_END)
+        if (window.key != chunk_key_of(walk.start)) {
+            if (cursor.key == CHUNK_KEY_END)
                 break;
-            if (cursor.key > id_key(walk.start) + 1)
-                walk_to_position(&walk, key_base(cursor.key));
-            window_read(&window, &cursor, id_key(walk.start));
+            if (cursor.key > chunk_key_of(walk.start) + 1)
+                walk_to_position(&walk, chunk_base_id(cursor.key));
+            window_read(&window, &cursor, chunk_key_of(walk.start));
         }
-        builder_add(
-            &builder, walk.cursor.key,
-            pick_members(cursor_chunk(&walk.cursor), window.words, (uint16)walk.start, &buffer));
+        bitmap_builder_add(&builder, walk.cursor.key,
+                           pick_members(bitmap_cursor_chunk(&walk.cursor), window.words,
+                                        (uint16)walk.start, &buffer));
     }
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }

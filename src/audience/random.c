@@ -34,21 +34,22 @@ static void check_result_size(double size)
 static FlatBitmap *draw_distinct(int64 n, uint64 bound, uint64 seed)
 {
     uint64 biased_below = -bound % bound; /* Lemire's method */
-    Accumulator drawn;
+    BitmapAccumulator drawn;
     int64 draws = 0;
 
-    accumulator_init(&drawn, SET_OR, CurrentMemoryContext);
-    for (int64 missing = n; missing > 0; missing = n - flat_count(accumulator_result(&drawn)))
+    bitmap_accumulator_init(&drawn, BITMAP_OR, CurrentMemoryContext);
+    for (int64 missing = n; missing > 0;
+         missing = n - flat_count(bitmap_accumulator_result(&drawn)))
         while (missing > 0) {
             uint128 product = (uint128)draw(draws++, seed) * bound;
 
             CHECK_FOR_INTERRUPTS();
             if ((uint64)product >= biased_below) {
-                accumulator_add_id(&drawn, (int64)(product >> 64));
+                bitmap_accumulator_add_id(&drawn, (int64)(product >> 64));
                 missing--;
             }
         }
-    return accumulator_finish(&drawn);
+    return bitmap_accumulator_finish(&drawn);
 }
 
 FlatBitmap *bitmap_sample(Bitmap *set, int64 n, uint64 seed)
@@ -61,7 +62,7 @@ FlatBitmap *bitmap_sample(Bitmap *set, int64 n, uint64 seed)
 
     FlatBitmap *left_out = draw_distinct(set->count - n, set->count, seed);
 
-    return members_at(set, flat_combine(SET_ANDNOT, positions_all(set->count), left_out));
+    return members_at(set, bitmap_combine_flat(BITMAP_ANDNOT, positions_all(set->count), left_out));
 }
 
 /* A draw is cut to the bits of a double, so that the shares' bounds are exact. */
@@ -146,14 +147,15 @@ static inline int part_of(const Splitter *splitter, int64 id)
  * A counting sort by part, whose cost does not depend on how many parts there are. Returns the
  * bytes by which the parts have grown.
  */
-static Size split_chunk(Splitter splitter, int64 key, Chunk chunk)
+static Size split_chunk(Splitter splitter, int64 key, BitmapChunk chunk)
 {
     int count = chunk_read_int32(chunk, 0, splitter.members);
     int seen = 0;
     Size growth = 0;
 
     for (int i = 0; i < count; i++) {
-        int part = splitter.assigned[i] = part_of(&splitter, key_base(key) + splitter.members[i]);
+        int part = splitter.assigned[i] =
+            part_of(&splitter, chunk_base_id(key) + splitter.members[i]);
 
         if (unlikely(splitter.places[part]++ == 0))
             splitter.seen[seen++] = part;
@@ -170,10 +172,10 @@ static Size split_chunk(Splitter splitter, int64 key, Chunk chunk)
         int part = splitter.seen[i];
         int end = splitter.places[part];
         BitmapBuilder *builder = &splitter.builders[part];
-        Size before = builder_size(builder);
+        Size before = bitmap_builder_size(builder);
 
-        builder_add(builder, key, array_chunk(splitter.sorted + start, end - start));
-        growth += builder_size(builder) - before;
+        bitmap_builder_add(builder, key, chunk_of_array(splitter.sorted + start, end - start));
+        growth += bitmap_builder_size(builder) - before;
         splitter.places[part] = 0;
         start = end;
     }
@@ -199,15 +201,16 @@ void bitmap_split(Bitmap *set, const double *weights, int count, uint64 seed, Fl
     Size size = 0;
 
     for (int i = 0; i < count; i++)
-        builder_start(&splitter.builders[i], 0);
-    for (cursor_start(&cursor, set); cursor.key != KEY_END; cursor_next(&cursor)) {
+        bitmap_builder_start(&splitter.builders[i], 0);
+    for (bitmap_cursor_start(&cursor, set); cursor.key != CHUNK_KEY_END;
+         bitmap_cursor_next(&cursor)) {
         CHECK_FOR_INTERRUPTS();
-        size += split_chunk(splitter, cursor.key, cursor_chunk(&cursor));
+        size += split_chunk(splitter, cursor.key, bitmap_cursor_chunk(&cursor));
         check_result_size((double)size);
     }
     size = 0;
     for (int i = 0; i < count; i++) {
-        parts[i] = builder_finish(&splitter.builders[i]);
+        parts[i] = bitmap_builder_finish(&splitter.builders[i]);
         check_result_size((double)(size += VARSIZE(parts[i])));
     }
 }

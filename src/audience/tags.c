@@ -128,7 +128,7 @@ static Term *parse_tag(Parser *parser)
     return mention->term;
 }
 
-static Term *join(BitOp op, List *operands)
+static Term *join(BitmapOp op, List *operands)
 {
     if (list_length(operands) == 1) {
         Term *only = linitial(operands);
@@ -192,8 +192,8 @@ static Operand parse_series(Parser *parser, char symbol)
             removed = lappend(removed, operand.term);
     } while (accept_character(parser, symbol));
     if (kept == NIL)
-        return (Operand){join(SET_OR, removed), !is_or};
-    return (Operand){join(SET_ANDNOT, lcons(join(SET_AND, kept), removed)), is_or};
+        return (Operand){join(BITMAP_OR, removed), !is_or};
+    return (Operand){join(BITMAP_ANDNOT, lcons(join(BITMAP_AND, kept), removed)), is_or};
 }
 
 static int compare_mentions(const ListCell *a, const ListCell *b)

@@ -20,7 +20,7 @@ typedef struct Tag {
 
 typedef struct Term {
     List *operands; /* two or more Terms, or NIL for a tag */
-    BitOp op;       /* SET_ANDNOT takes all the others from the first */
+    BitmapOp op;    /* BITMAP_ANDNOT takes all the others from the first */
     int mentions;   /* of tags, in all */
     int tag;
 } Term;

@@ -44,7 +44,8 @@ static void count_by_sorting(Tally *tally, int64 key, Source **sources, int coun
     int distinct = 0;
 
     for (int i = 0; i < count; i++) {
-        int read = chunk_read(cursor_chunk(&sources[i]->cursor), 0, 0, entries + size, FEW_IN_KEY);
+        int read =
+            chunk_read(bitmap_cursor_chunk(&sources[i]->cursor), 0, 0, entries + size, FEW_IN_KEY);
 
         for (; read > 0; read--, size++)
             entries[size] = entries[size] * TALLY_MAX_LEVELS + sources[i]->level;
@@ -71,7 +72,7 @@ static void count_by_sorting(Tally *tally, int64 key, Source **sources, int coun
             chosen_count +=
                 tally->wants_counts ? (int)(counts[i] >> level & 1) : counts[i] == tally->goal;
         }
-        builder_add(&tally->builders[level], key, array_chunk(chosen, chosen_count));
+        bitmap_builder_add(&tally->builders[level], key, chunk_of_array(chosen, chosen_count));
     }
 }
 
@@ -83,7 +84,7 @@ static inline uint64 *plane_at(Tally *tally, int level)
 }
 
 /* A half adder; `carry` may be `addend`. Returns whether anything is carried. */
-CPU_CLONED(bool, add_plane, (uint64 *restrict plane, const Word *addend, uint64 *carry),
+CPU_CLONED(bool, add_plane, (uint64 *restrict plane, const BitsetWord *addend, uint64 *carry),
            (plane, addend, carry))
 {
     uint64 any = 0;
@@ -99,7 +100,7 @@ CPU_CLONED(bool, add_plane, (uint64 *restrict plane, const Word *addend, uint64 
 }
 
 /* Adds a level at a time, and keeps the members that carry, with no branch to mispredict. */
-CPU_CLONED(void, add_members, (Tally * tally, Chunk array, int level), (tally, array, level))
+CPU_CLONED(void, add_members, (Tally * tally, BitmapChunk array, int level), (tally, array, level))
 {
     uint16 carried[FEW_IN_CHUNK];
 
@@ -116,13 +117,13 @@ CPU_CLONED(void, add_members, (Tally * tally, Chunk array, int level), (tally, a
             carried[count] = member;
             count += word >> (member % 64) & 1;
         }
-        array = array_chunk(carried, (int)count);
+        array = chunk_of_array(carried, (int)count);
     }
     if (array.units > 0)
-        words_apply(plane_at(tally, level), SET_OR, array);
+        chunk_words_apply(plane_at(tally, level), BITMAP_OR, array);
 }
 
-static void add_chunk(Tally *tally, Chunk chunk, int level)
+static void add_chunk(Tally *tally, BitmapChunk chunk, int level)
 {
     Plane carry;
 
@@ -132,12 +133,12 @@ static void add_chunk(Tally *tally, Chunk chunk, int level)
     }
     if (chunk.kind != CHUNK_BITSET && level < tally->top) {
         chunk_to_words(chunk, carry);
-        chunk = bitset_chunk(carry);
+        chunk = chunk_of_bitset(carry);
     }
-    for (; level < tally->top; level++, chunk = bitset_chunk(carry))
+    for (; level < tally->top; level++, chunk = chunk_of_bitset(carry))
         if (!add_plane(plane_at(tally, level), chunk.data, carry))
             return;
-    words_apply(plane_at(tally, level), SET_OR, chunk);
+    chunk_words_apply(plane_at(tally, level), BITMAP_OR, chunk);
 }
 
 static void count_by_planes(Tally *tally, int64 key, Source **sources, int count)
@@ -146,10 +147,10 @@ static void count_by_planes(Tally *tally, int64 key, Source **sources, int count
         tally->planes = palloc((tally->top + 1) * sizeof(Plane));
     tally->used = 0;
     for (int i = 0; i < count; i++)
-        add_chunk(tally, cursor_chunk(&sources[i]->cursor), sources[i]->level);
+        add_chunk(tally, bitmap_cursor_chunk(&sources[i]->cursor), sources[i]->level);
     if (tally->wants_counts) {
         for (int level = 0; level < tally->used; level++)
-            builder_add(&tally->builders[level], key, bitset_chunk(tally->planes[level]));
+            bitmap_builder_add(&tally->builders[level], key, chunk_of_bitset(tally->planes[level]));
         return;
     }
 
@@ -158,9 +159,9 @@ static void count_by_planes(Tally *tally, int64 key, Source **sources, int count
     uint64 *reached = plane_at(tally, level);
 
     while (++level <= tally->top)
-        words_apply(reached, tally->goal >> level & 1 ? SET_AND : SET_OR,
-                    bitset_chunk(plane_at(tally, level)));
-    builder_add(tally->builders, key, bitset_chunk(reached));
+        chunk_words_apply(reached, tally->goal >> level & 1 ? BITMAP_AND : BITMAP_OR,
+                          chunk_of_bitset(plane_at(tally, level)));
+    bitmap_builder_add(tally->builders, key, chunk_of_bitset(reached));
 }
 
 static void count_key(Tally *tally, int64 key, Source **sources, int count)
@@ -173,12 +174,12 @@ static void count_key(Tally *tally, int64 key, Source **sources, int count)
     if (!tally->wants_counts && most < tally->goal)
         return;
     if (count == 1) {
-        builder_add(&tally->builders[tally->wants_counts ? sources[0]->level : 0], key,
-                    cursor_chunk(&sources[0]->cursor));
+        bitmap_builder_add(&tally->builders[tally->wants_counts ? sources[0]->level : 0], key,
+                           bitmap_cursor_chunk(&sources[0]->cursor));
         return;
     }
     for (int i = 0; i < count && members <= FEW_IN_KEY; i++)
-        members += chunk_count(cursor_chunk(&sources[i]->cursor));
+        members += chunk_count(bitmap_cursor_chunk(&sources[i]->cursor));
     (members <= FEW_IN_KEY ? count_by_sorting : count_by_planes)(tally, key, sources, count);
 }
 
@@ -206,15 +207,15 @@ static void run(TallyInput *inputs, int count, int64 goal, bool wants_counts, Fl
 
     for (int i = 0; i < count; i++) {
         sources[i].level = inputs[i].level;
-        cursor_start(&sources[i].cursor, &inputs[i].set);
-        if (sources[i].cursor.key != KEY_END)
+        bitmap_cursor_start(&sources[i].cursor, &inputs[i].set);
+        if (sources[i].cursor.key != CHUNK_KEY_END)
             binaryheap_add_unordered(heap, PointerGetDatum(&sources[i]));
         largest = Max(largest, inputs[i].set.stored.size);
     }
     binaryheap_build(heap);
     tally.builders = palloc(result_count * sizeof(BitmapBuilder));
     for (int i = 0; i < result_count; i++)
-        builder_start(&tally.builders[i], largest);
+        bitmap_builder_start(&tally.builders[i], largest);
     while (!binaryheap_empty(heap)) {
         int64 key = as_source(binaryheap_first(heap))->cursor.key;
         int found = 0;
@@ -224,13 +225,13 @@ static void run(TallyInput *inputs, int count, int64 goal, bool wants_counts, Fl
             at_key[found++] = as_source(binaryheap_remove_first(heap));
         count_key(&tally, key, at_key, found);
         for (int i = 0; i < found; i++) {
-            cursor_next(&at_key[i]->cursor);
-            if (at_key[i]->cursor.key != KEY_END)
+            bitmap_cursor_next(&at_key[i]->cursor);
+            if (at_key[i]->cursor.key != CHUNK_KEY_END)
                 binaryheap_add(heap, PointerGetDatum(at_key[i]));
         }
     }
     for (int i = 0; i < result_count; i++)
-        results[i] = builder_finish(&tally.builders[i]);
+        results[i] = bitmap_builder_finish(&tally.builders[i]);
 }
 
 void tally_count(TallyInput *inputs, int count, int64 goal, FlatBitmap **levels)

@@ -75,7 +75,7 @@ static void *merge(void *totals, const void *first, const void *second)
         bsi_reader_start(&sides[side].reader, &sides[side].map);
     }
 
-    FlatBitmap *ids = bitmap_combine(SET_OR, bsi_ids(a->map), bsi_ids(b->map));
+    FlatBitmap *ids = bitmap_combine(BITMAP_OR, bsi_ids(a->map), bsi_ids(b->map));
 
     bsi_writer_start(&writer);
     while (bsi_reader_has(a, &i) && bsi_reader_has(b, &j)) {
@@ -161,7 +161,7 @@ static void flush_pairs(Totals *totals)
     if (distinct > 0)
         bsi_write(&writer, sum);
 
-    FlatBitmap *ids = bitmap_from_ids(order, distinct, SET_OR);
+    FlatBitmap *ids = bitmap_from_ids(order, distinct, BITMAP_OR);
 
     totals->count = 0;
     pfree(order);

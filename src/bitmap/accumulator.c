@@ -28,7 +28,7 @@
 typedef struct KeyBitset {
     int64 key;
     uint64 *words;
-    uint16 full_words; /* with SET_OR, at least this many at its start are all ones */
+    uint16 full_words; /* with BITMAP_OR, at least this many at its start are all ones */
     char status;
 } KeyBitset;
 
@@ -45,7 +45,7 @@ typedef struct KeyBitset {
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-void accumulator_init(Accumulator *accumulator, BitOp op, MemoryContext context)
+void bitmap_accumulator_init(BitmapAccumulator *accumulator, BitmapOp op, MemoryContext context)
 {
     accumulator->context = context;
     accumulator->ids = accumulator->first_ids;
@@ -57,7 +57,7 @@ void accumulator_init(Accumulator *accumulator, BitOp op, MemoryContext context)
     accumulator->seen = 0;
 }
 
-static Size stack_size(const Accumulator *accumulator)
+static Size stack_size(const BitmapAccumulator *accumulator)
 {
     return accumulator->stack == NIL ? 0 : VARSIZE(linitial(accumulator->stack));
 }
@@ -69,19 +69,19 @@ static int64 weigh(const void *set)
 
 static void *merge(void *accumulator, const void *earlier, const void *later)
 {
-    return flat_combine(((Accumulator *)accumulator)->op, earlier, later);
+    return bitmap_combine_flat(((BitmapAccumulator *)accumulator)->op, earlier, later);
 }
 
 static const PileMethods stack_methods = {weigh, merge};
 
-static void push_built(Accumulator *accumulator, BitmapBuilder *builder)
+static void push_built(BitmapAccumulator *accumulator, BitmapBuilder *builder)
 {
     if (builder->chunks > 0)
-        pile_add(&accumulator->stack, &stack_methods, accumulator, builder_finish(builder));
+        pile_add(&accumulator->stack, &stack_methods, accumulator, bitmap_builder_finish(builder));
 }
 
 /* Moves the bitsets into the stack, which becomes a single set. */
-static void merge_bitsets(Accumulator *accumulator)
+static void merge_bitsets(BitmapAccumulator *accumulator)
 {
     bitsets_hash *bitsets = accumulator->bitsets;
     int64 *keys = palloc((bitsets->members + 1) * sizeof(int64));
@@ -92,7 +92,7 @@ static void merge_bitsets(Accumulator *accumulator)
     for (KeyBitset *entry; (entry = bitsets_iterate(bitsets, &iterator)) != NULL;)
         keys[count++] = entry->key;
     ids_sort(keys, count);
-    keys[count] = KEY_END;
+    keys[count] = CHUNK_KEY_END;
     pile_collapse(&accumulator->stack, &stack_methods, accumulator);
 
     FlatBitmap *flat = accumulator->stack == NIL ? bitmap_empty() : pile_take(&accumulator->stack);
@@ -101,36 +101,36 @@ static void merge_bitsets(Accumulator *accumulator)
     BitmapBuilder builder;
 
     bitmap_open_flat(&rest, flat);
-    cursor_start(&cursor, &rest);
-    builder_start(&builder, VARSIZE(flat) + count * CHUNK_BYTES);
+    bitmap_cursor_start(&cursor, &rest);
+    bitmap_builder_start(&builder, VARSIZE(flat) + count * CHUNK_BYTES);
     for (Size i = 0;; i++) {
-        for (; cursor.key < keys[i]; cursor_next(&cursor))
-            builder_add(&builder, cursor.key, cursor_chunk(&cursor));
+        for (; cursor.key < keys[i]; bitmap_cursor_next(&cursor))
+            bitmap_builder_add(&builder, cursor.key, bitmap_cursor_chunk(&cursor));
         if (i == count)
             break;
 
         uint64 *words = bitsets_lookup(bitsets, keys[i])->words;
 
         if (cursor.key == keys[i]) {
-            words_apply(words, accumulator->op, cursor_chunk(&cursor));
-            cursor_next(&cursor);
+            chunk_words_apply(words, accumulator->op, bitmap_cursor_chunk(&cursor));
+            bitmap_cursor_next(&cursor);
         }
-        builder_add(&builder, keys[i], bitset_chunk(words));
+        bitmap_builder_add(&builder, keys[i], chunk_of_bitset(words));
         pfree(words);
     }
     pfree(flat);
     pfree(keys);
     bitsets_destroy(bitsets);
     accumulator->bitsets = NULL;
-    accumulator->stack = list_make1(builder_finish(&builder));
+    accumulator->stack = list_make1(bitmap_builder_finish(&builder));
 }
 
-static inline KeyBitset *find_bitset(const Accumulator *accumulator, int64 key)
+static inline KeyBitset *find_bitset(const BitmapAccumulator *accumulator, int64 key)
 {
     return accumulator->bitsets ? bitsets_lookup(accumulator->bitsets, key) : NULL;
 }
 
-static bool deserves_bitset(const Accumulator *accumulator, Chunk chunk)
+static bool deserves_bitset(const BitmapAccumulator *accumulator, BitmapChunk chunk)
 {
     return chunk.units * GROWTH >= CHUNK_BITSET_UNITS ||
            (chunk.units > FEW_MEMBERS && accumulator->seen >= MANY_SEEN &&
@@ -138,18 +138,18 @@ static bool deserves_bitset(const Accumulator *accumulator, Chunk chunk)
 }
 
 /* Folds a chunk into its key's bitset, if there is one or should be. */
-static inline bool add_to_bitset(Accumulator *accumulator, int64 key, Chunk chunk)
+static inline bool add_to_bitset(BitmapAccumulator *accumulator, int64 key, BitmapChunk chunk)
 {
     KeyBitset *entry = find_bitset(accumulator, key);
     bool found;
 
     if (entry != NULL) {
         /* The union of many sets often fills a key, and then has nothing more to gain there. */
-        while (accumulator->op == SET_OR && entry->full_words < CHUNK_WORDS &&
+        while (accumulator->op == BITMAP_OR && entry->full_words < CHUNK_WORDS &&
                entry->words[entry->full_words] == PG_UINT64_MAX)
             entry->full_words++;
         if (entry->full_words < CHUNK_WORDS)
-            words_apply(entry->words, accumulator->op, chunk);
+            chunk_words_apply(entry->words, accumulator->op, chunk);
         return true;
     }
     if (!deserves_bitset(accumulator, chunk))
@@ -167,7 +167,7 @@ static inline bool add_to_bitset(Accumulator *accumulator, int64 key, Chunk chun
 }
 
 /* Bitsets that have filled up into runs are far larger than their share of the result. */
-static void limit_bitsets(Accumulator *accumulator)
+static void limit_bitsets(BitmapAccumulator *accumulator)
 {
     Size limit = Min(GROWTH * stack_size(accumulator), MAX_EXPORT_BYTES);
 
@@ -176,13 +176,13 @@ static void limit_bitsets(Accumulator *accumulator)
         merge_bitsets(accumulator);
 }
 
-static void note_members(Accumulator *accumulator, int64 count)
+static void note_members(BitmapAccumulator *accumulator, int64 count)
 {
     accumulator->seen = Min(accumulator->seen + count, MANY_SEEN);
 }
 
 /* Sets the bits of the ids whose key has a bitset, and returns the number of the others. */
-static Size set_known_ids(const Accumulator *accumulator, int64 *ids, Size count)
+static Size set_known_ids(const BitmapAccumulator *accumulator, int64 *ids, Size count)
 {
     enum {
         BATCH = 64
@@ -198,7 +198,7 @@ static Size set_known_ids(const Accumulator *accumulator, int64 *ids, Size count
 
         CHECK_FOR_INTERRUPTS();
         for (Size end = Min(i + BATCH, count); i < end; i++) {
-            const KeyBitset *bitset = find_bitset(accumulator, id_key(ids[i]));
+            const KeyBitset *bitset = find_bitset(accumulator, chunk_key_of(ids[i]));
 
             if (bitset == NULL) {
                 ids[kept++] = ids[i];
@@ -209,12 +209,12 @@ static Size set_known_ids(const Accumulator *accumulator, int64 *ids, Size count
             bits[found++] = UINT64CONST(1) << (ids[i] & 63);
         }
         for (int j = 0; j < found; j++)
-            *words[j] = accumulator->op == SET_OR ? *words[j] | bits[j] : *words[j] ^ bits[j];
+            *words[j] = accumulator->op == BITMAP_OR ? *words[j] | bits[j] : *words[j] ^ bits[j];
     }
     return kept;
 }
 
-static void flush_ids(Accumulator *accumulator, bool more_will_come)
+static void flush_ids(BitmapAccumulator *accumulator, bool more_will_come)
 {
     int64 *ids = accumulator->ids;
     Size count = accumulator->id_count;
@@ -229,18 +229,18 @@ static void flush_ids(Accumulator *accumulator, bool more_will_come)
             count = set_known_ids(accumulator, ids, count);
         ids_sort(ids, count);
     }
-    builder_start(&builder, 0);
+    bitmap_builder_start(&builder, 0);
     for (Size at = 0, used; at < count; at += used) {
-        Chunk chunk = ids_take_chunk(ids + at, count - at, accumulator->op, &buffer, &used);
+        BitmapChunk chunk = ids_take_chunk(ids + at, count - at, accumulator->op, &buffer, &used);
 
-        if (!more_will_come || !add_to_bitset(accumulator, id_key(ids[at]), chunk))
-            builder_add(&builder, id_key(ids[at]), chunk);
+        if (!more_will_come || !add_to_bitset(accumulator, chunk_key_of(ids[at]), chunk))
+            bitmap_builder_add(&builder, chunk_key_of(ids[at]), chunk);
     }
     accumulator->id_count = 0;
     push_built(accumulator, &builder);
 }
 
-static bool buffer_may_grow(const Accumulator *accumulator)
+static bool buffer_may_grow(const BitmapAccumulator *accumulator)
 {
     Size capacity = accumulator->id_capacity;
     Size growth = capacity < SMALL_BUFFER_IDS ? 3 * GROWTH : GROWTH;
@@ -251,7 +251,7 @@ static bool buffer_may_grow(const Accumulator *accumulator)
            MemoryContextMemAllocated(accumulator->context, false) < BUFFER_ALLOWANCE;
 }
 
-void accumulator_make_room(Accumulator *accumulator)
+void bitmap_accumulator_make_room(BitmapAccumulator *accumulator)
 {
     MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
 
@@ -269,7 +269,7 @@ void accumulator_make_room(Accumulator *accumulator)
     MemoryContextSwitchTo(caller);
 }
 
-static void intersect(Accumulator *accumulator, Bitmap *set)
+static void intersect(BitmapAccumulator *accumulator, Bitmap *set)
 {
     Bitmap so_far;
 
@@ -281,47 +281,48 @@ static void intersect(Accumulator *accumulator, Bitmap *set)
     FlatBitmap *flat = linitial(accumulator->stack);
 
     bitmap_open_flat(&so_far, flat);
-    linitial(accumulator->stack) = bitmap_combine(SET_AND, &so_far, set);
+    linitial(accumulator->stack) = bitmap_combine(BITMAP_AND, &so_far, set);
     pfree(flat);
 }
 
-static void add_chunks(Accumulator *accumulator, Bitmap *set)
+static void add_chunks(BitmapAccumulator *accumulator, Bitmap *set)
 {
     BitmapBuilder builder;
     BitmapCursor cursor;
 
     note_members(accumulator, set->count);
-    builder_start(&builder, 0);
-    for (cursor_start(&cursor, set); cursor.key != KEY_END; cursor_next(&cursor)) {
+    bitmap_builder_start(&builder, 0);
+    for (bitmap_cursor_start(&cursor, set); cursor.key != CHUNK_KEY_END;
+         bitmap_cursor_next(&cursor)) {
         CHECK_FOR_INTERRUPTS();
 
-        Chunk chunk = cursor_chunk(&cursor);
+        BitmapChunk chunk = bitmap_cursor_chunk(&cursor);
         const uint16 *values = chunk.data;
 
         if (add_to_bitset(accumulator, cursor.key, chunk))
             continue;
         if (chunk.kind == CHUNK_ARRAY && chunk.units <= FEW_MEMBERS)
             for (int i = 0; i < chunk.units; i++)
-                accumulator_add_id(accumulator, key_base(cursor.key) + values[i]);
+                bitmap_accumulator_add_id(accumulator, chunk_base_id(cursor.key) + values[i]);
         else
-            builder_add(&builder, cursor.key, chunk);
+            bitmap_builder_add(&builder, cursor.key, chunk);
     }
     push_built(accumulator, &builder);
     limit_bitsets(accumulator);
 }
 
-void accumulator_add(Accumulator *accumulator, Bitmap *set)
+void bitmap_accumulator_add(BitmapAccumulator *accumulator, Bitmap *set)
 {
     MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
 
-    if (accumulator->op == SET_AND)
+    if (accumulator->op == BITMAP_AND)
         intersect(accumulator, set);
     else
         add_chunks(accumulator, set);
     MemoryContextSwitchTo(caller);
 }
 
-const FlatBitmap *accumulator_result(Accumulator *accumulator)
+const FlatBitmap *bitmap_accumulator_result(BitmapAccumulator *accumulator)
 {
     MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
 
@@ -336,17 +337,17 @@ const FlatBitmap *accumulator_result(Accumulator *accumulator)
     return linitial(accumulator->stack);
 }
 
-const FlatBitmap *accumulator_peek(Accumulator *accumulator)
+const FlatBitmap *bitmap_accumulator_peek(BitmapAccumulator *accumulator)
 {
     if (accumulator->stack == NIL && accumulator->bitsets == NULL &&
         accumulator->id_count <= MIN_BUFFER_IDS)
         return bitmap_from_ids(accumulator->ids, accumulator->id_count, accumulator->op);
-    return accumulator_result(accumulator);
+    return bitmap_accumulator_result(accumulator);
 }
 
-FlatBitmap *accumulator_finish(Accumulator *accumulator)
+FlatBitmap *bitmap_accumulator_finish(BitmapAccumulator *accumulator)
 {
-    accumulator_result(accumulator);
+    bitmap_accumulator_result(accumulator);
     if (accumulator->ids != accumulator->first_ids)
         pfree(accumulator->ids);
     return pile_take(&accumulator->stack);

@@ -15,26 +15,27 @@
 #include "bitmap/bitmap.h"
 
 /* It must not be moved or copied. */
-typedef struct Accumulator {
+typedef struct BitmapAccumulator {
     MemoryContext context;
     int64 *ids;
     uint32 id_count;
     uint32 id_capacity;
     struct bitsets_hash *bitsets;
     struct List *stack;
-    BitOp op;
+    BitmapOp op;
     uint32 seen; /* members added, until there have been many */
     int64 first_ids[6];
-} Accumulator;
+} BitmapAccumulator;
 
-extern void accumulator_init(Accumulator *accumulator, BitOp op, MemoryContext context);
-extern void accumulator_make_room(Accumulator *accumulator);
+extern void bitmap_accumulator_init(BitmapAccumulator *accumulator, BitmapOp op,
+                                    MemoryContext context);
+extern void bitmap_accumulator_make_room(BitmapAccumulator *accumulator);
 
-/* Not for SET_AND. */
-static inline void accumulator_add_id(Accumulator *accumulator, int64 id)
+/* Not for BITMAP_AND. */
+static inline void bitmap_accumulator_add_id(BitmapAccumulator *accumulator, int64 id)
 {
     if (unlikely(accumulator->id_count == accumulator->id_capacity))
-        accumulator_make_room(accumulator);
+        bitmap_accumulator_make_room(accumulator);
 
     int64 *slot = &accumulator->ids[accumulator->id_count++];
 
@@ -43,15 +44,15 @@ static inline void accumulator_add_id(Accumulator *accumulator, int64 id)
 }
 
 /* Keeps no pointer into the set. */
-extern void accumulator_add(Accumulator *accumulator, Bitmap *set);
+extern void bitmap_accumulator_add(BitmapAccumulator *accumulator, Bitmap *set);
 
 /* The set so far, `{}` if nothing was added. It stays valid until more is added. */
-extern const FlatBitmap *accumulator_result(Accumulator *accumulator);
+extern const FlatBitmap *bitmap_accumulator_result(BitmapAccumulator *accumulator);
 
 /* The same, but a tiny set is made in the current context, so that many groups keep no results. */
-extern const FlatBitmap *accumulator_peek(Accumulator *accumulator);
+extern const FlatBitmap *bitmap_accumulator_peek(BitmapAccumulator *accumulator);
 
 /* The same, for the caller to keep. Frees the rest. */
-extern FlatBitmap *accumulator_finish(Accumulator *accumulator);
+extern FlatBitmap *bitmap_accumulator_finish(BitmapAccumulator *accumulator);
 
 #endif

@@ -9,28 +9,28 @@
 
 typedef struct State {
     ExpandedBitmap expanded;
-    Accumulator accumulator;
+    BitmapAccumulator accumulator;
 } State;
 
 static const FlatBitmap *state_flat(ExpandedBitmap *expanded)
 {
-    return accumulator_result(&((State *)expanded)->accumulator);
+    return bitmap_accumulator_result(&((State *)expanded)->accumulator);
 }
 
 static void add_argument(State *state, FunctionCallInfo fcinfo, int argument)
 {
     BITMAP_ARGUMENT(set, argument);
 
-    accumulator_add(&state->accumulator, &set);
+    bitmap_accumulator_add(&state->accumulator, &set);
     bitmap_close(&set);
 }
 
-static pg_noinline State *new_state(FunctionCallInfo fcinfo, BitOp op)
+static pg_noinline State *new_state(FunctionCallInfo fcinfo, BitmapOp op)
 {
     State *state = aggstate_new(fcinfo, &expanded_bitmap_methods, sizeof(State));
 
     state->expanded.flat = state_flat;
-    accumulator_init(&state->accumulator, op, state->expanded.header.eoh_context);
+    bitmap_accumulator_init(&state->accumulator, op, state->expanded.header.eoh_context);
     if (!PG_ARGISNULL(0))
         add_argument(state, fcinfo, 0);
     return state;
@@ -43,7 +43,7 @@ static inline State *current_state(FunctionCallInfo fcinfo)
     return state != NULL && state->expanded.flat == state_flat ? state : NULL;
 }
 
-static inline State *state_to_change(FunctionCallInfo fcinfo, BitOp op)
+static inline State *state_to_change(FunctionCallInfo fcinfo, BitmapOp op)
 {
     State *state = current_state(fcinfo);
 
@@ -56,18 +56,18 @@ static inline Datum unchanged_state(FunctionCallInfo fcinfo)
     return PG_GETARG_DATUM(0);
 }
 
-ID_FUNCTIONS(bitmap_agg_step, 1)
+BITMAP_ID_FUNCTIONS(bitmap_agg_step, 1)
 {
     if (PG_ARGISNULL(1))
         return unchanged_state(fcinfo);
 
-    State *state = state_to_change(fcinfo, SET_OR);
+    State *state = state_to_change(fcinfo, BITMAP_OR);
 
-    accumulator_add_id(&state->accumulator, id);
+    bitmap_accumulator_add_id(&state->accumulator, id);
     return EOHPGetRWDatum(&state->expanded.header);
 }
 
-static Datum fold_argument(FunctionCallInfo fcinfo, BitOp op)
+static Datum fold_argument(FunctionCallInfo fcinfo, BitmapOp op)
 {
     if (PG_ARGISNULL(1))
         return unchanged_state(fcinfo);
@@ -80,17 +80,17 @@ static Datum fold_argument(FunctionCallInfo fcinfo, BitOp op)
 
 PGBLOOM_FUNCTION(bitmap_or_step)
 {
-    return fold_argument(fcinfo, SET_OR);
+    return fold_argument(fcinfo, BITMAP_OR);
 }
 
 PGBLOOM_FUNCTION(bitmap_and_step)
 {
-    return fold_argument(fcinfo, SET_AND);
+    return fold_argument(fcinfo, BITMAP_AND);
 }
 
 PGBLOOM_FUNCTION(bitmap_xor_step)
 {
-    return fold_argument(fcinfo, SET_XOR);
+    return fold_argument(fcinfo, BITMAP_XOR);
 }
 
 /* bit_and declares it strict, and so gives NULL over no rows. */
@@ -100,5 +100,5 @@ PGBLOOM_FUNCTION(bitmap_agg_final)
 
     if (state == NULL)
         return PG_ARGISNULL(0) ? PointerGetDatum(bitmap_empty()) : PG_GETARG_DATUM(0);
-    PG_RETURN_POINTER(accumulator_peek(&state->accumulator));
+    PG_RETURN_POINTER(bitmap_accumulator_peek(&state->accumulator));
 }

@@ -42,18 +42,18 @@ FlatBitmap *bitmap_from_array(ArrayType *array)
         for (Size i = 0; i < count; i++)
             ids[i] = element(elements, type, i);
 
-        FlatBitmap *set = bitmap_from_ids(ids, count, SET_OR);
+        FlatBitmap *set = bitmap_from_ids(ids, count, BITMAP_OR);
 
         pfree(ids);
         return set;
     }
 
-    Accumulator ids;
+    BitmapAccumulator ids;
 
-    accumulator_init(&ids, SET_OR, CurrentMemoryContext);
+    bitmap_accumulator_init(&ids, BITMAP_OR, CurrentMemoryContext);
     for (Size i = 0; i < count; i++)
-        accumulator_add_id(&ids, element(elements, type, i));
-    return accumulator_finish(&ids);
+        bitmap_accumulator_add_id(&ids, element(elements, type, i));
+    return bitmap_accumulator_finish(&ids);
 }
 
 ArrayType *bitmap_to_array(Bitmap *set, Oid element_type)
@@ -77,17 +77,19 @@ ArrayType *bitmap_to_array(Bitmap *set, Oid element_type)
     SET_VARSIZE(array, size);
     ARR_DIMS(array)[0] = (int)set->count;
     ARR_LBOUND(array)[0] = 1;
-    reader_start(&reader, set, PG_INT64_MIN);
+    member_reader_start(&reader, set, PG_INT64_MIN);
     if (element_type == INT8OID) {
-        reader_read(&reader, (int64 *)ARR_DATA_PTR(array), set->count);
+        member_reader_read(&reader, (int64 *)ARR_DATA_PTR(array), set->count);
         return array;
     }
 
     int32 *out = (int32 *)ARR_DATA_PTR(array);
 
-    for (BitmapCursor *cursor = &reader.cursor; cursor->key != KEY_END; cursor_next(cursor)) {
+    for (BitmapCursor *cursor = &reader.cursor; cursor->key != CHUNK_KEY_END;
+         bitmap_cursor_next(cursor)) {
         CHECK_FOR_INTERRUPTS();
-        out += chunk_read_int32(cursor_chunk(cursor), (int32)key_base(cursor->key), out);
+        out +=
+            chunk_read_int32(bitmap_cursor_chunk(cursor), (int32)chunk_base_id(cursor->key), out);
     }
     return array;
 }

@@ -8,7 +8,7 @@
 
 typedef struct BitmapSlices {
     StoredWindow data;
-    StoredWindow parts[PART_COUNT];
+    StoredWindow parts[BITMAP_PART_COUNT];
 } BitmapSlices;
 
 static inline Size directory_start(const Bitmap *set)
@@ -16,14 +16,14 @@ static inline Size directory_start(const Bitmap *set)
     Size size = set->stored.size;
 
     return size - (size >= STORED_DIGEST_FROM ? STORED_DIGEST_BYTES : 0) -
-           directory_offset(set->chunks, set->buckets, PART_COUNT);
+           bitmap_directory_offset(set->chunks, set->buckets, BITMAP_PART_COUNT);
 }
 
 static inline void point_at_directory(Bitmap *set, const char *directory)
 {
 #pragma GCC unroll 4
-    for (int part = 0; part < PART_COUNT; part++)
-        set->parts[part] = directory + directory_offset(set->chunks, set->buckets, part);
+    for (int part = 0; part < BITMAP_PART_COUNT; part++)
+        set->parts[part] = directory + bitmap_directory_offset(set->chunks, set->buckets, part);
 }
 
 static inline void read_header(Bitmap *set, const FlatBitmap *flat)
@@ -59,7 +59,7 @@ void bitmap_open(Bitmap *set, Datum datum, FmgrInfo *flinfo, int argument)
 void bitmap_free_slices(Bitmap *set)
 {
     stored_window_close(&set->slices->data);
-    for (int part = 0; part < PART_COUNT; part++)
+    for (int part = 0; part < BITMAP_PART_COUNT; part++)
         stored_window_close(&set->slices->parts[part]);
     pfree(set->slices);
     set->slices = NULL;
@@ -87,16 +87,16 @@ const void *bitmap_fetch_data(Bitmap *set, Size offset, Size length)
     return fetch(set, &set->slices->data, offset, length, 0);
 }
 
-const void *bitmap_fetch_entry(Bitmap *set, DirectoryPart part, Size offset, Size length)
+const void *bitmap_fetch_entry(Bitmap *set, BitmapDirectoryPart part, Size offset, Size length)
 {
     Size start = directory_start(set);
-    Size size = directory_offset(set->chunks, set->buckets, PART_COUNT);
+    Size size = bitmap_directory_offset(set->chunks, set->buckets, BITMAP_PART_COUNT);
 
     if (size <= SMALL_DIRECTORY_BYTES) {
         point_at_directory(set, stored_read(&set->stored, &set->slices->parts[0], start, size, 0));
         return set->parts[part] + offset;
     }
-    start += directory_offset(set->chunks, set->buckets, part);
+    start += bitmap_directory_offset(set->chunks, set->buckets, part);
     return fetch(set, &set->slices->parts[part], start + offset, length, 1024);
 }
 
@@ -127,7 +127,7 @@ const ExpandedObjectMethods expanded_bitmap_methods = {expanded_size, expanded_f
             end = at;                                                                              \
     }
 
-void cursor_search(BitmapCursor *cursor, int64 key)
+void bitmap_cursor_search(BitmapCursor *cursor, int64 key)
 {
     Bitmap *set = cursor->set;
 
@@ -135,7 +135,7 @@ void cursor_search(BitmapCursor *cursor, int64 key)
         uint32 bucket = cursor->bucket + 1;
 
         BISECT(bucket, set->buckets, bitmap_bucket(set, at).high < key >> 16);
-        cursor_enter_bucket(cursor, bucket);
+        bitmap_cursor_enter_bucket(cursor, bucket);
         if (cursor->key >= key)
             return;
     }
@@ -146,53 +146,53 @@ void cursor_search(BitmapCursor *cursor, int64 key)
     uint32 end_position = Min(cursor->position + (key - cursor->key), cursor->bucket_end);
     uint32 position = cursor->position;
 
-    if (BITMAP_ENTRY(set, PART_KEYS, uint16, end_position - 1) < low_key)
+    if (BITMAP_ENTRY(set, BITMAP_PART_KEYS, uint16, end_position - 1) < low_key)
         position = end_position;
-    else if (set->parts[PART_KEYS] != NULL)
-        position += count_below((const uint16 *)set->parts[PART_KEYS] + position,
-                                (int)(end_position - position), 1, low_key);
+    else if (set->parts[BITMAP_PART_KEYS] != NULL)
+        position += chunk_count_below((const uint16 *)set->parts[BITMAP_PART_KEYS] + position,
+                                      (int)(end_position - position), 1, low_key);
     else
-        BISECT(position, end_position, BITMAP_ENTRY(set, PART_KEYS, uint16, at) < low_key);
+        BISECT(position, end_position, BITMAP_ENTRY(set, BITMAP_PART_KEYS, uint16, at) < low_key);
 
     if (position < cursor->bucket_end)
-        cursor_move_in_bucket(cursor, position);
+        bitmap_cursor_move_in_bucket(cursor, position);
     else
-        cursor_enter_bucket(cursor, cursor->bucket + 1);
+        bitmap_cursor_enter_bucket(cursor, cursor->bucket + 1);
 }
 
-void cursor_start_at(BitmapCursor *cursor, Bitmap *set, uint32 position)
+void bitmap_cursor_start_at(BitmapCursor *cursor, Bitmap *set, uint32 position)
 {
     uint32 next_bucket = 1;
 
     BISECT(next_bucket, set->buckets, bitmap_bucket(set, at).first_chunk <= position);
     cursor->set = set;
-    cursor_enter_bucket(cursor, next_bucket - 1);
-    cursor_move_in_bucket(cursor, position);
+    bitmap_cursor_enter_bucket(cursor, next_bucket - 1);
+    bitmap_cursor_move_in_bucket(cursor, position);
 }
 
-void reader_start(MemberReader *reader, Bitmap *set, int64 from)
+void member_reader_start(MemberReader *reader, Bitmap *set, int64 from)
 {
-    cursor_start(&reader->cursor, set);
-    cursor_seek(&reader->cursor, id_key(from));
-    reader->from = reader->cursor.key == id_key(from) ? (uint16)from : 0;
+    bitmap_cursor_start(&reader->cursor, set);
+    bitmap_cursor_seek(&reader->cursor, chunk_key_of(from));
+    reader->from = reader->cursor.key == chunk_key_of(from) ? (uint16)from : 0;
 }
 
-Size reader_read(MemberReader *reader, int64 *out, Size limit)
+Size member_reader_read(MemberReader *reader, int64 *out, Size limit)
 {
     BitmapCursor *cursor = &reader->cursor;
     Size count = 0;
 
-    while (count < limit && cursor->key != KEY_END) {
+    while (count < limit && cursor->key != CHUNK_KEY_END) {
         CHECK_FOR_INTERRUPTS();
 
         int wanted = (int)Min(limit - count, CHUNK_SPAN);
-        int read = chunk_read(cursor_chunk(cursor), reader->from, key_base(cursor->key),
+        int read = chunk_read(bitmap_cursor_chunk(cursor), reader->from, chunk_base_id(cursor->key),
                               out + count, wanted);
 
         count += read;
         reader->from = read == wanted ? (uint16)(out[count - 1] + 1) : 0;
         if (reader->from == 0)
-            cursor_next(cursor);
+            bitmap_cursor_next(cursor);
     }
     return count;
 }

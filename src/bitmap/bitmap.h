@@ -15,7 +15,7 @@ typedef struct Bitmap {
     int64 count; /* of members */
     uint32 chunks;
     uint32 buckets;
-    const char *parts[PART_COUNT]; /* NULL while a large directory is read by slices */
+    const char *parts[BITMAP_PART_COUNT]; /* NULL while a large directory is read by slices */
     struct BitmapSlices *slices;
     StoredValue stored;
 } Bitmap;
@@ -56,7 +56,8 @@ extern const ExpandedObjectMethods expanded_bitmap_methods;
 
 /* The directory, by the position of a chunk or bucket. */
 
-extern const void *bitmap_fetch_entry(Bitmap *set, DirectoryPart part, Size offset, Size length);
+extern const void *bitmap_fetch_entry(Bitmap *set, BitmapDirectoryPart part, Size offset,
+                                      Size length);
 extern const void *bitmap_fetch_data(Bitmap *set, Size offset, Size length);
 
 #define BITMAP_ENTRY(set, part, type, position)                                                    \
@@ -67,97 +68,100 @@ extern const void *bitmap_fetch_data(Bitmap *set, Size offset, Size length);
 
 /* The chunk at a position. Its data is valid until another chunk of the same Bitmap is asked for.
  */
-static inline Chunk bitmap_chunk(Bitmap *set, uint32 position)
+static inline BitmapChunk bitmap_chunk(Bitmap *set, uint32 position)
 {
-    uint32 start = position == 0 ? 0 : BITMAP_ENTRY(set, PART_ENDS, uint32, position - 1) >> 2;
-    uint32 entry = BITMAP_ENTRY(set, PART_ENDS, uint32, position);
+    uint32 start =
+        position == 0 ? 0 : BITMAP_ENTRY(set, BITMAP_PART_ENDS, uint32, position - 1) >> 2;
+    uint32 entry = BITMAP_ENTRY(set, BITMAP_PART_ENDS, uint32, position);
     int32 units = (int32)((entry >> 2) - start);
     Size offset = sizeof(FlatBitmap) + (Size)start * sizeof(uint16);
     const void *data = likely(set->stored.bytes != NULL)
                            ? set->stored.bytes + offset
                            : bitmap_fetch_data(set, offset, units * sizeof(uint16));
 
-    return (Chunk){data, units, entry & 3, true};
+    return (BitmapChunk){data, units, entry & 3, true};
 }
 
 /* Walks the chunks in order of their keys. */
 
-#define KEY_END PG_INT64_MAX
+#define CHUNK_KEY_END PG_INT64_MAX
 
 typedef struct BitmapCursor {
     Bitmap *set;
-    int64 key; /* of the current chunk, or KEY_END */
+    int64 key; /* of the current chunk, or CHUNK_KEY_END */
     uint32 position;
     uint32 bucket;
     uint32 bucket_end; /* the position of the next bucket's first chunk */
     int64 bucket_key;  /* the least key of this bucket */
 } BitmapCursor;
 
-static inline Bucket bitmap_bucket(Bitmap *set, uint32 bucket)
+static inline BitmapBucket bitmap_bucket(Bitmap *set, uint32 bucket)
 {
-    return BITMAP_ENTRY(set, PART_BUCKETS, Bucket, bucket);
+    return BITMAP_ENTRY(set, BITMAP_PART_BUCKETS, BitmapBucket, bucket);
 }
 
-static inline void cursor_move_in_bucket(BitmapCursor *cursor, uint32 position)
+static inline void bitmap_cursor_move_in_bucket(BitmapCursor *cursor, uint32 position)
 {
     cursor->position = position;
-    cursor->key = cursor->bucket_key + BITMAP_ENTRY(cursor->set, PART_KEYS, uint16, position);
+    cursor->key =
+        cursor->bucket_key + BITMAP_ENTRY(cursor->set, BITMAP_PART_KEYS, uint16, position);
 }
 
-static pg_attribute_always_inline void cursor_enter_bucket(BitmapCursor *cursor, uint32 bucket)
+static pg_attribute_always_inline void bitmap_cursor_enter_bucket(BitmapCursor *cursor,
+                                                                  uint32 bucket)
 {
     Bitmap *set = cursor->set;
 
     cursor->bucket = bucket;
     if (bucket >= set->buckets) {
-        cursor->key = KEY_END;
+        cursor->key = CHUNK_KEY_END;
         cursor->bucket_key = 0;
         cursor->position = cursor->bucket_end = set->chunks;
         return;
     }
 
-    Bucket entry = bitmap_bucket(set, bucket);
+    BitmapBucket entry = bitmap_bucket(set, bucket);
 
     cursor->bucket_key = (int64)entry.high * CHUNK_SPAN;
     cursor->bucket_end =
         bucket + 1 < set->buckets ? bitmap_bucket(set, bucket + 1).first_chunk : set->chunks;
-    cursor_move_in_bucket(cursor, entry.first_chunk);
+    bitmap_cursor_move_in_bucket(cursor, entry.first_chunk);
 }
 
-extern void cursor_search(BitmapCursor *cursor, int64 key);
+extern void bitmap_cursor_search(BitmapCursor *cursor, int64 key);
 
-static inline void cursor_start(BitmapCursor *cursor, Bitmap *set)
+static inline void bitmap_cursor_start(BitmapCursor *cursor, Bitmap *set)
 {
     cursor->set = set;
-    cursor_enter_bucket(cursor, 0);
+    bitmap_cursor_enter_bucket(cursor, 0);
 }
 
-static inline void cursor_next(BitmapCursor *cursor)
+static inline void bitmap_cursor_next(BitmapCursor *cursor)
 {
     if (++cursor->position < cursor->bucket_end)
-        cursor->key =
-            cursor->bucket_key + BITMAP_ENTRY(cursor->set, PART_KEYS, uint16, cursor->position);
+        cursor->key = cursor->bucket_key +
+                      BITMAP_ENTRY(cursor->set, BITMAP_PART_KEYS, uint16, cursor->position);
     else
-        cursor_enter_bucket(cursor, cursor->bucket + 1);
+        bitmap_cursor_enter_bucket(cursor, cursor->bucket + 1);
 }
 
 /* Moves forward, if need be, to the first chunk whose key is at least `key`. */
-static inline void cursor_seek(BitmapCursor *cursor, int64 key)
+static inline void bitmap_cursor_seek(BitmapCursor *cursor, int64 key)
 {
     if (cursor->key < key) {
-        cursor_next(cursor);
+        bitmap_cursor_next(cursor);
         if (cursor->key < key)
-            cursor_search(cursor, key);
+            bitmap_cursor_search(cursor, key);
     }
 }
 
-static inline Chunk cursor_chunk(BitmapCursor *cursor)
+static inline BitmapChunk bitmap_cursor_chunk(BitmapCursor *cursor)
 {
     return bitmap_chunk(cursor->set, cursor->position);
 }
 
 /* Starts a cursor at the chunk in a position, which must exist. */
-extern void cursor_start_at(BitmapCursor *cursor, Bitmap *set, uint32 position);
+extern void bitmap_cursor_start_at(BitmapCursor *cursor, Bitmap *set, uint32 position);
 
 /* Lists the members in ascending order. */
 
@@ -167,9 +171,9 @@ typedef struct MemberReader {
 } MemberReader;
 
 /* Starts at the first member >= from. */
-extern void reader_start(MemberReader *reader, Bitmap *set, int64 from);
+extern void member_reader_start(MemberReader *reader, Bitmap *set, int64 from);
 
 /* Writes the next members, and returns how many: fewer than `limit` only at the end. */
-extern Size reader_read(MemberReader *reader, int64 *out, Size limit);
+extern Size member_reader_read(MemberReader *reader, int64 *out, Size limit);
 
 #endif

@@ -19,22 +19,22 @@ static inline void check_export_size(uint64 size)
 
 void bitmap_check_run_chunks(uint64 chunks)
 {
-    check_export_size(export_size(chunks * sizeof(Run), chunks, chunks, chunks / CHUNK_SPAN));
+    check_export_size(export_size(chunks * sizeof(ChunkRun), chunks, chunks, chunks / CHUNK_SPAN));
 }
 
-static inline void part_start(BuilderPart *part, Size size)
+static inline void part_start(BitmapBuilderPart *part, Size size)
 {
     part->bytes = (char *)part->small;
     part->size = size;
     part->capacity = sizeof(part->small);
 }
 
-static inline bool part_is_allocated(const BuilderPart *part)
+static inline bool part_is_allocated(const BitmapBuilderPart *part)
 {
     return part->bytes != (const char *)part->small;
 }
 
-static pg_noinline void part_resize(BitmapBuilder *builder, BuilderPart *part, Size capacity)
+static pg_noinline void part_resize(BitmapBuilder *builder, BitmapBuilderPart *part, Size capacity)
 {
     if (part_is_allocated(part))
         part->bytes = repalloc(part->bytes, capacity);
@@ -44,7 +44,7 @@ static pg_noinline void part_resize(BitmapBuilder *builder, BuilderPart *part, S
     part->capacity = capacity;
 }
 
-static inline void *part_extend(BitmapBuilder *builder, BuilderPart *part, Size length)
+static inline void *part_extend(BitmapBuilder *builder, BitmapBuilderPart *part, Size length)
 {
     if (unlikely(part->size + length > part->capacity)) {
         Size guess = Max(2 * part->capacity, part == &builder->data ? builder->expected_size : 0);
@@ -58,7 +58,7 @@ static inline void *part_extend(BitmapBuilder *builder, BuilderPart *part, Size 
 #define APPEND(builder, part, type, value)                                                         \
     (*(type *)part_extend(builder, &(builder)->parts[part], sizeof(type)) = (value))
 
-void builder_start(BitmapBuilder *builder, Size expected_size)
+void bitmap_builder_start(BitmapBuilder *builder, Size expected_size)
 {
     builder->context = CurrentMemoryContext;
     builder->count = 0;
@@ -66,13 +66,13 @@ void builder_start(BitmapBuilder *builder, Size expected_size)
     builder->high = PG_INT64_MIN;
     builder->expected_size = expected_size;
     part_start(&builder->data, sizeof(FlatBitmap));
-    for (int part = 0; part < PART_COUNT; part++)
+    for (int part = 0; part < BITMAP_PART_COUNT; part++)
         part_start(&builder->parts[part], 0);
 }
 
 static inline uint32 bucket_count(const BitmapBuilder *builder)
 {
-    return builder->parts[PART_BUCKETS].size / sizeof(Bucket);
+    return builder->parts[BITMAP_PART_BUCKETS].size / sizeof(BitmapBucket);
 }
 
 static inline void check_size(const BitmapBuilder *builder)
@@ -81,31 +81,32 @@ static inline void check_size(const BitmapBuilder *builder)
                                   builder->run_chunks, bucket_count(builder)));
 }
 
-static pg_attribute_always_inline void append_chunk(BitmapBuilder *builder, int64 key, Chunk chunk,
-                                                    int count)
+static pg_attribute_always_inline void append_chunk(BitmapBuilder *builder, int64 key,
+                                                    BitmapChunk chunk, int count)
 {
     if (key >> 16 != builder->high) {
         builder->high = key >> 16;
-        APPEND(builder, PART_BUCKETS, Bucket, ((Bucket){(int32)builder->high, builder->chunks}));
+        APPEND(builder, BITMAP_PART_BUCKETS, BitmapBucket,
+               ((BitmapBucket){(int32)builder->high, builder->chunks}));
     }
-    if (builder->chunks % RANK_STRIDE == 0 && builder->chunks > 0) {
+    if (builder->chunks % BITMAP_RANK_STRIDE == 0 && builder->chunks > 0) {
         CHECK_FOR_INTERRUPTS();
         check_size(builder);
-        APPEND(builder, PART_RANKS, StoredRank, builder->count);
+        APPEND(builder, BITMAP_PART_RANKS, BitmapRank, builder->count);
     }
 
     chunk_copy_data(chunk, part_extend(builder, &builder->data, chunk.units * sizeof(uint16)));
 
     uint32 end = (builder->data.size - sizeof(FlatBitmap)) / sizeof(uint16);
 
-    APPEND(builder, PART_ENDS, uint32, end << 2 | chunk.kind);
-    APPEND(builder, PART_KEYS, uint16, (uint16)key);
+    APPEND(builder, BITMAP_PART_ENDS, uint32, end << 2 | chunk.kind);
+    APPEND(builder, BITMAP_PART_KEYS, uint16, (uint16)key);
     builder->chunks++;
     builder->run_chunks += chunk.kind == CHUNK_RUNS;
     builder->count += count;
 }
 
-static pg_noinline void add_any_chunk(BitmapBuilder *builder, int64 key, Chunk chunk)
+static pg_noinline void add_any_chunk(BitmapBuilder *builder, int64 key, BitmapChunk chunk)
 {
     ChunkBuffer buffer;
     int count;
@@ -115,23 +116,25 @@ static pg_noinline void add_any_chunk(BitmapBuilder *builder, int64 key, Chunk c
         append_chunk(builder, key, chunk, count);
 }
 
-void builder_add(BitmapBuilder *builder, int64 key, Chunk chunk)
+void bitmap_builder_add(BitmapBuilder *builder, int64 key, BitmapChunk chunk)
 {
     if (chunk.units == 0)
         return;
     if (chunk.kind == CHUNK_ARRAY && (chunk.canonical || chunk.units <= 2))
         append_chunk(builder, key, chunk, chunk.units);
-    else if (chunk.kind == CHUNK_RUNS && chunk.units == 2 && ((const Run *)chunk.data)->more >= 2)
-        append_chunk(builder, key, chunk, ((const Run *)chunk.data)->more + 1);
+    else if (chunk.kind == CHUNK_RUNS && chunk.units == 2 &&
+             ((const ChunkRun *)chunk.data)->more >= 2)
+        append_chunk(builder, key, chunk, ((const ChunkRun *)chunk.data)->more + 1);
     else
         add_any_chunk(builder, key, chunk);
 }
 
-FlatBitmap *builder_finish(BitmapBuilder *builder)
+FlatBitmap *bitmap_builder_finish(BitmapBuilder *builder)
 {
-    BuilderPart *data = &builder->data;
+    BitmapBuilderPart *data = &builder->data;
     Size at = INTALIGN(data->size);
-    Size size = at + directory_offset(builder->chunks, bucket_count(builder), PART_COUNT);
+    Size size =
+        at + bitmap_directory_offset(builder->chunks, bucket_count(builder), BITMAP_PART_COUNT);
 
     check_size(builder);
     /*
@@ -143,8 +146,8 @@ FlatBitmap *builder_finish(BitmapBuilder *builder)
         part_resize(builder, data, stored_sealed_size(size));
     if (at > data->size)
         *(uint16 *)(data->bytes + data->size) = 0;
-    for (int i = 0; i < PART_COUNT; i++) {
-        BuilderPart *part = &builder->parts[i];
+    for (int i = 0; i < BITMAP_PART_COUNT; i++) {
+        BitmapBuilderPart *part = &builder->parts[i];
 
         if (part_is_allocated(part)) {
             copy_interruptibly(data->bytes + at, part->bytes, part->size);
@@ -169,6 +172,6 @@ FlatBitmap *bitmap_empty(void)
 {
     BitmapBuilder builder;
 
-    builder_start(&builder, 0);
-    return builder_finish(&builder);
+    bitmap_builder_start(&builder, 0);
+    return bitmap_builder_finish(&builder);
 }

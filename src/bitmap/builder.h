@@ -11,12 +11,12 @@
 #include "bitmap/format.h"
 
 /* A growing array that starts inside the builder, so that a small set costs one allocation. */
-typedef struct BuilderPart {
+typedef struct BitmapBuilderPart {
     char *bytes;
     Size size;
     Size capacity;
     uint64 small[32];
-} BuilderPart;
+} BitmapBuilderPart;
 
 /* It must not be moved or copied. */
 typedef struct BitmapBuilder {
@@ -26,27 +26,27 @@ typedef struct BitmapBuilder {
     uint32 run_chunks;
     int64 high; /* of the last bucket */
     Size expected_size;
-    BuilderPart data; /* with room for the header */
-    BuilderPart parts[PART_COUNT];
+    BitmapBuilderPart data; /* with room for the header */
+    BitmapBuilderPart parts[BITMAP_PART_COUNT];
 } BitmapBuilder;
 
 /* expected_size is a guess at the result's size in bytes, or 0. Too large costs little. */
-extern void builder_start(BitmapBuilder *builder, Size expected_size);
+extern void bitmap_builder_start(BitmapBuilder *builder, Size expected_size);
 
 /* The chunk may be empty, of any kind, and an array or runs of any length. */
-extern void builder_add(BitmapBuilder *builder, int64 key, Chunk chunk);
+extern void bitmap_builder_add(BitmapBuilder *builder, int64 key, BitmapChunk chunk);
 
 /* The bytes written so far. */
-static inline Size builder_size(const BitmapBuilder *builder)
+static inline Size bitmap_builder_size(const BitmapBuilder *builder)
 {
     Size size = builder->data.size;
 
-    for (int part = 0; part < PART_COUNT; part++)
+    for (int part = 0; part < BITMAP_PART_COUNT; part++)
         size += builder->parts[part].size;
     return size;
 }
 
-extern FlatBitmap *builder_finish(BitmapBuilder *builder);
+extern FlatBitmap *bitmap_builder_finish(BitmapBuilder *builder);
 
 extern FlatBitmap *bitmap_empty(void);
 

@@ -13,7 +13,7 @@
  * Defines name_int2, name_int4 and name_int8, whose argument `argument` is an id of that width, and
  * starts the body that they share. It sees `fcinfo`, and `id`, which is garbage if that is NULL.
  */
-#define ID_FUNCTIONS(name, argument)                                                               \
+#define BITMAP_ID_FUNCTIONS(name, argument)                                                        \
     static pg_attribute_always_inline Datum name##_body(FunctionCallInfo fcinfo, int64 id);        \
     PGBLOOM_FUNCTION(name##_int2)                                                                  \
     {                                                                                              \

@@ -135,15 +135,15 @@ PGBLOOM_FUNCTION(bitmap_from_varbit)
     uint64 words[CHUNK_WORDS];
     BitmapBuilder builder;
 
-    builder_start(&builder, 0);
+    bitmap_builder_start(&builder, 0);
     for (Size at = 0; at < size; at += CHUNK_BYTES) {
         CHECK_FOR_INTERRUPTS();
         memset(words, 0, CHUNK_BYTES);
         memcpy(words, VARBITS(bits) + at, Min(size - at, CHUNK_BYTES));
         reverse_each_byte(words);
-        builder_add(&builder, (int64)(at / CHUNK_BYTES), bitset_chunk(words));
+        bitmap_builder_add(&builder, (int64)(at / CHUNK_BYTES), chunk_of_bitset(words));
     }
-    PG_RETURN_POINTER(builder_finish(&builder));
+    PG_RETURN_POINTER(bitmap_builder_finish(&builder));
 }
 
 PGBLOOM_FUNCTION(bitmap_to_varbit)
@@ -164,14 +164,14 @@ PGBLOOM_FUNCTION(bitmap_to_varbit)
 
     SET_VARSIZE(bits, VARBITTOTALLEN(last + 1));
     VARBITLEN(bits) = (int32)last + 1;
-    cursor_start(&cursor, &set);
+    bitmap_cursor_start(&cursor, &set);
     for (Size at = 0, size = VARBITBYTES(bits); at < size; at += CHUNK_BYTES) {
         CHECK_FOR_INTERRUPTS();
         if (cursor.key == (int64)(at / CHUNK_BYTES)) {
-            chunk_to_words(cursor_chunk(&cursor), words);
+            chunk_to_words(bitmap_cursor_chunk(&cursor), words);
             reverse_each_byte(words);
             memcpy(VARBITS(bits) + at, words, Min(size - at, CHUNK_BYTES));
-            cursor_next(&cursor);
+            bitmap_cursor_next(&cursor);
         } else
             memset(VARBITS(bits) + at, 0, CHUNK_BYTES);
     }

@@ -3,15 +3,15 @@
 
 #include "base/cpu.h"
 
-int chunk_count_packed(Chunk chunk)
+int chunk_count_packed(BitmapChunk chunk)
 {
     if (chunk.kind == CHUNK_BITSET) {
-        bitset_container_t bitset = bitset_container(chunk.data);
+        bitset_container_t bitset = chunk_as_bitset_container(chunk.data);
 
         return croaring.bitset_container_compute_cardinality(&bitset);
     }
 
-    const Run *runs = chunk.data;
+    const ChunkRun *runs = chunk.data;
     int count = 0;
 
     for (int i = 0; i < chunk.units / 2; i++)
@@ -19,7 +19,7 @@ int chunk_count_packed(Chunk chunk)
     return count;
 }
 
-CPU_CLONED(int, bitset_rank, (const Word *words, uint16 low), (words, low))
+CPU_CLONED(int, bitset_rank, (const BitsetWord *words, uint16 low), (words, low))
 {
     int count = __builtin_popcountll(words[low / 64] << (63 - low % 64));
 
@@ -28,22 +28,22 @@ CPU_CLONED(int, bitset_rank, (const Word *words, uint16 low), (words, low))
     return count;
 }
 
-int chunk_rank(Chunk chunk, uint16 low)
+int chunk_rank(BitmapChunk chunk, uint16 low)
 {
     if (chunk.kind == CHUNK_ARRAY)
-        return count_below(chunk.data, chunk.units, 1, low + 1);
+        return chunk_count_below(chunk.data, chunk.units, 1, low + 1);
     if (chunk.kind == CHUNK_BITSET)
         return bitset_rank(chunk.data, low);
 
-    const Run *runs = chunk.data;
+    const ChunkRun *runs = chunk.data;
     int count = 0;
 
     for (int i = 0; i < chunk.units / 2 && runs[i].first <= low; i++)
-        count += Min(run_last(runs[i]), low) - runs[i].first + 1;
+        count += Min(chunk_run_last(runs[i]), low) - runs[i].first + 1;
     return count;
 }
 
-CPU_CLONED(int, bitset_select, (const Word *words, int position), (words, position))
+CPU_CLONED(int, bitset_select, (const BitsetWord *words, int position), (words, position))
 {
     int i = 0;
 
@@ -57,21 +57,21 @@ CPU_CLONED(int, bitset_select, (const Word *words, int position), (words, positi
     return 64 * i + __builtin_ctzll(word);
 }
 
-uint16 chunk_select(Chunk chunk, int position)
+uint16 chunk_select(BitmapChunk chunk, int position)
 {
     if (chunk.kind == CHUNK_ARRAY)
         return ((const uint16 *)chunk.data)[position];
     if (chunk.kind == CHUNK_BITSET)
         return bitset_select(chunk.data, position);
 
-    const Run *run = chunk.data;
+    const ChunkRun *run = chunk.data;
 
     for (; run->more < position; run++)
         position -= run->more + 1;
     return run->first + position;
 }
 
-CPU_CLONED(int, bitset_read, (const Word *words, int from, int64 base, int64 *out, int limit),
+CPU_CLONED(int, bitset_read, (const BitsetWord *words, int from, int64 base, int64 *out, int limit),
            (words, from, base, out, limit))
 {
     uint64 mask = PG_UINT64_MAX << (from % 64);
@@ -83,7 +83,7 @@ CPU_CLONED(int, bitset_read, (const Word *words, int from, int64 base, int64 *ou
     return count;
 }
 
-int chunk_read(Chunk chunk, int from, int64 base, int64 *out, int limit)
+int chunk_read(BitmapChunk chunk, int from, int64 base, int64 *out, int limit)
 {
     const uint16 *values = chunk.data;
     int count = 0;
@@ -91,18 +91,19 @@ int chunk_read(Chunk chunk, int from, int64 base, int64 *out, int limit)
     if (chunk.kind == CHUNK_BITSET)
         return bitset_read(chunk.data, from, base, out, limit);
     if (chunk.kind == CHUNK_ARRAY) {
-        int first = from == 0 ? 0 : count_below(values, chunk.units, 1, from);
+        int first = from == 0 ? 0 : chunk_count_below(values, chunk.units, 1, from);
 
         for (limit = Min(limit, chunk.units - first); count < limit; count++)
             out[count] = base + values[first + count];
         return count;
     }
 
-    const Run *runs = chunk.data;
-    int started = count_below(values, chunk.units / 2, 2, from);
+    const ChunkRun *runs = chunk.data;
+    int started = chunk_count_below(values, chunk.units / 2, 2, from);
 
     for (int i = Max(started - 1, 0); i < chunk.units / 2 && count < limit; i++)
-        for (int low = Max(from, runs[i].first); low <= run_last(runs[i]) && count < limit; low++)
+        for (int low = Max(from, runs[i].first); low <= chunk_run_last(runs[i]) && count < limit;
+             low++)
             out[count++] = base + low;
     return count;
 }
@@ -120,24 +121,24 @@ CPU_CLONED(void, widen, (const uint16 *restrict values, int count, int32 base, i
         out[i] = base + values[i];
 }
 
-int chunk_read_int32(Chunk chunk, int32 base, int32 *out)
+int chunk_read_int32(BitmapChunk chunk, int32 base, int32 *out)
 {
     if (chunk.kind == CHUNK_ARRAY) {
         widen(chunk.data, chunk.units, base, out);
         return chunk.units;
     }
     if (chunk.kind == CHUNK_BITSET) {
-        bitset_container_t bitset = bitset_container(chunk.data);
+        bitset_container_t bitset = chunk_as_bitset_container(chunk.data);
 
         bitset.cardinality = chunk_count(chunk);
         return croaring.bitset_container_to_uint32_array((uint32 *)out, &bitset, (uint32)base);
     }
 
-    const Run *runs = chunk.data;
+    const ChunkRun *runs = chunk.data;
     int count = 0;
 
     for (int i = 0; i < chunk.units / 2; i++)
-        for (int low = runs[i].first, last = run_last(runs[i]); low <= last; low++)
+        for (int low = runs[i].first, last = chunk_run_last(runs[i]); low <= last; low++)
             out[count++] = base + low;
     return count;
 }

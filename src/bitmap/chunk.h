@@ -1,6 +1,7 @@
 /*
  * A chunk is a Roaring container: the low 16 bits of the members that share their other 48 bits,
- * which are its key. A Chunk only points at memory: into a stored value, or into a ChunkBuffer.
+ * which are its key. A BitmapChunk only points at memory: into a stored value, or into a
+ * ChunkBuffer.
  */
 #ifndef PGBLOOM_CHUNK_H
 #define PGBLOOM_CHUNK_H
@@ -17,59 +18,59 @@
 typedef enum ChunkKind {
     CHUNK_ARRAY,  /* ascending uint16s */
     CHUNK_BITSET, /* CHUNK_WORDS words */
-    CHUNK_RUNS,   /* ascending Runs that do not touch */
+    CHUNK_RUNS,   /* ascending ChunkRuns that do not touch */
 } ChunkKind;
 
-typedef enum BitOp {
-    SET_AND,
-    SET_OR,
-    SET_XOR,
-    SET_ANDNOT,
-} BitOp;
+typedef enum BitmapOp {
+    BITMAP_AND,
+    BITMAP_OR,
+    BITMAP_XOR,
+    BITMAP_ANDNOT,
+} BitmapOp;
 
-typedef struct Run {
+typedef struct ChunkRun {
     uint16 first;
     uint16 more; /* its length, less one */
-} Run;
+} ChunkRun;
 
 /* A stored bitset is aligned only to two bytes. */
-typedef uint64 Word __attribute__((aligned(2)));
+typedef uint64 BitsetWord __attribute__((aligned(2)));
 
 /*
  * No chunk is larger than a bitset, except on its way into chunk_canonical. One with no units is
  * empty; a bitset that is not canonical may be empty too.
  */
-typedef struct Chunk {
+typedef struct BitmapChunk {
     const void *data;
     int32 units; /* the size of data, in uint16s */
     uint8 kind;
     bool canonical; /* known to be non-empty and of the smallest kind */
-} Chunk;
+} BitmapChunk;
 
 /* The slack is for vector stores that run past the end of a result. */
 typedef union ChunkBuffer {
     uint64 words[CHUNK_WORDS + 16];
     uint16 values[4 * (CHUNK_WORDS + 16)];
-    Run runs[2 * (CHUNK_WORDS + 16)];
+    ChunkRun runs[2 * (CHUNK_WORDS + 16)];
 } ChunkBuffer;
 
-static inline Chunk array_chunk(const uint16 *values, int count)
+static inline BitmapChunk chunk_of_array(const uint16 *values, int count)
 {
-    return (Chunk){values, count, CHUNK_ARRAY, false};
+    return (BitmapChunk){values, count, CHUNK_ARRAY, false};
 }
 
-static inline Chunk bitset_chunk(const Word *words)
+static inline BitmapChunk chunk_of_bitset(const BitsetWord *words)
 {
-    return (Chunk){words, CHUNK_BITSET_UNITS, CHUNK_BITSET, false};
+    return (BitmapChunk){words, CHUNK_BITSET_UNITS, CHUNK_BITSET, false};
 }
 
-static inline Chunk runs_chunk(const Run *runs, int count)
+static inline BitmapChunk chunk_of_runs(const ChunkRun *runs, int count)
 {
-    return (Chunk){runs, 2 * count, CHUNK_RUNS, false};
+    return (BitmapChunk){runs, 2 * count, CHUNK_RUNS, false};
 }
 
 /* Sparse sets are mostly chunks of one or two members, which a call to memcpy would dwarf. */
-static inline void chunk_copy_data(Chunk chunk, void *to)
+static inline void chunk_copy_data(BitmapChunk chunk, void *to)
 {
     Size size = chunk.units * sizeof(uint16);
 
@@ -81,29 +82,29 @@ static inline void chunk_copy_data(Chunk chunk, void *to)
     }
 }
 
-static inline int run_last(Run run)
+static inline int chunk_run_last(ChunkRun run)
 {
     return run.first + run.more;
 }
 
-static inline bool words_test(const Word *words, uint16 low)
+static inline bool chunk_words_test(const BitsetWord *words, uint16 low)
 {
     return (words[low / 64] >> (low % 64)) & 1;
 }
 
-static inline int64 id_key(int64 id)
+static inline int64 chunk_key_of(int64 id)
 {
     return id >> 16;
 }
 
 /* The least id that has this key. */
-static inline int64 key_base(int64 key)
+static inline int64 chunk_base_id(int64 key)
 {
     return key * CHUNK_SPAN;
 }
 
 /* How many of `count` ascending uint16s, `stride` apart, are below `target`. It has no branches. */
-static inline int count_below(const uint16 *values, int count, int stride, int target)
+static inline int chunk_count_below(const uint16 *values, int count, int stride, int target)
 {
     Size at = 0;
 
@@ -118,7 +119,7 @@ static inline int count_below(const uint16 *values, int count, int stride, int t
     return (int)at + (values[at * stride] < target);
 }
 
-static inline bool array_contains(const uint16 *values, int count, uint16 low)
+static inline bool chunk_array_contains(const uint16 *values, int count, uint16 low)
 {
     enum {
         WINDOW = 48
@@ -140,68 +141,68 @@ static inline bool array_contains(const uint16 *values, int count, uint16 low)
             return found;
     }
 
-    int at = count_below(values, count, 1, low + 1);
+    int at = chunk_count_below(values, count, 1, low + 1);
 
     return values[at - (at > 0)] == low;
 }
 
 /* The chunk must have units. */
-static inline bool chunk_contains(Chunk chunk, uint16 low)
+static inline bool chunk_contains(BitmapChunk chunk, uint16 low)
 {
     const uint16 *values = chunk.data;
 
     if (chunk.kind == CHUNK_BITSET)
-        return words_test(chunk.data, low);
+        return chunk_words_test(chunk.data, low);
     if (chunk.kind == CHUNK_ARRAY)
-        return array_contains(values, chunk.units, low);
+        return chunk_array_contains(values, chunk.units, low);
 
-    int started = count_below(values, chunk.units / 2, 2, low + 1);
+    int started = chunk_count_below(values, chunk.units / 2, 2, low + 1);
 
-    return started > 0 && low <= run_last(((const Run *)chunk.data)[started - 1]);
+    return started > 0 && low <= chunk_run_last(((const ChunkRun *)chunk.data)[started - 1]);
 }
 
 /* Members and positions (chunk.c) */
 
-extern int chunk_count_packed(Chunk chunk);
+extern int chunk_count_packed(BitmapChunk chunk);
 
-static inline int chunk_count(Chunk chunk)
+static inline int chunk_count(BitmapChunk chunk)
 {
     return chunk.kind == CHUNK_ARRAY ? chunk.units : chunk_count_packed(chunk);
 }
 
 /* The number of members <= low. */
-extern int chunk_rank(Chunk chunk, uint16 low);
+extern int chunk_rank(BitmapChunk chunk, uint16 low);
 
 /* The member at a position, from 0, which must exist. */
-extern uint16 chunk_select(Chunk chunk, int position);
+extern uint16 chunk_select(BitmapChunk chunk, int position);
 
 /* Writes base + member for up to `limit` members >= from, and returns how many. */
-extern int chunk_read(Chunk chunk, int from, int64 base, int64 *out, int limit);
+extern int chunk_read(BitmapChunk chunk, int from, int64 base, int64 *out, int limit);
 
 /* Writes base + member for every member, and returns how many. */
-extern int chunk_read_int32(Chunk chunk, int32 base, int32 *out);
+extern int chunk_read_int32(BitmapChunk chunk, int32 base, int32 *out);
 
 /* Changes of kind (convert.c) */
 
 /* The one form that is stored: the smallest, with ties going to an array, and then to a bitset. */
-extern Chunk chunk_canonical(Chunk chunk, ChunkBuffer *buffer, int *count);
+extern BitmapChunk chunk_canonical(BitmapChunk chunk, ChunkBuffer *buffer, int *count);
 
 /* The runs of a chunk. `runs` needs room for them: at most CHUNK_SPAN / 2. */
-extern Chunk chunk_to_runs(Chunk chunk, Run *runs);
+extern BitmapChunk chunk_to_runs(BitmapChunk chunk, ChunkRun *runs);
 
-extern void chunk_to_words(Chunk chunk, uint64 *words);
+extern void chunk_to_words(BitmapChunk chunk, uint64 *words);
 
 /* The members plus `offset`, less those that leave the range of a chunk. */
-extern Chunk chunk_shift(Chunk chunk, int offset, ChunkBuffer *buffer);
+extern BitmapChunk chunk_shift(BitmapChunk chunk, int offset, ChunkBuffer *buffer);
 
 /* Set operations (combine.c) */
 
 /* The result may point into either operand, or into `buffer`, which they must not. */
-extern Chunk chunk_combine(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer);
+extern BitmapChunk chunk_combine(BitmapOp op, BitmapChunk a, BitmapChunk b, ChunkBuffer *buffer);
 
-extern int chunk_and_count(Chunk a, Chunk b);
+extern int chunk_and_count(BitmapChunk a, BitmapChunk b);
 
-/* words = words op chunk, in place. SET_AND takes only a bitset. */
-extern void words_apply(uint64 *words, BitOp op, Chunk chunk);
+/* words = words op chunk, in place. BITMAP_AND takes only a bitset. */
+extern void chunk_words_apply(uint64 *words, BitmapOp op, BitmapChunk chunk);
 
 #endif

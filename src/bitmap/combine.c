@@ -9,12 +9,12 @@
 /* Up to this many members in all, a plain loop is done before a vector kernel has started. */
 #define TINY_ARRAYS 32
 
-static pg_attribute_always_inline uint64 apply_mask(BitOp op, uint64 word, uint64 mask)
+static pg_attribute_always_inline uint64 apply_mask(BitmapOp op, uint64 word, uint64 mask)
 {
-    return op == SET_OR ? word | mask : op == SET_XOR ? word ^ mask : word & ~mask;
+    return op == BITMAP_OR ? word | mask : op == BITMAP_XOR ? word ^ mask : word & ~mask;
 }
 
-static pg_attribute_always_inline void apply_sparse(uint64 *words, BitOp op, Chunk chunk)
+static pg_attribute_always_inline void apply_sparse(uint64 *words, BitmapOp op, BitmapChunk chunk)
 {
     if (chunk.kind == CHUNK_ARRAY) {
         const uint16 *values = chunk.data;
@@ -35,10 +35,10 @@ static pg_attribute_always_inline void apply_sparse(uint64 *words, BitOp op, Chu
         return;
     }
 
-    const Run *runs = chunk.data;
+    const ChunkRun *runs = chunk.data;
 
     for (int i = 0; i < chunk.units / 2; i++) {
-        uint32 last = run_last(runs[i]);
+        uint32 last = chunk_run_last(runs[i]);
         uint32 at = runs[i].first / 64;
         uint64 mask = PG_UINT64_MAX << (runs[i].first % 64);
 
@@ -48,30 +48,31 @@ static pg_attribute_always_inline void apply_sparse(uint64 *words, BitOp op, Chu
     }
 }
 
-CPU_CLONED(void, words_apply_sparse, (uint64 * words, BitOp op, Chunk chunk), (words, op, chunk))
+CPU_CLONED(void, words_apply_sparse, (uint64 * words, BitmapOp op, BitmapChunk chunk),
+           (words, op, chunk))
 {
-    if (op == SET_OR)
-        apply_sparse(words, SET_OR, chunk);
-    else if (op == SET_XOR)
-        apply_sparse(words, SET_XOR, chunk);
+    if (op == BITMAP_OR)
+        apply_sparse(words, BITMAP_OR, chunk);
+    else if (op == BITMAP_XOR)
+        apply_sparse(words, BITMAP_XOR, chunk);
     else
-        apply_sparse(words, SET_ANDNOT, chunk);
+        apply_sparse(words, BITMAP_ANDNOT, chunk);
 }
 
-static Chunk combine_bitsets(BitOp op, const void *a, const void *b, uint64 *words)
+static BitmapChunk combine_bitsets(BitmapOp op, const void *a, const void *b, uint64 *words)
 {
-    bitset_container_t left = bitset_container(a);
-    bitset_container_t right = bitset_container(b);
-    bitset_container_t out = bitset_container(words);
+    bitset_container_t left = chunk_as_bitset_container(a);
+    bitset_container_t right = chunk_as_bitset_container(b);
+    bitset_container_t out = chunk_as_bitset_container(words);
 
-    (op == SET_AND   ? croaring.bitset_container_and_nocard
-     : op == SET_OR  ? croaring.bitset_container_or_nocard
-     : op == SET_XOR ? croaring.bitset_container_xor_nocard
-                     : croaring.bitset_container_andnot_nocard)(&left, &right, &out);
-    return bitset_chunk(words);
+    (op == BITMAP_AND   ? croaring.bitset_container_and_nocard
+     : op == BITMAP_OR  ? croaring.bitset_container_or_nocard
+     : op == BITMAP_XOR ? croaring.bitset_container_xor_nocard
+                        : croaring.bitset_container_andnot_nocard)(&left, &right, &out);
+    return chunk_of_bitset(words);
 }
 
-void words_apply(uint64 *words, BitOp op, Chunk chunk)
+void chunk_words_apply(uint64 *words, BitmapOp op, BitmapChunk chunk)
 {
     if (chunk.kind == CHUNK_BITSET)
         combine_bitsets(op, words, chunk.data, words);
@@ -80,7 +81,7 @@ void words_apply(uint64 *words, BitOp op, Chunk chunk)
 }
 
 /* OR, or XOR, of tiny arrays. */
-static int merge_tiny(Chunk a, Chunk b, bool keep_shared, uint16 *out)
+static int merge_tiny(BitmapChunk a, BitmapChunk b, bool keep_shared, uint16 *out)
 {
     const uint16 *left = a.data;
     const uint16 *right = b.data;
@@ -106,7 +107,7 @@ static int merge_tiny(Chunk a, Chunk b, bool keep_shared, uint16 *out)
 
 /* AND, or AND NOT, of tiny arrays. Unlike those of a merge, its steps do not wait for each other.
  */
-static int filter_tiny(Chunk a, Chunk b, bool keep_shared, uint16 *out)
+static int filter_tiny(BitmapChunk a, BitmapChunk b, bool keep_shared, uint16 *out)
 {
     static bool marked[CHUNK_SPAN]; /* all false between calls */
     const uint16 *left = a.data;
@@ -126,40 +127,44 @@ static int filter_tiny(Chunk a, Chunk b, bool keep_shared, uint16 *out)
     return (int)count;
 }
 
-static Chunk combine_arrays(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
+static BitmapChunk combine_arrays(BitmapOp op, BitmapChunk a, BitmapChunk b, ChunkBuffer *buffer)
 {
     if (a.units + b.units <= TINY_ARRAYS)
-        return array_chunk(buffer->values, op == SET_OR || op == SET_XOR
-                                               ? merge_tiny(a, b, op == SET_OR, buffer->values)
-                                               : filter_tiny(a, b, op == SET_AND, buffer->values));
+        return chunk_of_array(buffer->values,
+                              op == BITMAP_OR || op == BITMAP_XOR
+                                  ? merge_tiny(a, b, op == BITMAP_OR, buffer->values)
+                                  : filter_tiny(a, b, op == BITMAP_AND, buffer->values));
 
-    array_container_t left = array_container(a);
-    array_container_t right = array_container(b);
-    array_container_t out = array_container(array_chunk(buffer->values, lengthof(buffer->values)));
+    array_container_t left = chunk_as_array_container(a);
+    array_container_t right = chunk_as_array_container(b);
+    array_container_t out =
+        chunk_as_array_container(chunk_of_array(buffer->values, lengthof(buffer->values)));
 
-    (op == SET_AND   ? croaring.array_container_intersection
-     : op == SET_OR  ? croaring.array_container_union
-     : op == SET_XOR ? croaring.array_container_xor
-                     : croaring.array_container_andnot)(&left, &right, &out);
-    return array_chunk(buffer->values, out.cardinality);
+    (op == BITMAP_AND   ? croaring.array_container_intersection
+     : op == BITMAP_OR  ? croaring.array_container_union
+     : op == BITMAP_XOR ? croaring.array_container_xor
+                        : croaring.array_container_andnot)(&left, &right, &out);
+    return chunk_of_array(buffer->values, out.cardinality);
 }
 
 /* Each operand is runs, or an array that is first turned into runs. */
-static Chunk combine_as_runs(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
+static BitmapChunk combine_as_runs(BitmapOp op, BitmapChunk a, BitmapChunk b, ChunkBuffer *buffer)
 {
-    Run converted[CHUNK_MAX_RUNS];
-    run_container_t left = run_container(chunk_to_runs(a, converted));
-    run_container_t right = run_container(chunk_to_runs(b, converted));
-    run_container_t out = run_container(runs_chunk(buffer->runs, lengthof(buffer->runs)));
+    ChunkRun converted[CHUNK_MAX_RUNS];
+    run_container_t left = chunk_as_run_container(chunk_to_runs(a, converted));
+    run_container_t right = chunk_as_run_container(chunk_to_runs(b, converted));
+    run_container_t out =
+        chunk_as_run_container(chunk_of_runs(buffer->runs, lengthof(buffer->runs)));
 
-    (op == SET_AND   ? croaring.run_container_intersection
-     : op == SET_OR  ? croaring.run_container_union
-     : op == SET_XOR ? croaring.run_container_xor
-                     : croaring.run_container_andnot)(&left, &right, &out);
-    return runs_chunk(buffer->runs, out.n_runs);
+    (op == BITMAP_AND   ? croaring.run_container_intersection
+     : op == BITMAP_OR  ? croaring.run_container_union
+     : op == BITMAP_XOR ? croaring.run_container_xor
+                        : croaring.run_container_andnot)(&left, &right, &out);
+    return chunk_of_runs(buffer->runs, out.n_runs);
 }
 
-CPU_CLONED(int, filter_by_words, (Chunk array, const Word *words, bool keep, uint16 *out),
+CPU_CLONED(int, filter_by_words,
+           (BitmapChunk array, const BitsetWord *words, bool keep, uint16 *out),
            (array, words, keep, out))
 {
     const uint16 *values = array.data;
@@ -169,35 +174,35 @@ CPU_CLONED(int, filter_by_words, (Chunk array, const Word *words, bool keep, uin
         uint16 low = values[i];
 
         out[count] = low;
-        count += words_test(words, low) == keep;
+        count += chunk_words_test(words, low) == keep;
     }
     return (int)count;
 }
 
-CPU_CLONED(int, count_in_words, (Chunk array, const Word *words), (array, words))
+CPU_CLONED(int, count_in_words, (BitmapChunk array, const BitsetWord *words), (array, words))
 {
     const uint16 *values = array.data;
     int count = 0;
 
 #pragma GCC unroll 4
     for (int i = 0; i < array.units; i++)
-        count += words_test(words, values[i]);
+        count += chunk_words_test(words, values[i]);
     return count;
 }
 
 /* Copies whole stretches of the array: those inside the runs, or those between them. */
-static int filter_by_few_runs(Chunk array, Chunk other, bool keep, uint16 *out)
+static int filter_by_few_runs(BitmapChunk array, BitmapChunk other, bool keep, uint16 *out)
 {
     const uint16 *values = array.data;
-    const Run *runs = other.data;
+    const ChunkRun *runs = other.data;
     int count = 0;
 
     for (int edge = 0, at = 0; edge <= other.units; edge++) {
         bool inside = edge % 2 == 1;
         int bound = edge == other.units ? CHUNK_SPAN
-                    : inside            ? run_last(runs[edge / 2]) + 1
+                    : inside            ? chunk_run_last(runs[edge / 2]) + 1
                                         : runs[edge / 2].first;
-        int length = count_below(values + at, array.units - at, 1, bound);
+        int length = chunk_count_below(values + at, array.units - at, 1, bound);
 
         if (inside == keep) {
             memmove(out + count, values + at, length * sizeof(uint16));
@@ -209,7 +214,8 @@ static int filter_by_few_runs(Chunk array, Chunk other, bool keep, uint16 *out)
 }
 
 /* The members of an array that are in (or not in) a bitset or runs. */
-static Chunk filter_array(Chunk array, Chunk other, bool keep, ChunkBuffer *buffer)
+static BitmapChunk filter_array(BitmapChunk array, BitmapChunk other, bool keep,
+                                ChunkBuffer *buffer)
 {
     const uint16 *values = array.data;
     uint64 words[CHUNK_WORDS];
@@ -227,51 +233,51 @@ static Chunk filter_array(Chunk array, Chunk other, bool keep, ChunkBuffer *buff
             buffer->values[count] = values[i];
             count += chunk_contains(other, values[i]) == keep;
         }
-    return array_chunk(buffer->values, count);
+    return chunk_of_array(buffer->values, count);
 }
 
-static inline bool is_full(Chunk chunk)
+static inline bool is_full(BitmapChunk chunk)
 {
-    return chunk.kind == CHUNK_RUNS && ((const Run *)chunk.data)->more == CHUNK_SPAN - 1;
+    return chunk.kind == CHUNK_RUNS && ((const ChunkRun *)chunk.data)->more == CHUNK_SPAN - 1;
 }
 
 /* The gaps of an array of fewer than CHUNK_MAX_RUNS members. */
-static Chunk complement_array(Chunk array, Run *runs)
+static BitmapChunk complement_array(BitmapChunk array, ChunkRun *runs)
 {
     const uint16 *values = array.data;
     int count = 0;
     int next = 0;
 
     for (int i = 0; i < array.units; next = values[i++] + 1) {
-        runs[count] = (Run){next, values[i] - next - 1};
+        runs[count] = (ChunkRun){next, values[i] - next - 1};
         count += values[i] > next;
     }
-    runs[count] = (Run){next, CHUNK_SPAN - next - 1};
-    return runs_chunk(runs, count + (next < CHUNK_SPAN));
+    runs[count] = (ChunkRun){next, CHUNK_SPAN - next - 1};
+    return chunk_of_runs(runs, count + (next < CHUNK_SPAN));
 }
 
-static inline int most_runs(Chunk chunk)
+static inline int most_runs(BitmapChunk chunk)
 {
     return chunk.kind == CHUNK_RUNS ? chunk.units / 2 : chunk.units;
 }
 
-Chunk chunk_combine(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
+BitmapChunk chunk_combine(BitmapOp op, BitmapChunk a, BitmapChunk b, ChunkBuffer *buffer)
 {
-    bool only_shrinks = op == SET_AND || op == SET_ANDNOT;
+    bool only_shrinks = op == BITMAP_AND || op == BITMAP_ANDNOT;
 
     if (a.units == 0)
         return only_shrinks ? a : b;
     if (b.units == 0)
-        return op == SET_AND ? b : a;
+        return op == BITMAP_AND ? b : a;
     if (is_full(a) || is_full(b)) {
         /* Most chunks of a long range are. */
-        Chunk full = is_full(b) ? b : a;
-        Chunk other = is_full(b) ? a : b;
+        BitmapChunk full = is_full(b) ? b : a;
+        BitmapChunk other = is_full(b) ? a : b;
 
-        if (op == SET_AND || op == SET_OR)
-            return op == SET_AND ? other : full;
-        if (op == SET_ANDNOT && is_full(b))
-            return array_chunk(NULL, 0);
+        if (op == BITMAP_AND || op == BITMAP_OR)
+            return op == BITMAP_AND ? other : full;
+        if (op == BITMAP_ANDNOT && is_full(b))
+            return chunk_of_array(NULL, 0);
         if (other.kind == CHUNK_ARRAY && other.units < CHUNK_MAX_RUNS)
             return complement_array(other, buffer->runs);
     }
@@ -279,8 +285,8 @@ Chunk chunk_combine(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
         if (only_shrinks || a.units + b.units <= CHUNK_MAX_ARRAY)
             return combine_arrays(op, a, b, buffer);
     } else if (a.kind == CHUNK_ARRAY && only_shrinks)
-        return filter_array(a, b, op == SET_AND, buffer);
-    else if (b.kind == CHUNK_ARRAY && op == SET_AND)
+        return filter_array(a, b, op == BITMAP_AND, buffer);
+    else if (b.kind == CHUNK_ARRAY && op == BITMAP_AND)
         return filter_array(b, a, true, buffer);
     else if (a.kind == CHUNK_BITSET && b.kind == CHUNK_BITSET)
         return combine_bitsets(op, a.data, b.data, buffer->words);
@@ -290,21 +296,21 @@ Chunk chunk_combine(BitOp op, Chunk a, Chunk b, ChunkBuffer *buffer)
     uint64 other[CHUNK_WORDS];
 
     chunk_to_words(a, buffer->words);
-    if (op == SET_AND && b.kind == CHUNK_RUNS) {
+    if (op == BITMAP_AND && b.kind == CHUNK_RUNS) {
         chunk_to_words(b, other);
-        b = bitset_chunk(other);
+        b = chunk_of_bitset(other);
     }
-    words_apply(buffer->words, op, b);
-    return bitset_chunk(buffer->words);
+    chunk_words_apply(buffer->words, op, b);
+    return chunk_of_bitset(buffer->words);
 }
 
-int chunk_and_count(Chunk a, Chunk b)
+int chunk_and_count(BitmapChunk a, BitmapChunk b)
 {
     ChunkBuffer buffer;
 
     if (a.kind == CHUNK_BITSET && b.kind == CHUNK_BITSET) {
-        bitset_container_t left = bitset_container(a.data);
-        bitset_container_t right = bitset_container(b.data);
+        bitset_container_t left = chunk_as_bitset_container(a.data);
+        bitset_container_t right = chunk_as_bitset_container(b.data);
 
         return croaring.bitset_container_and_justcard(&left, &right);
     }
@@ -312,5 +318,5 @@ int chunk_and_count(Chunk a, Chunk b)
         return count_in_words(a, b.data);
     if (a.kind == CHUNK_BITSET && b.kind == CHUNK_ARRAY)
         return count_in_words(b, a.data);
-    return chunk_count(chunk_combine(SET_AND, a, b, &buffer));
+    return chunk_count(chunk_combine(BITMAP_AND, a, b, &buffer));
 }

@@ -23,7 +23,7 @@ CPU_CLONED(int, array_run_count, (const uint16 *values, int count), (values, cou
 }
 
 /* Stops counting at `enough`. */
-CPU_CLONED(int, bitset_run_count, (const Word *words, int enough), (words, enough))
+CPU_CLONED(int, bitset_run_count, (const BitsetWord *words, int enough), (words, enough))
 {
     uint64 carry = 0;
     int runs = 0;
@@ -39,7 +39,7 @@ CPU_CLONED(int, bitset_run_count, (const Word *words, int enough), (words, enoug
  * Writes `step` positions for each word whether it has them or not, which is faster than a branch
  * that cannot be predicted. The extra ones are overwritten, or land in the buffer's slack.
  */
-static pg_attribute_always_inline void extract_by(const Word *words, uint16 *out, int step)
+static pg_attribute_always_inline void extract_by(const BitsetWord *words, uint16 *out, int step)
 {
     for (int i = 0; i < CHUNK_WORDS; i++) {
         uint64 word = words[i];
@@ -54,7 +54,8 @@ static pg_attribute_always_inline void extract_by(const Word *words, uint16 *out
     }
 }
 
-CPU_CLONED(void, bitset_extract, (const Word *words, int count, uint16 *out), (words, count, out))
+CPU_CLONED(void, bitset_extract, (const BitsetWord *words, int count, uint16 *out),
+           (words, count, out))
 {
     if (count < CHUNK_WORDS / 2)
         extract_by(words, out, 2);
@@ -64,21 +65,21 @@ CPU_CLONED(void, bitset_extract, (const Word *words, int count, uint16 *out), (w
         extract_by(words, out, 7);
 }
 
-static Chunk to_array(Chunk chunk, int count, uint16 *out)
+static BitmapChunk to_array(BitmapChunk chunk, int count, uint16 *out)
 {
-    const Run *runs = chunk.data;
+    const ChunkRun *runs = chunk.data;
     uint16 *next = out;
 
     if (chunk.kind == CHUNK_BITSET)
         bitset_extract(chunk.data, count, out);
     else
         for (int i = 0; i < chunk.units / 2; i++)
-            for (int low = runs[i].first, last = run_last(runs[i]); low <= last; low++)
+            for (int low = runs[i].first, last = chunk_run_last(runs[i]); low <= last; low++)
                 *next++ = low;
-    return array_chunk(out, count);
+    return chunk_of_array(out, count);
 }
 
-CPU_CLONED(int, bitset_to_runs, (const Word *words, Run *runs), (words, runs))
+CPU_CLONED(int, bitset_to_runs, (const BitsetWord *words, ChunkRun *runs), (words, runs))
 {
     /* Where a bit differs from the one before, a run starts or has just ended. */
     uint16 *edges = (uint16 *)runs;
@@ -97,7 +98,7 @@ CPU_CLONED(int, bitset_to_runs, (const Word *words, Run *runs), (words, runs))
     return count / 2;
 }
 
-Chunk chunk_to_runs(Chunk chunk, Run *runs)
+BitmapChunk chunk_to_runs(BitmapChunk chunk, ChunkRun *runs)
 {
     const uint16 *values = chunk.data;
     int count = 0;
@@ -105,30 +106,30 @@ Chunk chunk_to_runs(Chunk chunk, Run *runs)
     if (chunk.kind == CHUNK_RUNS)
         return chunk;
     if (chunk.kind == CHUNK_BITSET)
-        return runs_chunk(runs, bitset_to_runs(chunk.data, runs));
+        return chunk_of_runs(runs, bitset_to_runs(chunk.data, runs));
     for (int first = 0, end; first < chunk.units; first = end) {
         for (end = first + 1; end < chunk.units && values[end] == values[end - 1] + 1;)
             end++;
-        runs[count++] = (Run){values[first], end - first - 1};
+        runs[count++] = (ChunkRun){values[first], end - first - 1};
     }
-    return runs_chunk(runs, count);
+    return chunk_of_runs(runs, count);
 }
 
-void chunk_to_words(Chunk chunk, uint64 *words)
+void chunk_to_words(BitmapChunk chunk, uint64 *words)
 {
     if (chunk.kind == CHUNK_BITSET)
         memcpy(words, chunk.data, CHUNK_BYTES);
     else {
         memset(words, 0, CHUNK_BYTES);
-        words_apply(words, SET_OR, chunk);
+        chunk_words_apply(words, BITMAP_OR, chunk);
     }
 }
 
-Chunk chunk_canonical(Chunk chunk, ChunkBuffer *buffer, int *count)
+BitmapChunk chunk_canonical(BitmapChunk chunk, ChunkBuffer *buffer, int *count)
 {
     *count = chunk_count(chunk);
     if (*count == 0)
-        return array_chunk(NULL, 0);
+        return chunk_of_array(NULL, 0);
     if (chunk.canonical)
         return chunk;
 
@@ -144,40 +145,40 @@ Chunk chunk_canonical(Chunk chunk, ChunkBuffer *buffer, int *count)
         chunk = to_array(chunk, *count, buffer->values);
     else if (*count > CHUNK_MAX_ARRAY && chunk.kind != CHUNK_BITSET) {
         chunk_to_words(chunk, buffer->words);
-        chunk = bitset_chunk(buffer->words);
+        chunk = chunk_of_bitset(buffer->words);
     }
     chunk.canonical = true;
     return chunk;
 }
 
-static inline uint64 word_or_zero(const Word *words, int i)
+static inline uint64 word_or_zero(const BitsetWord *words, int i)
 {
     return i >= 0 && i < CHUNK_WORDS ? words[i] : 0;
 }
 
-Chunk chunk_shift(Chunk chunk, int offset, ChunkBuffer *buffer)
+BitmapChunk chunk_shift(BitmapChunk chunk, int offset, ChunkBuffer *buffer)
 {
     int count = 0;
 
     if (chunk.kind == CHUNK_ARRAY) {
         const uint16 *values = chunk.data;
-        int end = count_below(values, chunk.units, 1, CHUNK_SPAN - offset);
+        int end = chunk_count_below(values, chunk.units, 1, CHUNK_SPAN - offset);
 
-        for (int i = count_below(values, chunk.units, 1, -offset); i < end; i++)
+        for (int i = chunk_count_below(values, chunk.units, 1, -offset); i < end; i++)
             buffer->values[count++] = values[i] + offset;
-        return array_chunk(buffer->values, count);
+        return chunk_of_array(buffer->values, count);
     }
     if (chunk.kind == CHUNK_RUNS) {
-        const Run *runs = chunk.data;
+        const ChunkRun *runs = chunk.data;
 
         for (int i = 0; i < chunk.units / 2; i++) {
             int first = Max(runs[i].first + offset, 0);
-            int last = Min(run_last(runs[i]) + offset, CHUNK_SPAN - 1);
+            int last = Min(chunk_run_last(runs[i]) + offset, CHUNK_SPAN - 1);
 
             if (first <= last)
-                buffer->runs[count++] = (Run){first, last - first};
+                buffer->runs[count++] = (ChunkRun){first, last - first};
         }
-        return runs_chunk(buffer->runs, count);
+        return chunk_of_runs(buffer->runs, count);
     }
 
     int whole = offset >> 6;
@@ -186,5 +187,5 @@ Chunk chunk_shift(Chunk chunk, int offset, ChunkBuffer *buffer)
     for (int i = 0; i < CHUNK_WORDS; i++)
         buffer->words[i] = word_or_zero(chunk.data, i - whole) << bits |
                            word_or_zero(chunk.data, i - whole - 1) >> 1 >> (63 - bits);
-    return bitset_chunk(buffer->words);
+    return chunk_of_bitset(buffer->words);
 }

@@ -34,7 +34,7 @@ void counts_destroy(Counts *counts)
 }
 
 /* Flips the bits of some members, and keeps in `out` those that carry: whose bit was `carries`. */
-CPU_CLONED(int, flip_values, (uint64 * plane, Chunk array, bool carries, uint16 *out),
+CPU_CLONED(int, flip_values, (uint64 * plane, BitmapChunk array, bool carries, uint16 *out),
            (plane, array, carries, out))
 {
     const uint16 *values = array.data;
@@ -73,7 +73,7 @@ CPU_CLONED(bool, flip_words, (uint64 *restrict plane, uint64 *restrict words, bo
     return any != 0;
 }
 
-static bool count_chunk(KeyCounts *entry, Chunk chunk, bool adding)
+static bool count_chunk(KeyCounts *entry, BitmapChunk chunk, bool adding)
 {
     ChunkBuffer carry;
 
@@ -89,7 +89,7 @@ static bool count_chunk(KeyCounts *entry, Chunk chunk, bool adding)
         uint64 *plane = list_nth(entry->planes, level);
 
         if (chunk.kind == CHUNK_ARRAY)
-            chunk = array_chunk(carry.values, flip_values(plane, chunk, adding, carry.values));
+            chunk = chunk_of_array(carry.values, flip_values(plane, chunk, adding, carry.values));
         else if (!flip_words(plane, carry.words, adding))
             break;
     }
@@ -102,9 +102,9 @@ Size counts_keys_with(const Counts *counts, Bitmap *set)
     Size keys = counts->key_count + set->chunks;
     BitmapCursor cursor;
 
-    cursor_start(&cursor, set);
+    bitmap_cursor_start(&cursor, set);
     for (Size i = 0; i < counts->key_count; i++) {
-        cursor_seek(&cursor, counts->keys[i].key);
+        bitmap_cursor_seek(&cursor, counts->keys[i].key);
         keys -= cursor.key == counts->keys[i].key;
     }
     return keys;
@@ -118,16 +118,16 @@ static bool count_set(Counts *counts, Bitmap *set, bool adding)
     bool counted = true;
     BitmapCursor cursor;
 
-    cursor_start(&cursor, set);
-    for (Size i = 0; i < counts->key_count || cursor.key != KEY_END;) {
+    bitmap_cursor_start(&cursor, set);
+    for (Size i = 0; i < counts->key_count || cursor.key != CHUNK_KEY_END;) {
         CHECK_FOR_INTERRUPTS();
 
         bool known = i < counts->key_count && counts->keys[i].key <= cursor.key;
         KeyCounts entry = known ? counts->keys[i++] : (KeyCounts){.key = cursor.key};
 
         if (entry.key == cursor.key) {
-            counted &= count_chunk(&entry, cursor_chunk(&cursor), adding);
-            cursor_next(&cursor);
+            counted &= count_chunk(&entry, bitmap_cursor_chunk(&cursor), adding);
+            bitmap_cursor_next(&cursor);
         }
         if (entry.chunks > 0)
             keys[kept++] = entry;
@@ -156,16 +156,16 @@ FlatBitmap *counts_union(Counts *counts)
     BitmapBuilder builder;
     ChunkBuffer buffer;
 
-    builder_start(&builder, counts->key_count * (CHUNK_BYTES + 16));
+    bitmap_builder_start(&builder, counts->key_count * (CHUNK_BYTES + 16));
     for (Size i = 0; i < counts->key_count; i++) {
         List *planes = counts->keys[i].planes;
-        Chunk any = bitset_chunk(linitial(planes));
+        BitmapChunk any = chunk_of_bitset(linitial(planes));
 
         if (list_length(planes) > 1)
-            any = chunk_combine(SET_OR, any, bitset_chunk(lsecond(planes)), &buffer);
+            any = chunk_combine(BITMAP_OR, any, chunk_of_bitset(lsecond(planes)), &buffer);
         for (int level = 2; level < list_length(planes); level++)
-            words_apply(buffer.words, SET_OR, bitset_chunk(list_nth(planes, level)));
-        builder_add(&builder, counts->keys[i].key, any);
+            chunk_words_apply(buffer.words, BITMAP_OR, chunk_of_bitset(list_nth(planes, level)));
+        bitmap_builder_add(&builder, counts->keys[i].key, any);
     }
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }

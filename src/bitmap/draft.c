@@ -60,10 +60,10 @@ static const FlatBitmap *draft_flat(ExpandedBitmap *expanded)
 
         copy_interruptibly(ids, draft->log->ids, draft->length * sizeof(int64));
 
-        FlatBitmap *toggles = bitmap_from_ids(ids, draft->length, SET_XOR);
+        FlatBitmap *toggles = bitmap_from_ids(ids, draft->length, BITMAP_XOR);
 
-        draft->flat =
-            flat_combine(SET_XOR, (const FlatBitmap *)draft->log->base.stored.bytes, toggles);
+        draft->flat = bitmap_combine_flat(
+            BITMAP_XOR, (const FlatBitmap *)draft->log->base.stored.bytes, toggles);
         pfree(ids);
         pfree(toggles);
         MemoryContextSwitchTo(caller);
@@ -203,8 +203,9 @@ Datum bitmap_edit(FunctionCallInfo fcinfo, int64 id, bool present)
 
         bitmap_open_argument(&set, fcinfo, 0);
         if (set.stored.size < MIN_DRAFT_BYTES || !(old || argument_is_variable(fcinfo->flinfo))) {
-            bitmap_open_flat(&single, bitmap_from_ids(&id, 1, SET_OR));
-            return PointerGetDatum(bitmap_combine(present ? SET_OR : SET_ANDNOT, &set, &single));
+            bitmap_open_flat(&single, bitmap_from_ids(&id, 1, BITMAP_OR));
+            return PointerGetDatum(
+                bitmap_combine(present ? BITMAP_OR : BITMAP_ANDNOT, &set, &single));
         }
         draft = new_draft();
         join_log(draft, new_log(&set), set.count);

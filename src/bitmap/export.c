@@ -24,7 +24,7 @@ static inline uint32 span_run_chunks(Bitmap *set, Span span)
     uint32 count = 0;
 
     for (uint32 position = span.first; position < span.end; position++)
-        count += (BITMAP_ENTRY(set, PART_ENDS, uint32, position) & 3) == CHUNK_RUNS;
+        count += (BITMAP_ENTRY(set, BITMAP_PART_ENDS, uint32, position) & 3) == CHUNK_RUNS;
     return count;
 }
 
@@ -37,15 +37,16 @@ static char *write_piece(char *out, Bitmap *set, Span low, Span high)
     char *data = out + layout.data;
 
     if (layout.has_runs)
-        memset(write16(write16(out, COOKIE_RUNS), layout.chunks - 1), 0, layout.descriptions - 4);
+        memset(write16(write16(out, PORTABLE_COOKIE_RUNS), layout.chunks - 1), 0,
+               layout.descriptions - 4);
     else
-        write32(write32(out, COOKIE_NO_RUNS), layout.chunks);
+        write32(write32(out, PORTABLE_COOKIE_NO_RUNS), layout.chunks);
     for (Size i = 0; i < layout.chunks; i++) {
         CHECK_FOR_INTERRUPTS();
 
         uint32 position = i < low_chunks ? low.first + i : high.first + (i - low_chunks);
-        uint16 key = BITMAP_ENTRY(set, PART_KEYS, uint16, position);
-        Chunk chunk = bitmap_chunk(set, position);
+        uint16 key = BITMAP_ENTRY(set, BITMAP_PART_KEYS, uint16, position);
+        BitmapChunk chunk = bitmap_chunk(set, position);
 
         write16(write16(out + layout.descriptions + 4 * i, key), chunk_count(chunk) - 1);
         if (layout.has_offsets)
@@ -63,7 +64,7 @@ static char *write_piece(char *out, Bitmap *set, Span low, Span high)
 /* Writes the buckets from the cursor's to the one that has `end_key`. */
 static char *write_buckets(char *out, BitmapCursor cursor, int64 end_key)
 {
-    for (; cursor.key < end_key; cursor_enter_bucket(&cursor, cursor.bucket + 1))
+    for (; cursor.key < end_key; bitmap_cursor_enter_bucket(&cursor, cursor.bucket + 1))
         out = write_piece(write32(out, (uint32)(cursor.key >> 16)), cursor.set,
                           (Span){cursor.position, cursor.bucket_end}, (Span){0});
     return out;
@@ -82,14 +83,14 @@ bytea *bitmap_export(Bitmap *set, PortableFormat format)
     BitmapCursor negative;
 
     /* Both formats sort members as unsigned, so the negative ones come last. */
-    cursor_start(&negative, set);
+    bitmap_cursor_start(&negative, set);
 
     BitmapCursor rest = negative;
 
-    cursor_seek(&rest, 0);
+    bitmap_cursor_seek(&rest, 0);
     if (format == PORTABLE_64) {
         out = write32(write32(out, set->buckets), 0);
-        out = write_buckets(write_buckets(out, rest, KEY_END), negative, 0);
+        out = write_buckets(write_buckets(out, rest, CHUNK_KEY_END), negative, 0);
     } else
         out = write_piece(out, set, (Span){rest.position, set->chunks}, (Span){0, rest.position});
     SET_VARSIZE(result, out - (char *)result);

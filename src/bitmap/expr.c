@@ -4,24 +4,24 @@
 
 static inline void init_leaf(SetExpr *leaf, Bitmap *set)
 {
-    cursor_start(&leaf->cursor, set);
+    bitmap_cursor_start(&leaf->cursor, set);
     leaf->left = NULL;
     leaf->expected_size = set->stored.size;
 }
 
-static inline void init_node(SetExpr *node, BitOp op, SetExpr *left, SetExpr *right)
+static inline void init_node(SetExpr *node, BitmapOp op, SetExpr *left, SetExpr *right)
 {
     node->cursor.key = PG_INT64_MIN; /* below every key */
     node->left = left;
     node->right = right;
     node->op = op;
     node->buffer = NULL;
-    node->expected_size = op == SET_AND      ? Min(left->expected_size, right->expected_size)
-                          : op == SET_ANDNOT ? left->expected_size
-                                             : left->expected_size + right->expected_size;
+    node->expected_size = op == BITMAP_AND      ? Min(left->expected_size, right->expected_size)
+                          : op == BITMAP_ANDNOT ? left->expected_size
+                                                : left->expected_size + right->expected_size;
 }
 
-SetExpr *expr_leaf(Bitmap *set)
+SetExpr *set_expr_leaf(Bitmap *set)
 {
     SetExpr *leaf = palloc(sizeof(SetExpr));
 
@@ -29,7 +29,7 @@ SetExpr *expr_leaf(Bitmap *set)
     return leaf;
 }
 
-SetExpr *expr_node(BitOp op, SetExpr *left, SetExpr *right)
+SetExpr *set_expr_node(BitmapOp op, SetExpr *left, SetExpr *right)
 {
     SetExpr *node = palloc(sizeof(SetExpr));
 
@@ -43,7 +43,7 @@ static void seek_deeper(SetExpr *node, int64 key);
 static pg_attribute_always_inline int64 seek(SetExpr *expr, int64 key)
 {
     if (expr->left == NULL)
-        cursor_seek(&expr->cursor, key);
+        bitmap_cursor_seek(&expr->cursor, key);
     else if (expr->cursor.key < key)
         seek_deeper(expr, key);
     return expr->cursor.key;
@@ -56,8 +56,8 @@ static pg_attribute_always_inline int64 seek(SetExpr *expr, int64 key)
  */
 static inline void walk_to_shared_key(BitmapCursor *a, BitmapCursor *b)
 {
-    const uint16 *a_keys = (const uint16 *)a->set->parts[PART_KEYS];
-    const uint16 *b_keys = (const uint16 *)b->set->parts[PART_KEYS];
+    const uint16 *a_keys = (const uint16 *)a->set->parts[BITMAP_PART_KEYS];
+    const uint16 *b_keys = (const uint16 *)b->set->parts[BITMAP_PART_KEYS];
     Size i = a->position;
     Size j = b->position;
 
@@ -72,21 +72,22 @@ static inline void walk_to_shared_key(BitmapCursor *a, BitmapCursor *b)
         i += a_is_behind;
         j += !a_is_behind;
     }
-    cursor_move_in_bucket(a, i);
-    cursor_move_in_bucket(b, j);
+    bitmap_cursor_move_in_bucket(a, i);
+    bitmap_cursor_move_in_bucket(b, j);
 }
 
 static pg_attribute_always_inline int64 seek_node(SetExpr *node, int64 key)
 {
     int64 left = seek(node->left, key);
-    int64 right = left == KEY_END && (node->op == SET_AND || node->op == SET_ANDNOT)
-                      ? KEY_END
-                      : seek(node->right, node->op == SET_OR || node->op == SET_XOR ? key : left);
+    int64 right =
+        left == CHUNK_KEY_END && (node->op == BITMAP_AND || node->op == BITMAP_ANDNOT)
+            ? CHUNK_KEY_END
+            : seek(node->right, node->op == BITMAP_OR || node->op == BITMAP_XOR ? key : left);
 
-    while (node->op == SET_AND && left != right) {
+    while (node->op == BITMAP_AND && left != right) {
         CHECK_FOR_INTERRUPTS();
-        if (left == KEY_END || right == KEY_END)
-            return node->cursor.key = KEY_END;
+        if (left == CHUNK_KEY_END || right == CHUNK_KEY_END)
+            return node->cursor.key = CHUNK_KEY_END;
         if (node->left->left == NULL && node->right->left == NULL) {
             walk_to_shared_key(&node->left->cursor, &node->right->cursor);
             left = node->left->cursor.key;
@@ -105,37 +106,37 @@ static void seek_deeper(SetExpr *node, int64 key)
     seek_node(node, key);
 }
 
-static Chunk fetch_deeper(SetExpr *node);
+static BitmapChunk fetch_deeper(SetExpr *node);
 
 /* The expression's chunk at its current key. It may be empty. */
-static pg_attribute_always_inline Chunk fetch(SetExpr *expr)
+static pg_attribute_always_inline BitmapChunk fetch(SetExpr *expr)
 {
-    return expr->left == NULL ? cursor_chunk(&expr->cursor) : fetch_deeper(expr);
+    return expr->left == NULL ? bitmap_cursor_chunk(&expr->cursor) : fetch_deeper(expr);
 }
 
-static pg_attribute_always_inline Chunk fetch_node(SetExpr *node)
+static pg_attribute_always_inline BitmapChunk fetch_node(SetExpr *node)
 {
     if (node->left->cursor.key != node->right->cursor.key)
         return fetch(node->left->cursor.key == node->cursor.key ? node->left : node->right);
 
-    Chunk left = fetch(node->left);
+    BitmapChunk left = fetch(node->left);
 
-    if (left.units == 0 && (node->op == SET_AND || node->op == SET_ANDNOT))
+    if (left.units == 0 && (node->op == BITMAP_AND || node->op == BITMAP_ANDNOT))
         return left;
     if (node->buffer == NULL)
         node->buffer = palloc(sizeof(ChunkBuffer));
     return chunk_combine(node->op, left, fetch(node->right), node->buffer);
 }
 
-static Chunk fetch_deeper(SetExpr *node)
+static BitmapChunk fetch_deeper(SetExpr *node)
 {
     return fetch_node(node);
 }
 
 #define FOR_EACH_KEY(key, root)                                                                    \
-    for (int64 key = PG_INT64_MIN; ((key) = seek_node(root, (key) + 1)) != KEY_END;)
+    for (int64 key = PG_INT64_MIN; ((key) = seek_node(root, (key) + 1)) != CHUNK_KEY_END;)
 
-FlatBitmap *expr_build(SetExpr *expr)
+FlatBitmap *set_expr_build(SetExpr *expr)
 {
     BitmapBuilder builder;
     ChunkBuffer buffer;
@@ -143,13 +144,13 @@ FlatBitmap *expr_build(SetExpr *expr)
     if (expr->left == NULL)
         return bitmap_copy(expr->cursor.set);
     expr->buffer = &buffer;
-    builder_start(&builder, expr->expected_size);
+    bitmap_builder_start(&builder, expr->expected_size);
     FOR_EACH_KEY (key, expr) {
         CHECK_FOR_INTERRUPTS();
-        builder_add(&builder, key, fetch_node(expr));
+        bitmap_builder_add(&builder, key, fetch_node(expr));
     }
     expr->buffer = NULL;
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }
 
 static int64 count_intersection(SetExpr *node, int64 enough)
@@ -159,7 +160,7 @@ static int64 count_intersection(SetExpr *node, int64 enough)
     FOR_EACH_KEY (key, node) {
         CHECK_FOR_INTERRUPTS();
 
-        Chunk left = fetch(node->left);
+        BitmapChunk left = fetch(node->left);
 
         if (left.units > 0 && (count += chunk_and_count(left, fetch(node->right))) >= enough)
             break;
@@ -167,24 +168,24 @@ static int64 count_intersection(SetExpr *node, int64 enough)
     return count;
 }
 
-int64 expr_count(SetExpr *expr)
+int64 set_expr_count(SetExpr *expr)
 {
     ChunkBuffer buffer;
     int64 count = 0;
 
     if (expr->left == NULL)
         return expr->cursor.set->count;
-    if (expr->op == SET_AND)
+    if (expr->op == BITMAP_AND)
         return count_intersection(expr, PG_INT64_MAX);
     if (expr->left->left == NULL && expr->right->left == NULL) {
         /* The operands' sizes are known, so the intersection gives the rest. */
-        BitOp op = expr->op;
+        BitmapOp op = expr->op;
         int64 left = expr->left->cursor.set->count;
         int64 right = expr->right->cursor.set->count;
 
-        expr->op = SET_AND;
+        expr->op = BITMAP_AND;
         count = count_intersection(expr, PG_INT64_MAX);
-        return left - count + (op == SET_ANDNOT ? 0 : op == SET_OR ? right : right - count);
+        return left - count + (op == BITMAP_ANDNOT ? 0 : op == BITMAP_OR ? right : right - count);
     }
     expr->buffer = &buffer;
     FOR_EACH_KEY (key, expr) {
@@ -195,7 +196,7 @@ int64 expr_count(SetExpr *expr)
     return count;
 }
 
-static inline SetExpr *init_pair(SetExpr *nodes, BitOp op, Bitmap *a, Bitmap *b)
+static inline SetExpr *init_pair(SetExpr *nodes, BitmapOp op, Bitmap *a, Bitmap *b)
 {
     init_leaf(&nodes[1], a);
     init_leaf(&nodes[2], b);
@@ -203,14 +204,14 @@ static inline SetExpr *init_pair(SetExpr *nodes, BitOp op, Bitmap *a, Bitmap *b)
     return &nodes[0];
 }
 
-FlatBitmap *bitmap_combine(BitOp op, Bitmap *a, Bitmap *b)
+FlatBitmap *bitmap_combine(BitmapOp op, Bitmap *a, Bitmap *b)
 {
     SetExpr nodes[3];
 
-    return expr_build(init_pair(nodes, op, a, b));
+    return set_expr_build(init_pair(nodes, op, a, b));
 }
 
-FlatBitmap *flat_combine(BitOp op, const FlatBitmap *a, const FlatBitmap *b)
+FlatBitmap *bitmap_combine_flat(BitmapOp op, const FlatBitmap *a, const FlatBitmap *b)
 {
     Bitmap left;
     Bitmap right;
@@ -224,5 +225,5 @@ int64 bitmap_and_count(Bitmap *a, Bitmap *b, int64 enough)
 {
     SetExpr nodes[3];
 
-    return count_intersection(init_pair(nodes, SET_AND, a, b), enough);
+    return count_intersection(init_pair(nodes, BITMAP_AND, a, b), enough);
 }

@@ -14,20 +14,20 @@ typedef struct SetExpr {
     BitmapCursor cursor;  /* a leaf's place; of other nodes, only cursor.key is used */
     struct SetExpr *left; /* NULL in a leaf */
     struct SetExpr *right;
-    BitOp op;
+    BitmapOp op;
     Size expected_size;
     ChunkBuffer *buffer;
 } SetExpr;
 
-extern SetExpr *expr_leaf(Bitmap *set);
-extern SetExpr *expr_node(BitOp op, SetExpr *left, SetExpr *right);
+extern SetExpr *set_expr_leaf(Bitmap *set);
+extern SetExpr *set_expr_node(BitmapOp op, SetExpr *left, SetExpr *right);
 
-extern FlatBitmap *expr_build(SetExpr *expr);
-extern int64 expr_count(SetExpr *expr);
+extern FlatBitmap *set_expr_build(SetExpr *expr);
+extern int64 set_expr_count(SetExpr *expr);
 
 /* The same for two operands. */
-extern FlatBitmap *bitmap_combine(BitOp op, Bitmap *a, Bitmap *b);
-extern FlatBitmap *flat_combine(BitOp op, const FlatBitmap *a, const FlatBitmap *b);
+extern FlatBitmap *bitmap_combine(BitmapOp op, Bitmap *a, Bitmap *b);
+extern FlatBitmap *bitmap_combine_flat(BitmapOp op, const FlatBitmap *a, const FlatBitmap *b);
 
 /* The number of members in both; counting may stop once it reaches `enough`. */
 extern int64 bitmap_and_count(Bitmap *a, Bitmap *b, int64 enough);

@@ -23,32 +23,35 @@ typedef struct FlatBitmap {
 } FlatBitmap;
 
 /* The chunks whose members share their high 32 bits. Most sets have one bucket. */
-typedef struct Bucket {
+typedef struct BitmapBucket {
     int32 high;
     uint32 first_chunk;
-} Bucket;
+} BitmapBucket;
 
 /* The directory has the number of members before every so many chunks. */
-#define RANK_STRIDE 16
+#define BITMAP_RANK_STRIDE 16
 
-typedef uint64 StoredRank __attribute__((aligned(4)));
+typedef uint64 BitmapRank __attribute__((aligned(4)));
 
 /* The directory is these four arrays, in this order. */
-typedef enum DirectoryPart {
-    PART_BUCKETS, /* Bucket */
-    PART_RANKS,   /* StoredRank, before chunks RANK_STRIDE, 2 * RANK_STRIDE, ... */
-    PART_ENDS,    /* uint32 for each chunk: where its data ends, in uint16s, << 2 | its kind */
-    PART_KEYS,    /* uint16 for each chunk: bits 16 to 31 of its members */
-    PART_COUNT
-} DirectoryPart;
+typedef enum BitmapDirectoryPart {
+    BITMAP_PART_BUCKETS, /* BitmapBucket */
+    BITMAP_PART_RANKS, /* BitmapRank, before chunks BITMAP_RANK_STRIDE, 2 * BITMAP_RANK_STRIDE, ...
+                        */
+    BITMAP_PART_ENDS,  /* uint32 for each chunk: where its data ends, in uint16s, << 2 | its kind */
+    BITMAP_PART_KEYS,  /* uint16 for each chunk: bits 16 to 31 of its members */
+    BITMAP_PART_COUNT
+} BitmapDirectoryPart;
 
-/* Where a part starts in the directory; PART_COUNT gives the directory's size. */
-static inline Size directory_offset(Size chunks, Size buckets, DirectoryPart part)
+/* Where a part starts in the directory; BITMAP_PART_COUNT gives the directory's size. */
+static inline Size bitmap_directory_offset(Size chunks, Size buckets, BitmapDirectoryPart part)
 {
-    return (part > PART_BUCKETS ? buckets * sizeof(Bucket) : 0) +
-           (part > PART_RANKS && chunks > 0 ? (chunks - 1) / RANK_STRIDE * sizeof(uint64) : 0) +
-           (part > PART_ENDS ? chunks * sizeof(uint32) : 0) +
-           (part > PART_KEYS ? chunks * sizeof(uint16) : 0);
+    return (part > BITMAP_PART_BUCKETS ? buckets * sizeof(BitmapBucket) : 0) +
+           (part > BITMAP_PART_RANKS && chunks > 0
+                ? (chunks - 1) / BITMAP_RANK_STRIDE * sizeof(uint64)
+                : 0) +
+           (part > BITMAP_PART_ENDS ? chunks * sizeof(uint32) : 0) +
+           (part > BITMAP_PART_KEYS ? chunks * sizeof(uint16) : 0);
 }
 
 #endif

@@ -33,7 +33,7 @@ static pg_noinline void start_unnest(FunctionCallInfo fcinfo)
     if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(datum)))
         datum = PointerGetDatum(PG_DETOAST_DATUM(datum));
     bitmap_open(&state->set, datum, NULL, 0);
-    reader_start(&state->reader, &state->set, PG_INT64_MIN);
+    member_reader_start(&state->reader, &state->set, PG_INT64_MIN);
     state->next = state->count = 0;
     call->user_fctx = state;
     MemoryContextSwitchTo(caller);
@@ -48,7 +48,7 @@ PGBLOOM_FUNCTION(bitmap_unnest)
     Unnest *state = call->user_fctx;
 
     if (state->next == state->count) {
-        state->count = reader_read(&state->reader, state->batch, lengthof(state->batch));
+        state->count = member_reader_read(&state->reader, state->batch, lengthof(state->batch));
         state->next = 0;
         if (state->count == 0)
             SRF_RETURN_DONE(call);

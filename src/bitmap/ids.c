@@ -134,7 +134,8 @@ void ids_sort(int64 *ids, Size count)
     }
 }
 
-Chunk ids_take_chunk(const int64 *ids, Size count, BitOp op, ChunkBuffer *buffer, Size *used)
+BitmapChunk ids_take_chunk(const int64 *ids, Size count, BitmapOp op, ChunkBuffer *buffer,
+                           Size *used)
 {
     int64 last = ids[0] | (CHUNK_SPAN - 1);
     uint16 *values = buffer->values;
@@ -149,12 +150,12 @@ Chunk ids_take_chunk(const int64 *ids, Size count, BitOp op, ChunkBuffer *buffer
             for (; i < count && ids[i] <= word_last; i++) {
                 uint64 bit = UINT64CONST(1) << (ids[i] & 63);
 
-                word = op == SET_OR ? word | bit : word ^ bit;
+                word = op == BITMAP_OR ? word | bit : word ^ bit;
             }
             buffer->words[(uint16)word_last / 64] = word;
         }
         *used = i;
-        return bitset_chunk(buffer->words);
+        return chunk_of_bitset(buffer->words);
     }
 
     int size = 0;
@@ -164,24 +165,24 @@ Chunk ids_take_chunk(const int64 *ids, Size count, BitOp op, ChunkBuffer *buffer
 
         if (likely(low != previous))
             previous = values[size++] = low;
-        else if (op == SET_XOR) {
+        else if (op == BITMAP_XOR) {
             size--;
             previous = -1;
         }
     }
     *used = i;
-    return array_chunk(values, size);
+    return chunk_of_array(values, size);
 }
 
-FlatBitmap *bitmap_from_ids(int64 *ids, Size count, BitOp op)
+FlatBitmap *bitmap_from_ids(int64 *ids, Size count, BitmapOp op)
 {
     BitmapBuilder builder;
     ChunkBuffer buffer;
 
     ids_sort(ids, count);
-    builder_start(&builder, 0);
+    bitmap_builder_start(&builder, 0);
     for (Size at = 0, used; at < count; at += used)
-        builder_add(&builder, id_key(ids[at]),
-                    ids_take_chunk(ids + at, count - at, op, &buffer, &used));
-    return builder_finish(&builder);
+        bitmap_builder_add(&builder, chunk_key_of(ids[at]),
+                           ids_take_chunk(ids + at, count - at, op, &buffer, &used));
+    return bitmap_builder_finish(&builder);
 }

@@ -11,13 +11,13 @@ extern bool ids_ascend(const int64 *ids, Size count);
 extern void ids_sort(int64 *ids, Size count);
 
 /*
- * The chunk of the first of some sorted ids, whose number it stores in *used. With SET_OR a
- * repeated id counts once, and with SET_XOR two of it cancel.
+ * The chunk of the first of some sorted ids, whose number it stores in *used. With BITMAP_OR a
+ * repeated id counts once, and with BITMAP_XOR two of it cancel.
  */
-extern Chunk ids_take_chunk(const int64 *ids, Size count, BitOp op, ChunkBuffer *buffer,
-                            Size *used);
+extern BitmapChunk ids_take_chunk(const int64 *ids, Size count, BitmapOp op, ChunkBuffer *buffer,
+                                  Size *used);
 
 /* A palloc'd bitmap of ids in any order, which it sorts in place. `op` is as above. */
-extern FlatBitmap *bitmap_from_ids(int64 *ids, Size count, BitOp op);
+extern FlatBitmap *bitmap_from_ids(int64 *ids, Size count, BitmapOp op);
 
 #endif

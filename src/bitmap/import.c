@@ -48,7 +48,7 @@ static inline Description describe(const Piece *piece, Size i)
 
 static inline Size data_size(Description chunk, const char *data)
 {
-    return chunk.kind == CHUNK_RUNS ? 2 + sizeof(Run) * READ16(data)
+    return chunk.kind == CHUNK_RUNS ? 2 + sizeof(ChunkRun) * READ16(data)
                                     : 2 * (Size)Min(chunk.count, CHUNK_BITSET_UNITS);
 }
 
@@ -60,9 +60,9 @@ static const char *measure(Piece *piece, const char *bytes, Size available)
 {
     if (available < 8)
         return CUT_SHORT;
-    if (READ16(bytes) == COOKIE_RUNS)
+    if (READ16(bytes) == PORTABLE_COOKIE_RUNS)
         piece->layout = portable_layout(READ16(bytes + 2) + 1, true);
-    else if (READ32(bytes) == COOKIE_NO_RUNS && READ32(bytes + 4) <= CHUNK_SPAN)
+    else if (READ32(bytes) == PORTABLE_COOKIE_NO_RUNS && READ32(bytes + 4) <= CHUNK_SPAN)
         piece->layout = portable_layout(READ32(bytes + 4), false);
     else
         return "A bitmap does not start with a valid Roaring header.";
@@ -132,46 +132,46 @@ CPU_CLONED(bool, strictly_ascends, (const uint16 *values, int count), (values, c
 }
 
 /* The format allows runs that touch; they are joined. */
-static Chunk read_runs(const char *data, Run *runs)
+static BitmapChunk read_runs(const char *data, ChunkRun *runs)
 {
     int count = 0;
     int next = 0;
 
     for (Size i = 0; i < READ16(data); i++) {
-        Run run = {READ16(data + 2 + 4 * i), READ16(data + 4 + 4 * i)};
+        ChunkRun run = {READ16(data + 2 + 4 * i), READ16(data + 4 + 4 * i)};
 
-        if (run.first < next || run_last(run) >= CHUNK_SPAN)
+        if (run.first < next || chunk_run_last(run) >= CHUNK_SPAN)
             refuse("Runs overlap, or pass the end of their container.");
         if (count > 0 && run.first == next)
             runs[count - 1].more += run.more + 1;
         else
             runs[count++] = run;
-        next = run_last(run) + 1;
+        next = chunk_run_last(run) + 1;
     }
-    return runs_chunk(runs, count);
+    return chunk_of_runs(runs, count);
 }
 
 static void add_chunk(BitmapBuilder *builder, int64 key, Description description, const char *data)
 {
     ChunkBuffer buffer;
-    Run *many_runs = NULL;
+    ChunkRun *many_runs = NULL;
     int64 count_before = builder->count;
-    Chunk chunk;
+    BitmapChunk chunk;
 
     if (description.kind == CHUNK_RUNS) {
         if (READ16(data) > CHUNK_MAX_RUNS)
-            many_runs = palloc(READ16(data) * sizeof(Run));
+            many_runs = palloc(READ16(data) * sizeof(ChunkRun));
         chunk = read_runs(data, many_runs ? many_runs : buffer.runs);
     } else {
         Size size = data_size(description, data);
 
-        chunk = (Chunk){data, (int32)size / 2, description.kind, false};
+        chunk = (BitmapChunk){data, (int32)size / 2, description.kind, false};
         if ((uintptr_t)data % 2 != 0)
             chunk.data = memmove(&buffer, data, size);
         if (chunk.kind == CHUNK_ARRAY && !strictly_ascends(chunk.data, chunk.units))
             refuse("An array container is not in ascending order.");
     }
-    builder_add(builder, key, chunk);
+    bitmap_builder_add(builder, key, chunk);
     if (builder->count - count_before != description.count)
         refuse("A container does not have as many members as its header says.");
     if (many_runs != NULL)
@@ -206,7 +206,7 @@ FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format)
     BitmapBuilder builder;
     Piece piece = {0};
 
-    builder_start(&builder, length + 64);
+    bitmap_builder_start(&builder, length + 64);
     if (format == PORTABLE_EITHER || format == PORTABLE_64) {
         Size negative;
         const char *problem = measure_64(bytes, length, &negative);
@@ -214,10 +214,10 @@ FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format)
         if (problem == NULL) {
             add_buckets(&builder, bytes + negative, bytes + length);
             add_buckets(&builder, bytes + 8, bytes + negative);
-            return builder_finish(&builder);
+            return bitmap_builder_finish(&builder);
         }
         if (format == PORTABLE_64 || length < 4 ||
-            (READ16(bytes) != COOKIE_RUNS && READ32(bytes) != COOKIE_NO_RUNS))
+            (READ16(bytes) != PORTABLE_COOKIE_RUNS && READ32(bytes) != PORTABLE_COOKIE_NO_RUNS))
             refuse(problem);
     }
 
@@ -229,5 +229,5 @@ FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format)
     if (format == PORTABLE_32_SIGNED)
         add_piece(&builder, &piece, -CHUNK_SPAN, first_negative, CHUNK_SPAN);
     add_piece(&builder, &piece, 0, 0, first_negative);
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }

@@ -9,8 +9,8 @@
 
 static void consider_unpacking(MemberTests *tests, Bitmap *set)
 {
-    int64 first = id_key(Max(tests->least, bitmap_first(set)));
-    int64 last = id_key(Min(tests->greatest, bitmap_last(set)));
+    int64 first = chunk_key_of(Max(tests->least, bitmap_first(set)));
+    int64 last = chunk_key_of(Min(tests->greatest, bitmap_last(set)));
     int64 bytes = (last - first + 1) * (int64)CHUNK_BYTES;
     BitmapCursor cursor;
 
@@ -22,23 +22,23 @@ static void consider_unpacking(MemberTests *tests, Bitmap *set)
         return;
     }
     tests->bits = MemoryContextAlloc(tests->context, bytes);
-    cursor_start(&cursor, set);
-    cursor_seek(&cursor, first);
+    bitmap_cursor_start(&cursor, set);
+    bitmap_cursor_seek(&cursor, first);
     for (int64 key = first; key <= last; key++) {
         uint64 *words = tests->bits + (key - first) * CHUNK_WORDS;
 
         CHECK_FOR_INTERRUPTS();
         if (cursor.key == key) {
-            chunk_to_words(cursor_chunk(&cursor), words);
-            cursor_next(&cursor);
+            chunk_to_words(bitmap_cursor_chunk(&cursor), words);
+            bitmap_cursor_next(&cursor);
         } else
             memset(words, 0, CHUNK_BYTES);
     }
-    tests->bits_from = key_base(first);
+    tests->bits_from = chunk_base_id(first);
     tests->bit_count = bytes * BITS_PER_BYTE;
 }
 
-void members_test(MemberTests *tests, Bitmap *set, const Datum *ids, int count, bool *found)
+void member_tests_run(MemberTests *tests, Bitmap *set, const Datum *ids, int count, bool *found)
 {
     if (tests->tested >= tests->next_review && set->stored.bytes != NULL && set->count > 0)
         consider_unpacking(tests, set);

@@ -17,12 +17,13 @@ typedef struct MemberTests {
 } MemberTests;
 
 /* For ids that mostly lie within these bounds. The tests take at most work_mem, in `context`. */
-static inline MemberTests member_tests(int64 least, int64 greatest, MemoryContext context)
+static inline MemberTests member_tests_make(int64 least, int64 greatest, MemoryContext context)
 {
     return (MemberTests){.context = context, .least = least, .greatest = greatest};
 }
 
 /* The ids are integers of any width. `set` must have the same members in every call. */
-extern void members_test(MemberTests *tests, Bitmap *set, const Datum *ids, int count, bool *found);
+extern void member_tests_run(MemberTests *tests, Bitmap *set, const Datum *ids, int count,
+                             bool *found);
 
 #endif

@@ -6,7 +6,7 @@
 #include "bitmap/ids.h"
 #include "bitmap/query.h"
 
-static Datum combine_arguments(FunctionCallInfo fcinfo, BitOp op)
+static Datum combine_arguments(FunctionCallInfo fcinfo, BitmapOp op)
 {
     BITMAP_ARGUMENT(a, 0);
     BITMAP_ARGUMENT(b, 1);
@@ -22,24 +22,24 @@ static Datum argument_as_it_is(FunctionCallInfo fcinfo, int argument)
 
 PGBLOOM_FUNCTION(bitmap_and)
 {
-    return combine_arguments(fcinfo, SET_AND);
+    return combine_arguments(fcinfo, BITMAP_AND);
 }
 
 PGBLOOM_FUNCTION(bitmap_or)
 {
     if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
         return argument_as_it_is(fcinfo, PG_ARGISNULL(0) ? 1 : 0);
-    return combine_arguments(fcinfo, SET_OR);
+    return combine_arguments(fcinfo, BITMAP_OR);
 }
 
 PGBLOOM_FUNCTION(bitmap_xor)
 {
-    return combine_arguments(fcinfo, SET_XOR);
+    return combine_arguments(fcinfo, BITMAP_XOR);
 }
 
 PGBLOOM_FUNCTION(bitmap_andnot)
 {
-    return combine_arguments(fcinfo, SET_ANDNOT);
+    return combine_arguments(fcinfo, BITMAP_ANDNOT);
 }
 
 PGBLOOM_FUNCTION(bitmap_add)
@@ -49,7 +49,7 @@ PGBLOOM_FUNCTION(bitmap_add)
     if (PG_ARGISNULL(1))
         return argument_as_it_is(fcinfo, 0);
     if (PG_ARGISNULL(0))
-        PG_RETURN_POINTER(bitmap_from_ids(&id, 1, SET_OR));
+        PG_RETURN_POINTER(bitmap_from_ids(&id, 1, BITMAP_OR));
     return bitmap_edit(fcinfo, id, true);
 }
 
@@ -60,12 +60,12 @@ PGBLOOM_FUNCTION(bitmap_remove)
     return bitmap_edit(fcinfo, PG_GETARG_INT64(1), false);
 }
 
-ID_FUNCTIONS(bitmap_contains, 1)
+BITMAP_ID_FUNCTIONS(bitmap_contains, 1)
 {
     PG_RETURN_BOOL(argument_has(fcinfo, 0, id));
 }
 
-ID_FUNCTIONS(bitmap_contained_by, 0)
+BITMAP_ID_FUNCTIONS(bitmap_contained_by, 0)
 {
     PG_RETURN_BOOL(argument_has(fcinfo, 1, id));
 }

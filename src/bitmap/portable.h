@@ -22,8 +22,8 @@ extern bytea *bitmap_export(Bitmap *set, PortableFormat format);
 
 /* The layout of one 32-bit bitmap, which is also one bucket of the 64-bit format. */
 
-#define COOKIE_NO_RUNS 12346
-#define COOKIE_RUNS 12347
+#define PORTABLE_COOKIE_NO_RUNS 12346
+#define PORTABLE_COOKIE_RUNS 12347
 
 typedef struct PortableLayout {
     uint32 chunks;

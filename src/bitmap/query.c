@@ -6,42 +6,44 @@ bool bitmap_has(Bitmap *set, int64 id)
 {
     BitmapCursor cursor;
 
-    cursor_start(&cursor, set);
-    if (cursor.key < id_key(id)) {
+    bitmap_cursor_start(&cursor, set);
+    if (cursor.key < chunk_key_of(id)) {
         /* Most large sets have no gaps between their keys, so the chunk's position is known. */
-        int64 position = id_key(id) - cursor.key;
+        int64 position = chunk_key_of(id) - cursor.key;
 
         if (position < cursor.bucket_end &&
-            cursor.bucket_key + BITMAP_ENTRY(set, PART_KEYS, uint16, position) == id_key(id))
-            cursor_move_in_bucket(&cursor, position);
+            cursor.bucket_key + BITMAP_ENTRY(set, BITMAP_PART_KEYS, uint16, position) ==
+                chunk_key_of(id))
+            bitmap_cursor_move_in_bucket(&cursor, position);
         else
-            cursor_search(&cursor, id_key(id));
+            bitmap_cursor_search(&cursor, chunk_key_of(id));
     }
-    return cursor.key == id_key(id) && chunk_contains(cursor_chunk(&cursor), (uint16)id);
+    return cursor.key == chunk_key_of(id) &&
+           chunk_contains(bitmap_cursor_chunk(&cursor), (uint16)id);
 }
 
-/* The number of members before chunk stride * RANK_STRIDE. */
+/* The number of members before chunk stride * BITMAP_RANK_STRIDE. */
 static inline int64 stride_rank(Bitmap *set, uint32 stride)
 {
-    return stride == 0 ? 0 : (int64)BITMAP_ENTRY(set, PART_RANKS, StoredRank, stride - 1);
+    return stride == 0 ? 0 : (int64)BITMAP_ENTRY(set, BITMAP_PART_RANKS, BitmapRank, stride - 1);
 }
 
 int64 bitmap_rank(Bitmap *set, int64 id)
 {
     BitmapCursor cursor;
 
-    cursor_start(&cursor, set);
-    cursor_seek(&cursor, id_key(id));
-    if (cursor.key == KEY_END)
+    bitmap_cursor_start(&cursor, set);
+    bitmap_cursor_seek(&cursor, chunk_key_of(id));
+    if (cursor.key == CHUNK_KEY_END)
         return set->count;
 
-    uint32 stride = cursor.position / RANK_STRIDE;
+    uint32 stride = cursor.position / BITMAP_RANK_STRIDE;
     int64 rank = stride_rank(set, stride);
 
-    for (uint32 position = stride * RANK_STRIDE; position < cursor.position; position++)
+    for (uint32 position = stride * BITMAP_RANK_STRIDE; position < cursor.position; position++)
         rank += chunk_count(bitmap_chunk(set, position));
-    if (cursor.key == id_key(id))
-        rank += chunk_rank(cursor_chunk(&cursor), (uint16)id);
+    if (cursor.key == chunk_key_of(id))
+        rank += chunk_rank(bitmap_cursor_chunk(&cursor), (uint16)id);
     return rank;
 }
 
@@ -50,7 +52,7 @@ int64 bitmap_select(Bitmap *set, int64 position)
     BitmapCursor cursor;
     uint32 stride = 0;
 
-    for (uint32 high = (set->chunks - 1) / RANK_STRIDE; stride < high;) {
+    for (uint32 high = (set->chunks - 1) / BITMAP_RANK_STRIDE; stride < high;) {
         uint32 middle = high - (high - stride) / 2;
 
         if (stride_rank(set, middle) <= position)
@@ -59,12 +61,13 @@ int64 bitmap_select(Bitmap *set, int64 position)
             high = middle - 1;
     }
     position -= stride_rank(set, stride);
-    for (cursor_start_at(&cursor, set, stride * RANK_STRIDE);; cursor_next(&cursor)) {
-        Chunk chunk = cursor_chunk(&cursor);
+    for (bitmap_cursor_start_at(&cursor, set, stride * BITMAP_RANK_STRIDE);;
+         bitmap_cursor_next(&cursor)) {
+        BitmapChunk chunk = bitmap_cursor_chunk(&cursor);
         int count = chunk_count(chunk);
 
         if (position < count)
-            return key_base(cursor.key) + chunk_select(chunk, (int)position);
+            return chunk_base_id(cursor.key) + chunk_select(chunk, (int)position);
         position -= count;
     }
 }
@@ -73,20 +76,20 @@ int64 bitmap_first(Bitmap *set)
 {
     BitmapCursor cursor;
 
-    cursor_start(&cursor, set);
-    return key_base(cursor.key) + chunk_select(cursor_chunk(&cursor), 0);
+    bitmap_cursor_start(&cursor, set);
+    return chunk_base_id(cursor.key) + chunk_select(bitmap_cursor_chunk(&cursor), 0);
 }
 
 int64 bitmap_last(Bitmap *set)
 {
     BitmapCursor cursor = {.set = set};
 
-    cursor_enter_bucket(&cursor, set->buckets - 1);
-    cursor_move_in_bucket(&cursor, set->chunks - 1);
+    bitmap_cursor_enter_bucket(&cursor, set->buckets - 1);
+    bitmap_cursor_move_in_bucket(&cursor, set->chunks - 1);
 
-    Chunk chunk = cursor_chunk(&cursor);
+    BitmapChunk chunk = bitmap_cursor_chunk(&cursor);
 
-    return key_base(cursor.key) + chunk_select(chunk, chunk_count(chunk) - 1);
+    return chunk_base_id(cursor.key) + chunk_select(chunk, chunk_count(chunk) - 1);
 }
 
 void bitmap_require_range(Bitmap *set, int64 least, int64 greatest, const char *target)
@@ -109,16 +112,17 @@ bool bitmap_is_subset(Bitmap *part, Bitmap *whole)
 
     if (part->count > whole->count || part->chunks > whole->chunks)
         return false;
-    cursor_start(&outer, whole);
-    for (cursor_start(&inner, part); inner.key != KEY_END; cursor_next(&inner)) {
+    bitmap_cursor_start(&outer, whole);
+    for (bitmap_cursor_start(&inner, part); inner.key != CHUNK_KEY_END;
+         bitmap_cursor_next(&inner)) {
         CHECK_FOR_INTERRUPTS();
-        cursor_seek(&outer, inner.key);
+        bitmap_cursor_seek(&outer, inner.key);
         if (outer.key != inner.key)
             return false;
 
-        Chunk chunk = cursor_chunk(&inner);
+        BitmapChunk chunk = bitmap_cursor_chunk(&inner);
 
-        if (chunk_and_count(chunk, cursor_chunk(&outer)) != chunk_count(chunk))
+        if (chunk_and_count(chunk, bitmap_cursor_chunk(&outer)) != chunk_count(chunk))
             return false;
     }
     return true;
@@ -152,7 +156,7 @@ bool bitmap_equal(Bitmap *a, Bitmap *b)
 /* Whether the set has a member after `low` of the current chunk. */
 static bool goes_on_past(BitmapCursor *cursor, uint16 low)
 {
-    Chunk chunk = cursor_chunk(cursor);
+    BitmapChunk chunk = bitmap_cursor_chunk(cursor);
 
     return cursor->position + 1 < cursor->set->chunks ||
            chunk_rank(chunk, low) < chunk_count(chunk);
@@ -165,15 +169,15 @@ int bitmap_compare(Bitmap *a, Bitmap *b)
     BitmapCursor right;
     ChunkBuffer buffer;
 
-    cursor_start(&left, a);
-    cursor_start(&right, b);
-    for (; left.key == right.key; cursor_next(&left), cursor_next(&right)) {
-        if (left.key == KEY_END)
+    bitmap_cursor_start(&left, a);
+    bitmap_cursor_start(&right, b);
+    for (; left.key == right.key; bitmap_cursor_next(&left), bitmap_cursor_next(&right)) {
+        if (left.key == CHUNK_KEY_END)
             return 0;
         CHECK_FOR_INTERRUPTS();
 
-        Chunk x = cursor_chunk(&left);
-        Chunk y = cursor_chunk(&right);
+        BitmapChunk x = bitmap_cursor_chunk(&left);
+        BitmapChunk y = bitmap_cursor_chunk(&right);
 
         if (x.kind == y.kind && x.units == y.units &&
             memcmp(x.data, y.data, x.units * sizeof(uint16)) == 0)
@@ -187,13 +191,13 @@ int bitmap_compare(Bitmap *a, Bitmap *b)
                     return p[i] < q[i] ? -1 : 1;
         }
 
-        uint16 low = chunk_select(chunk_combine(SET_XOR, x, y, &buffer), 0);
+        uint16 low = chunk_select(chunk_combine(BITMAP_XOR, x, y, &buffer), 0);
 
         if (chunk_contains(x, low))
             return goes_on_past(&right, low) ? -1 : 1;
         return goes_on_past(&left, low) ? 1 : -1;
     }
     if (left.key < right.key)
-        return right.key != KEY_END ? -1 : 1;
-    return left.key != KEY_END ? 1 : -1;
+        return right.key != CHUNK_KEY_END ? -1 : 1;
+    return left.key != CHUNK_KEY_END ? 1 : -1;
 }

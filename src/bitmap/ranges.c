@@ -6,12 +6,12 @@
 #include "bitmap/query.h"
 
 /* The part of a range that lies in the chunk with this key. */
-static inline Run run_in_chunk(IdRange range, int64 key)
+static inline ChunkRun run_in_chunk(IdRange range, int64 key)
 {
-    int first = key == id_key(range.first) ? (uint16)range.first : 0;
-    int last = key == id_key(range.last) ? (uint16)range.last : CHUNK_SPAN - 1;
+    int first = key == chunk_key_of(range.first) ? (uint16)range.first : 0;
+    int last = key == chunk_key_of(range.last) ? (uint16)range.last : CHUNK_SPAN - 1;
 
-    return (Run){first, last - first};
+    return (ChunkRun){first, last - first};
 }
 
 FlatBitmap *bitmap_from_ranges(const IdRange *ranges, Size count)
@@ -20,43 +20,45 @@ FlatBitmap *bitmap_from_ranges(const IdRange *ranges, Size count)
     uint64 chunks = 0;
 
     for (Size i = 0; i < count; i++)
-        chunks += id_key(ranges[i].last) - id_key(ranges[i].first);
+        chunks += chunk_key_of(ranges[i].last) - chunk_key_of(ranges[i].first);
     bitmap_check_run_chunks(chunks);
 
-    Run *runs = palloc(Min(count, CHUNK_SPAN / 2) * sizeof(Run));
+    ChunkRun *runs = palloc(Min(count, CHUNK_SPAN / 2) * sizeof(ChunkRun));
     int pending = 0;
     int64 pending_key = 0;
 
-    builder_start(&builder, 0);
+    bitmap_builder_start(&builder, 0);
     for (Size i = 0; i < count; i++)
-        for (int64 key = id_key(ranges[i].first); key <= id_key(ranges[i].last); key++) {
+        for (int64 key = chunk_key_of(ranges[i].first); key <= chunk_key_of(ranges[i].last);
+             key++) {
             if (key != pending_key) {
-                builder_add(&builder, pending_key, runs_chunk(runs, pending));
+                bitmap_builder_add(&builder, pending_key, chunk_of_runs(runs, pending));
                 pending_key = key;
                 pending = 0;
             }
             runs[pending++] = run_in_chunk(ranges[i], key);
         }
-    builder_add(&builder, pending_key, runs_chunk(runs, pending));
+    bitmap_builder_add(&builder, pending_key, chunk_of_runs(runs, pending));
     pfree(runs);
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }
 
 void bitmap_visit_ranges(Bitmap *set, void (*visit)(IdRange range, void *state), void *state)
 {
-    Run *buffer = palloc(Min(set->count, CHUNK_SPAN / 2) * sizeof(Run));
+    ChunkRun *buffer = palloc(Min(set->count, CHUNK_SPAN / 2) * sizeof(ChunkRun));
     BitmapCursor cursor;
     IdRange range = {0};
     bool started = false;
 
-    for (cursor_start(&cursor, set); cursor.key != KEY_END; cursor_next(&cursor)) {
+    for (bitmap_cursor_start(&cursor, set); cursor.key != CHUNK_KEY_END;
+         bitmap_cursor_next(&cursor)) {
         CHECK_FOR_INTERRUPTS();
 
-        Chunk chunk = chunk_to_runs(cursor_chunk(&cursor), buffer);
-        const Run *runs = chunk.data;
+        BitmapChunk chunk = chunk_to_runs(bitmap_cursor_chunk(&cursor), buffer);
+        const ChunkRun *runs = chunk.data;
 
         for (int i = 0; i < chunk.units / 2; i++) {
-            int64 first = key_base(cursor.key) + runs[i].first;
+            int64 first = chunk_base_id(cursor.key) + runs[i].first;
 
             if (!started || first - 1 != range.last) {
                 if (started)
@@ -78,18 +80,18 @@ FlatBitmap *bitmap_clip(Bitmap *set, int64 first, int64 last)
     BitmapCursor cursor;
     ChunkBuffer buffer;
 
-    builder_start(&builder, 0);
-    cursor_start(&cursor, set);
-    cursor_seek(&cursor, id_key(first));
-    for (; first <= last && cursor.key <= id_key(last); cursor_next(&cursor)) {
-        Run inside = run_in_chunk((IdRange){first, last}, cursor.key);
-        Chunk chunk = cursor_chunk(&cursor);
+    bitmap_builder_start(&builder, 0);
+    bitmap_cursor_start(&cursor, set);
+    bitmap_cursor_seek(&cursor, chunk_key_of(first));
+    for (; first <= last && cursor.key <= chunk_key_of(last); bitmap_cursor_next(&cursor)) {
+        ChunkRun inside = run_in_chunk((IdRange){first, last}, cursor.key);
+        BitmapChunk chunk = bitmap_cursor_chunk(&cursor);
 
         if (inside.more < CHUNK_SPAN - 1)
-            chunk = chunk_combine(SET_AND, chunk, runs_chunk(&inside, 1), &buffer);
-        builder_add(&builder, cursor.key, chunk);
+            chunk = chunk_combine(BITMAP_AND, chunk, chunk_of_runs(&inside, 1), &buffer);
+        bitmap_builder_add(&builder, cursor.key, chunk);
     }
-    return builder_finish(&builder);
+    return bitmap_builder_finish(&builder);
 }
 
 FlatBitmap *bitmap_shift(Bitmap *set, int64 offset)
@@ -106,30 +108,31 @@ FlatBitmap *bitmap_shift(Bitmap *set, int64 offset)
     BitmapBuilder builder;
     BitmapCursor cursor;
     ChunkBuffer buffers[3];
-    Chunk carry = array_chunk(NULL, 0);
+    BitmapChunk carry = chunk_of_array(NULL, 0);
     int64 carry_key = 0;
     int within = (uint16)offset;
 
-    builder_start(&builder, set->stored.size);
-    for (cursor_start(&cursor, set); cursor.key != KEY_END; cursor_next(&cursor)) {
-        int64 key = cursor.key + id_key(offset);
-        Chunk chunk = cursor_chunk(&cursor);
+    bitmap_builder_start(&builder, set->stored.size);
+    for (bitmap_cursor_start(&cursor, set); cursor.key != CHUNK_KEY_END;
+         bitmap_cursor_next(&cursor)) {
+        int64 key = cursor.key + chunk_key_of(offset);
+        BitmapChunk chunk = bitmap_cursor_chunk(&cursor);
 
         if (within == 0) {
-            builder_add(&builder, key, chunk);
+            bitmap_builder_add(&builder, key, chunk);
             continue;
         }
         if (carry_key != key) {
-            builder_add(&builder, carry_key, carry);
-            carry = array_chunk(NULL, 0);
+            bitmap_builder_add(&builder, carry_key, carry);
+            carry = chunk_of_array(NULL, 0);
         }
 
-        Chunk rest = chunk_shift(chunk, within, &buffers[0]);
+        BitmapChunk rest = chunk_shift(chunk, within, &buffers[0]);
 
-        builder_add(&builder, key, chunk_combine(SET_OR, carry, rest, &buffers[1]));
+        bitmap_builder_add(&builder, key, chunk_combine(BITMAP_OR, carry, rest, &buffers[1]));
         carry = chunk_shift(chunk, within - CHUNK_SPAN, &buffers[2]);
         carry_key = key + 1;
     }
-    builder_add(&builder, carry_key, carry);
-    return builder_finish(&builder);
+    bitmap_builder_add(&builder, carry_key, carry);
+    return bitmap_builder_finish(&builder);
 }

@@ -33,16 +33,16 @@ static inline const char *read_plain_number(const char *at, int64 *id)
 /* The fast way, for a list of plain numbers up to `closer`. Returns NULL for anything else. */
 static FlatBitmap *parse_plain_list(const char *at, char closer)
 {
-    Accumulator ids;
+    BitmapAccumulator ids;
     int64 id;
 
-    accumulator_init(&ids, SET_OR, CurrentMemoryContext);
+    bitmap_accumulator_init(&ids, BITMAP_OR, CurrentMemoryContext);
     for (at = skip_space(at); *at != closer; at = skip_space(at + 1)) {
         const char *end = read_plain_number(at, &id);
 
         CHECK_FOR_INTERRUPTS();
         if (end != NULL)
-            accumulator_add_id(&ids, id);
+            bitmap_accumulator_add_id(&ids, id);
         else if (closer != '\0' && pg_strncasecmp(at, "NULL", 4) == 0)
             end = at + 4;
         else
@@ -55,7 +55,7 @@ static FlatBitmap *parse_plain_list(const char *at, char closer)
     }
     if (closer != '\0' && *skip_space(at + 1) != '\0')
         return NULL;
-    return accumulator_finish(&ids);
+    return bitmap_accumulator_finish(&ids);
 }
 
 static pg_noinline void refuse(const char *detail)
@@ -142,9 +142,9 @@ char *bitmap_print(Bitmap *set)
     int64 ids[MAX_PRINTED_MEMBERS];
     MemberReader reader;
 
-    reader_start(&reader, set, PG_INT64_MIN);
+    member_reader_start(&reader, set, PG_INT64_MIN);
 
-    Size count = reader_read(&reader, ids, set->count);
+    Size count = member_reader_read(&reader, ids, set->count);
     char *text = palloc(count * (MAXINT8LEN + 1) + 3);
     char *at = text;
 

@@ -19,7 +19,7 @@
 
 typedef struct Frame {
     Counts *counts; /* or NULL, where the accumulator is used */
-    Accumulator accumulator;
+    BitmapAccumulator accumulator;
     Size bytes;           /* of the sets in the frame */
     Size most_keys;       /* that the counts may have */
     Size *next_most_keys; /* the same for the next restart, or 0 not to count; outlives the frame */
@@ -36,7 +36,7 @@ static Frame *new_frame(FunctionCallInfo fcinfo)
     frame->next_most_keys = *extra;
     frame->most_keys = *frame->next_most_keys;
     frame->counts = frame->most_keys > 0 ? counts_create(context) : NULL;
-    accumulator_init(&frame->accumulator, SET_OR, context);
+    bitmap_accumulator_init(&frame->accumulator, BITMAP_OR, context);
     return frame;
 }
 
@@ -47,7 +47,7 @@ static void stop_counting(Frame *frame)
     bitmap_open_flat(&so_far, counts_union(frame->counts));
     counts_destroy(frame->counts);
     frame->counts = NULL;
-    accumulator_add(&frame->accumulator, &so_far);
+    bitmap_accumulator_add(&frame->accumulator, &so_far);
 }
 
 PGBLOOM_FUNCTION(bitmap_or_frame_add)
@@ -64,7 +64,7 @@ PGBLOOM_FUNCTION(bitmap_or_frame_add)
     if (frame->counts != NULL)
         counts_add(frame->counts, &set);
     else
-        accumulator_add(&frame->accumulator, &set);
+        bitmap_accumulator_add(&frame->accumulator, &set);
     frame->bytes += set.stored.size;
     PG_RETURN_POINTER(frame);
 }
@@ -94,8 +94,8 @@ PGBLOOM_FUNCTION(bitmap_or_frame_final)
         PG_RETURN_POINTER(bitmap_empty());
 
     Frame *frame = (Frame *)PG_GETARG_POINTER(0);
-    const FlatBitmap *result =
-        frame->counts ? counts_union(frame->counts) : accumulator_result(&frame->accumulator);
+    const FlatBitmap *result = frame->counts ? counts_union(frame->counts)
+                                             : bitmap_accumulator_result(&frame->accumulator);
     Size keys = result->chunks;
     bool pays = keys * BYTES_A_KEY <= frame->bytes &&
                 keys <= FREE_KEYS + VARSIZE(result) / UNION_BYTES_A_KEY;

@@ -40,8 +40,8 @@ static Datum *all_members(Bitmap *set, int32 *count)
     int64 *members = palloc(set->count * sizeof(int64));
     MemberReader reader;
 
-    reader_start(&reader, set, PG_INT64_MIN);
-    *count = (int32)reader_read(&reader, members, set->count);
+    member_reader_start(&reader, set, PG_INT64_MIN);
+    *count = (int32)member_reader_read(&reader, members, set->count);
     return (Datum *)members;
 }
 

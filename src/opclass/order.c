@@ -36,9 +36,9 @@ static Datum abbreviate(Datum datum, SortSupport sort)
     int64 members[64 / LENGTH_BITS];
 
     bitmap_open(&set, datum, NULL, 0);
-    reader_start(&reader, &set, PG_INT64_MIN);
+    member_reader_start(&reader, &set, PG_INT64_MIN);
 
-    Size count = reader_read(&reader, members, lengthof(members));
+    Size count = member_reader_read(&reader, members, lengthof(members));
     uint64 word = UINT64CONST(1) << 63;
     uint64 previous = -1;
     int used = 1;

@@ -144,15 +144,15 @@ static void draw_members(Bitmap *set, int64 count, int64 *out)
     MemberReader reader;
     BitmapCursor *cursor = &reader.cursor;
 
-    reader_start(&reader, set, PG_INT64_MIN);
+    member_reader_start(&reader, set, PG_INT64_MIN);
     if (count == set->count) {
-        reader_read(&reader, out, count);
+        member_reader_read(&reader, out, count);
         return;
     }
 
     double step = (double)set->count / (double)count;
     int64 chunk_start = 0;
-    int64 chunk_end = chunk_count(cursor_chunk(cursor));
+    int64 chunk_end = chunk_count(bitmap_cursor_chunk(cursor));
 
     for (int64 i = 0; i < count; i++) {
         int64 first = (int64)(step * (double)i);
@@ -161,12 +161,12 @@ static void draw_members(Bitmap *set, int64 count, int64 *out)
 
         while (position >= chunk_end) {
             CHECK_FOR_INTERRUPTS();
-            cursor_next(cursor);
+            bitmap_cursor_next(cursor);
             chunk_start = chunk_end;
-            chunk_end += chunk_count(cursor_chunk(cursor));
+            chunk_end += chunk_count(bitmap_cursor_chunk(cursor));
         }
-        out[i] = key_base(cursor->key) +
-                 chunk_select(cursor_chunk(cursor), (int)(position - chunk_start));
+        out[i] = chunk_base_id(cursor->key) +
+                 chunk_select(bitmap_cursor_chunk(cursor), (int)(position - chunk_start));
     }
 }
 
@@ -261,7 +261,7 @@ static void count_row(Analysis *analysis, Bitmap *set, Bitmap *common)
     Bitmap shared;
     MemberReader reader;
 
-    bitmap_open_flat(&shared, bitmap_combine(SET_AND, set, common));
+    bitmap_open_flat(&shared, bitmap_combine(BITMAP_AND, set, common));
 
     int64 *ids = palloc(shared.count * sizeof(int64));
     int64 next = 0;
@@ -269,10 +269,10 @@ static void count_row(Analysis *analysis, Bitmap *set, Bitmap *common)
     int64 members[MAX_LISTED];
     bool listed = set->count <= MAX_LISTED;
 
-    reader_start(&reader, set, PG_INT64_MIN);
-    reader_read(&reader, members, listed ? set->count : 0);
-    reader_start(&reader, &shared, PG_INT64_MIN);
-    reader_read(&reader, ids, shared.count);
+    member_reader_start(&reader, set, PG_INT64_MIN);
+    member_reader_read(&reader, members, listed ? set->count : 0);
+    member_reader_start(&reader, &shared, PG_INT64_MIN);
+    member_reader_read(&reader, ids, shared.count);
     for (int i = 0; i < analysis->bin_count && before < set->count; i++) {
         Bin *bin = &analysis->bins[i];
         int64 last = i + 1 < analysis->bin_count ? bin->last : PG_INT64_MAX;
@@ -302,7 +302,7 @@ static void count_rows(Analysis *analysis)
 
     for (int i = 0; i < analysis->common_count; i++)
         ids[i] = analysis->common[i].id;
-    bitmap_open_flat(&common, bitmap_from_ids(ids, analysis->common_count, SET_OR));
+    bitmap_open_flat(&common, bitmap_from_ids(ids, analysis->common_count, BITMAP_OR));
     for (int i = 0; i < analysis->row_count; i++) {
         Bitmap set;
         MemoryContext caller = open_row(analysis, analysis->rows[i], &set);

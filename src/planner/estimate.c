@@ -45,7 +45,7 @@ static bool open_known(Bitmap *set, Node *node)
     if (constant->constbyval) {
         int64 id = DatumGetInt64(constant->constvalue);
 
-        bitmap_open_flat(set, bitmap_from_ids(&id, 1, SET_OR));
+        bitmap_open_flat(set, bitmap_from_ids(&id, 1, BITMAP_OR));
     } else
         bitmap_open(set, constant->constvalue, NULL, 0);
     return true;

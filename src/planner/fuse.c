@@ -22,7 +22,7 @@
 #define OPERAND 'b'
 #define MAX_OPERANDS (FUNC_MAX_ARGS - 1)
 
-/* In the order of BitOp. */
+/* In the order of BitmapOp. */
 static const char symbols[] = "&|#-";
 
 extern Datum pgbloom_bitmap_and(PG_FUNCTION_ARGS);
@@ -78,17 +78,17 @@ static SetExpr *read_program(FunctionCallInfo fcinfo)
 
             if (set != NULL)
                 bitmap_open_argument(set, fcinfo, argument);
-            stack[depth++] = set ? expr_leaf(set) : NULL;
+            stack[depth++] = set ? set_expr_leaf(set) : NULL;
             argument++;
         } else if (symbol != NULL && depth >= 2) {
-            BitOp op = symbol - symbols;
+            BitmapOp op = symbol - symbols;
             SetExpr *right = stack[--depth];
             SetExpr *left = stack[depth - 1];
 
-            stack[depth - 1] = left && right  ? expr_node(op, left, right)
-                               : op != SET_OR ? NULL
-                               : left         ? left
-                                              : right;
+            stack[depth - 1] = left && right     ? set_expr_node(op, left, right)
+                               : op != BITMAP_OR ? NULL
+                               : left            ? left
+                                                 : right;
         } else
             refuse();
     }
@@ -104,7 +104,7 @@ PGBLOOM_FUNCTION(bitmap_fused)
 
     if (expr == NULL)
         PG_RETURN_NULL();
-    PG_RETURN_POINTER(expr_build(expr));
+    PG_RETURN_POINTER(set_expr_build(expr));
 }
 
 PGBLOOM_FUNCTION(bitmap_fused_count)
@@ -113,7 +113,7 @@ PGBLOOM_FUNCTION(bitmap_fused_count)
 
     if (expr == NULL)
         PG_RETURN_NULL();
-    PG_RETURN_INT64(expr_count(expr));
+    PG_RETURN_INT64(set_expr_count(expr));
 }
 
 typedef struct Fusion {

@@ -85,9 +85,9 @@ int64 members_between(Bitmap *set, int64 first, int64 last)
 {
     BitmapCursor cursor;
 
-    cursor_start(&cursor, set);
-    cursor_seek(&cursor, id_key(first));
-    if (first > last || cursor.key > id_key(last))
+    bitmap_cursor_start(&cursor, set);
+    bitmap_cursor_seek(&cursor, chunk_key_of(first));
+    if (first > last || cursor.key > chunk_key_of(last))
         return 0;
     return bitmap_rank(set, last) - (first == PG_INT64_MIN ? 0 : bitmap_rank(set, first - 1));
 }

@@ -87,9 +87,9 @@ static void read_members(IdWalk *walk, int64 from)
         wanted = Min(wanted, rank);
         from = wanted > 0 ? bitmap_select(walk->set, rank - wanted) : 0;
     }
-    reader_start(&reader, walk->set, from);
+    member_reader_start(&reader, walk->set, from);
 
-    int count = (int)reader_read(&reader, places, wanted);
+    int count = (int)member_reader_read(&reader, places, wanted);
 
     for (int low = 0, high = count - 1; walk->flip && low <= high; low++, high--) {
         int64 id = places[low];

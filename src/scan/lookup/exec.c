@@ -116,7 +116,7 @@ static bool test_table_ids(ScanState *node, const Datum *ids, const bool *nulls,
 {
     LookupScan *scan = (LookupScan *)node;
 
-    members_test(&scan->members, &scan->set, ids, count, passes);
+    member_tests_run(&scan->members, &scan->set, ids, count, passes);
     for (int i = 0; i < count; i++)
         passes[i] &= DatumGetInt64(ids[i]) >= scan->table_ids.first;
     return true;
@@ -184,7 +184,8 @@ static void start_table(LookupScan *scan)
         pfree(scan->batch);
     /* The table's ids come in any order, so slices will not do. */
     bitmap_open_flat(&scan->set, (const FlatBitmap *)stored_whole(&scan->set.stored));
-    scan->members = member_tests(scan->table_ids.first, scan->table_ids.last, CurrentMemoryContext);
+    scan->members =
+        member_tests_make(scan->table_ids.first, scan->table_ids.last, CurrentMemoryContext);
     MemoryContextSwitchTo(caller);
     page_filter_restart(&scan->page_filter);
     scan->page_filter.by_pages = true;

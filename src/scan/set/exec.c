@@ -35,7 +35,7 @@ static bool has_set(SetScan *scan, int count, bool *passes)
         /* The stored form is the faster to test. A variable's value is not worth a copy. */
         if (!set->isnull && VARATT_IS_EXTERNAL_EXPANDED_RW(DatumGetPointer(set->value)))
             set->value = PointerGetDatum(PG_DETOAST_DATUM(set->value));
-        scan->members = member_tests(PG_INT64_MIN, PG_INT64_MAX, CurrentMemoryContext);
+        scan->members = member_tests_make(PG_INT64_MIN, PG_INT64_MAX, CurrentMemoryContext);
         scan->evaluated = true;
         MemoryContextSwitchTo(caller);
     }
@@ -52,7 +52,7 @@ static bool test_ids(ScanState *node, const Datum *ids, const bool *nulls, int c
     if (!has_set(scan, count, passes))
         return true;
     bitmap_open(&set, scan->set.value, scan->call->flinfo, 0);
-    members_test(&scan->members, &set, ids, count, passes);
+    member_tests_run(&scan->members, &set, ids, count, passes);
     return set.stored.bytes != NULL;
 }
 
