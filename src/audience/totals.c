@@ -4,7 +4,7 @@
 #include "nodes/pg_list.h"
 #include "utils/memutils.h"
 
-#include "base/pile.h"
+#include "base/merge_stack.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
 
@@ -106,7 +106,7 @@ static int64 weigh(const void *map)
     return ((const FlatBsi *)map)->count;
 }
 
-static const PileMethods stack_methods = {weigh, merge};
+static const MergeStackMethods stack_methods = {weigh, merge};
 
 /*
  * Sets `order` to the indexes of the pairs by ascending id, in its low INDEX_BITS. Ids that leave
@@ -165,7 +165,7 @@ static void flush_pairs(Totals *totals)
 
     totals->count = 0;
     pfree(order);
-    pile_add(&totals->stack, &stack_methods, totals, bsi_writer_finish(&writer, ids));
+    merge_stack_push(&totals->stack, &stack_methods, totals, bsi_writer_finish(&writer, ids));
     pfree(ids);
 }
 
@@ -191,7 +191,7 @@ void totals_add_map(Totals *totals, FlatBsi *map)
 {
     MemoryContext caller = MemoryContextSwitchTo(totals->context);
 
-    pile_add(&totals->stack, &stack_methods, totals, map);
+    merge_stack_push(&totals->stack, &stack_methods, totals, map);
     MemoryContextSwitchTo(caller);
 }
 
@@ -201,7 +201,7 @@ const FlatBsi *totals_wrapped(Totals *totals)
 
     if (totals->count > 0 || totals->stack == NIL)
         flush_pairs(totals);
-    pile_collapse(&totals->stack, &stack_methods, totals);
+    merge_stack_collapse(&totals->stack, &stack_methods, totals);
     MemoryContextSwitchTo(caller);
     return linitial(totals->stack);
 }

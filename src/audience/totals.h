@@ -1,9 +1,9 @@
 /*
  * Adds up any number of (id, value) pairs and maps into one bsi.
  *
- * The total is that of a buffer of pairs, and of a stack of maps, as in base/pile.h. Sums wrap
- * around, and the carries are added up on the side: whether there is an overflow then depends on
- * each id's whole sum, and not on the order of rows or on the plan.
+ * The total is that of a buffer of pairs, and of a stack of maps, as in base/merge_stack.h. Sums
+ * wrap around, and the carries are added up on the side: whether there is an overflow then depends
+ * on each id's whole sum, and not on the order of rows or on the plan.
  */
 #ifndef PGBLOOM_TOTALS_H
 #define PGBLOOM_TOTALS_H

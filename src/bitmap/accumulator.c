@@ -2,7 +2,7 @@
 
 #include "utils/memutils.h"
 
-#include "base/pile.h"
+#include "base/merge_stack.h"
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
@@ -72,12 +72,13 @@ static void *merge(void *accumulator, const void *earlier, const void *later)
     return bitmap_combine_flat(((BitmapAccumulator *)accumulator)->op, earlier, later);
 }
 
-static const PileMethods stack_methods = {weigh, merge};
+static const MergeStackMethods stack_methods = {weigh, merge};
 
 static void push_built(BitmapAccumulator *accumulator, BitmapBuilder *builder)
 {
     if (builder->chunks > 0)
-        pile_add(&accumulator->stack, &stack_methods, accumulator, bitmap_builder_finish(builder));
+        merge_stack_push(&accumulator->stack, &stack_methods, accumulator,
+                         bitmap_builder_finish(builder));
 }
 
 /* Moves the bitsets into the stack, which becomes a single set. */
@@ -93,9 +94,10 @@ static void merge_bitsets(BitmapAccumulator *accumulator)
         keys[count++] = entry->key;
     ids_sort(keys, count);
     keys[count] = CHUNK_KEY_END;
-    pile_collapse(&accumulator->stack, &stack_methods, accumulator);
+    merge_stack_collapse(&accumulator->stack, &stack_methods, accumulator);
 
-    FlatBitmap *flat = accumulator->stack == NIL ? bitmap_empty() : pile_take(&accumulator->stack);
+    FlatBitmap *flat =
+        accumulator->stack == NIL ? bitmap_empty() : merge_stack_pop(&accumulator->stack);
     Bitmap rest;
     BitmapCursor cursor;
     BitmapBuilder builder;
@@ -330,7 +332,7 @@ const FlatBitmap *bitmap_accumulator_result(BitmapAccumulator *accumulator)
         flush_ids(accumulator, false);
     if (accumulator->bitsets != NULL)
         merge_bitsets(accumulator);
-    pile_collapse(&accumulator->stack, &stack_methods, accumulator);
+    merge_stack_collapse(&accumulator->stack, &stack_methods, accumulator);
     if (accumulator->stack == NIL)
         accumulator->stack = list_make1(bitmap_empty());
     MemoryContextSwitchTo(caller);
@@ -350,5 +352,5 @@ FlatBitmap *bitmap_accumulator_finish(BitmapAccumulator *accumulator)
     bitmap_accumulator_result(accumulator);
     if (accumulator->ids != accumulator->first_ids)
         pfree(accumulator->ids);
-    return pile_take(&accumulator->stack);
+    return merge_stack_pop(&accumulator->stack);
 }

@@ -5,7 +5,7 @@
  * The set so far is the fold of three things:
  *   - a buffer of ids, sorted in bulk when it is full;
  *   - bitsets, changed in place, for the keys that get many members;
- *   - a stack of flat bitmaps, as in base/pile.h.
+ *   - a stack of flat bitmaps, as in base/merge_stack.h.
  *
  * Everything is allocated in the accumulator's context and is freed with it.
  */

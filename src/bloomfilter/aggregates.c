@@ -1,5 +1,5 @@
 /*
- * Transition, combine and final functions. The state is a filter or a Union of filters.
+ * Transition, combine and final functions. The state is a filter or a BloomUnion of filters.
  * There is one transition function for each key type, because Citus tells them nothing about their
  * arguments and pushes no polymorphic aggregate to its workers.
  */
@@ -11,26 +11,26 @@
 #include "utils/syscache.h"
 
 #include "bloomfilter/format.h"
-#include "bloomfilter/merge.h"
+#include "bloomfilter/setops.h"
 #include "bloomfilter/shape.h"
-#include "bloomfilter/union.h"
+#include "bloomfilter/union_agg.h"
 
 /* A group's first state, or one that arrived flat. */
-static Filter *new_state(FunctionCallInfo fcinfo, bool counting)
+static BloomFilter *new_state(FunctionCallInfo fcinfo, bool counting)
 {
-    Filter *state = aggstate_new(fcinfo, &filter_methods, sizeof(Filter));
-    FilterReader reader;
+    BloomFilter *state = aggstate_new(fcinfo, &bloom_methods, sizeof(BloomFilter));
+    BloomReader reader;
 
     state->counting = counting;
     if (!PG_ARGISNULL(0))
-        filter_copy(state, filter_read(&reader, PG_GETARG_DATUM(0), NULL, 0, READ_ALL));
+        bloom_copy(state, bloom_read(&reader, PG_GETARG_DATUM(0), NULL, 0, BLOOM_READ_ALL));
     return state;
 }
 
 /* The state, if this call may change it: a user can pass any filter to a transition function. */
-static inline Filter *own_state(FunctionCallInfo fcinfo)
+static inline BloomFilter *own_state(FunctionCallInfo fcinfo)
 {
-    Filter *state = aggstate_get(fcinfo, &filter_methods);
+    BloomFilter *state = aggstate_get(fcinfo, &bloom_methods);
 
     return state != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)) ? state : NULL;
 }
@@ -52,7 +52,7 @@ static void check_cast(FunctionCallInfo fcinfo, Oid aggregate, Node *key)
     if (cast->resulttype == TEXTOID && cast->relabelformat == COERCE_IMPLICIT_CAST &&
         type != TEXTOID && type != VARCHAROID &&
         transition_function(aggregate) == fcinfo->flinfo->fn_oid)
-        key_type_resolve(type, InvalidOid);
+        bloom_key_type(type, InvalidOid);
 }
 
 /*
@@ -63,7 +63,7 @@ static void check_text_keys(FunctionCallInfo fcinfo)
 {
     ListCell *cell;
 
-    key_type_resolve(TEXTOID, PG_GET_COLLATION());
+    bloom_key_type(TEXTOID, PG_GET_COLLATION());
     if (IsA(fcinfo->context, AggState)) {
         foreach (cell, ((AggState *)fcinfo->context)->aggs) {
             Aggref *call = lfirst(cell);
@@ -82,19 +82,19 @@ static void check_text_keys(FunctionCallInfo fcinfo)
     }
 }
 
-static pg_noinline Filter *start_build(FunctionCallInfo fcinfo, Oid type, bool counting)
+static pg_noinline BloomFilter *start_build(FunctionCallInfo fcinfo, Oid type, bool counting)
 {
-    Filter *state = new_state(fcinfo, counting);
-    double fpp = PG_NARGS() > 3 && !PG_ARGISNULL(3) ? PG_GETARG_FLOAT8(3) : DEFAULT_FPP;
+    BloomFilter *state = new_state(fcinfo, counting);
+    double fpp = PG_NARGS() > 3 && !PG_ARGISNULL(3) ? PG_GETARG_FLOAT8(3) : BLOOM_DEFAULT_FPP;
 
     if (type == TEXTOID)
         check_text_keys(fcinfo);
-    if (!filter_is_blank(state))
+    if (!bloom_is_blank(state))
         return state;
     if (PG_NARGS() > 2 && !PG_ARGISNULL(2))
-        filter_set_shape(state, PG_GETARG_FLOAT8(2), fpp);
+        bloom_set_shape(state, PG_GETARG_FLOAT8(2), fpp);
     else if (!counting)
-        filter_set_self_sizing(state, fpp);
+        bloom_set_self_sizing(state, fpp);
     else
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("the capacity of a counting filter must not be null"));
@@ -103,12 +103,12 @@ static pg_noinline Filter *start_build(FunctionCallInfo fcinfo, Oid type, bool c
 
 static pg_attribute_always_inline Datum build(FunctionCallInfo fcinfo, Oid type, bool counting)
 {
-    Filter *state = own_state(fcinfo);
+    BloomFilter *state = own_state(fcinfo);
 
     if (unlikely(state == NULL))
         state = start_build(fcinfo, type, counting);
     if (likely(!PG_ARGISNULL(1)))
-        filter_add(state, type, PG_GETARG_DATUM(1));
+        bloom_add_key(state, type, PG_GETARG_DATUM(1));
     return EOHPGetRWDatum(&state->object);
 }
 
@@ -137,21 +137,21 @@ TRANSITION_FUNCTIONS(inet, INETOID)
 TRANSITION_FUNCTIONS(record, RECORDOID)
 
 /* Serves both for rows of filters and for the states of other workers. */
-static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *))
+static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(BloomFilter *, BloomFilter *))
 {
     if (PG_ARGISNULL(1)) {
         fcinfo->isnull = PG_ARGISNULL(0);
         return PG_GETARG_DATUM(0);
     }
 
-    FilterReader reader;
-    Filter *row = filter_read(&reader, PG_GETARG_DATUM(1), NULL, 1, READ_ALL);
-    Filter *state = own_state(fcinfo);
+    BloomReader reader;
+    BloomFilter *row = bloom_read(&reader, PG_GETARG_DATUM(1), NULL, 1, BLOOM_READ_ALL);
+    BloomFilter *state = own_state(fcinfo);
 
     if (state == NULL)
         state = new_state(fcinfo, row->counting);
     if (PG_ARGISNULL(0))
-        filter_copy(state, row);
+        bloom_copy(state, row);
     else
         merge(state, row);
     return EOHPGetRWDatum(&state->object);
@@ -159,27 +159,27 @@ static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *
 
 PGBLOOM_FUNCTION(counting_bloom_or_step)
 {
-    return merge_row(fcinfo, merge_union);
+    return merge_row(fcinfo, bloom_union);
 }
 
 PGBLOOM_FUNCTION(bloom_and_step)
 {
-    return merge_row(fcinfo, merge_intersection);
+    return merge_row(fcinfo, bloom_intersect);
 }
 
 /* bit_or's transition function, and bloom_agg's combine function. */
 PGBLOOM_FUNCTION(bloom_or_step)
 {
-    Union *state = union_state(fcinfo);
+    BloomUnion *state = bloom_union_state(fcinfo);
 
     if (!PG_ARGISNULL(1))
-        union_add(state, PG_GETARG_DATUM(1));
-    return union_datum(state);
+        bloom_union_add(state, PG_GETARG_DATUM(1));
+    return bloom_union_datum(state);
 }
 
 PGBLOOM_FUNCTION(bloom_or_serialize)
 {
-    PG_RETURN_BYTEA_P(union_serialize(union_state(fcinfo)));
+    PG_RETURN_BYTEA_P(bloom_union_serialize(bloom_union_state(fcinfo)));
 }
 
 /* The combine function reads the bytes as they are, once they are aligned. */
@@ -190,32 +190,32 @@ PGBLOOM_FUNCTION(bloom_or_deserialize)
 
 PGBLOOM_FUNCTION(bloom_or_combine)
 {
-    Union *state = union_state(fcinfo);
+    BloomUnion *state = bloom_union_state(fcinfo);
 
     if (!PG_ARGISNULL(1))
-        union_combine(state, (const bytea *)PG_GETARG_POINTER(1));
-    return union_datum(state);
+        bloom_union_combine(state, (const bytea *)PG_GETARG_POINTER(1));
+    return bloom_union_datum(state);
 }
 
 /* The state lives on in a window, so the result is always a copy. */
 static Datum finish(FunctionCallInfo fcinfo, bool counting)
 {
     if (PG_ARGISNULL(0))
-        return filter_result(filter_new(counting));
+        return bloom_result(bloom_new(counting));
 
-    FilterReader reader;
-    Filter *state = union_result(PG_GETARG_DATUM(0));
+    BloomReader reader;
+    BloomFilter *state = bloom_union_result(PG_GETARG_DATUM(0));
 
     if (state == NULL)
-        state = filter_read(&reader, PG_GETARG_DATUM(0), NULL, 0, READ_ALL);
-    if (!filter_is_self_sizing(state))
-        PG_RETURN_POINTER(format_flatten(state));
+        state = bloom_read(&reader, PG_GETARG_DATUM(0), NULL, 0, BLOOM_READ_ALL);
+    if (!bloom_is_self_sizing(state))
+        PG_RETURN_POINTER(bloom_flatten(state));
 
-    Filter *fitted = filter_new(false);
+    BloomFilter *fitted = bloom_new(false);
 
     if (state->list.count > 0)
-        filter_fit(fitted, state);
-    return filter_result(fitted);
+        bloom_fit(fitted, state);
+    return bloom_result(fitted);
 }
 
 PGBLOOM_FUNCTION(bloom_final)

@@ -4,23 +4,23 @@
 /* Counters whose cache misses overlap. */
 #define BATCH_POSITIONS 512
 /* Words between checks for a cancel. */
-#define STRETCH ((Size)64 * 1024)
+#define CANCEL_INTERVAL ((Size)64 * 1024)
 /* The lowest bit of each counter in a word. */
 #define LOW_BITS UINT64CONST(0x1111111111111111)
 
-static inline int counter_get(const Layer *layer, uint32 position)
+static inline int counter_get(const BloomLayer *layer, uint32 position)
 {
-    return counter_in_byte(((const uint8 *)layer->words)[position / 2], position);
+    return bloom_counter_in_byte(((const uint8 *)layer->words)[position / 2], position);
 }
 
-static inline void counter_step(Layer *layer, uint32 position, int step)
+static inline void counter_step(BloomLayer *layer, uint32 position, int step)
 {
     ((uint8 *)layer->words)[position / 2] += step * (1 << (position % 2 * 4));
 }
 
-void counting_add(Layer *layer, HashList *list)
+void bloom_counting_add(BloomLayer *layer, BloomHashList *list)
 {
-    const LayerHeader head = layer->head;
+    const BloomLayerHeader head = layer->head;
 
     while (list->count > 0) {
         uint32 positions[BATCH_POSITIONS];
@@ -31,7 +31,7 @@ void counting_add(Layer *layer, HashList *list)
             uint64 hash = list->hashes[--list->count];
 
             for (int i = 0; i < head.hashes; i++) {
-                positions[count] = layer_position(&head, hash, i);
+                positions[count] = bloom_layer_position(&head, hash, i);
                 __builtin_prefetch((uint8 *)layer->words + positions[count++] / 2);
             }
         }
@@ -40,13 +40,13 @@ void counting_add(Layer *layer, HashList *list)
     }
 }
 
-void counting_remove(Layer *layer, uint64 hash)
+void bloom_counting_remove(BloomLayer *layer, uint64 hash)
 {
     for (int i = 0; i < layer->head.hashes; i++)
-        if (counter_get(layer, layer_position(&layer->head, hash, i)) == 0)
+        if (counter_get(layer, bloom_layer_position(&layer->head, hash, i)) == 0)
             return;
     for (int i = 0; i < layer->head.hashes; i++) {
-        uint32 position = layer_position(&layer->head, hash, i);
+        uint32 position = bloom_layer_position(&layer->head, hash, i);
         int counter = counter_get(layer, position);
 
         /* 0 is possible where a key that was never added has the same position twice. */
@@ -64,21 +64,23 @@ static inline uint64 add_low_counters(uint64 a, uint64 b)
     return (sums | (sums >> 4 & low_halves) * COUNTER_FULL) & low_halves;
 }
 
-void counting_merge(Layer *layer, const Layer *other)
+void bloom_counting_merge(BloomLayer *layer, const BloomLayer *other)
 {
-    for (Size i = 0, words = layer_bytes(&layer->head, true) / sizeof(uint64); i < words; i++) {
+    for (Size i = 0, words = bloom_layer_bytes(&layer->head, true) / sizeof(uint64); i < words;
+         i++) {
         uint64 a = layer->words[i];
         uint64 b = other->words[i];
 
         layer->words[i] = add_low_counters(a, b) | add_low_counters(a >> 4, b >> 4) << 4;
-        if (i % STRETCH == 0)
+        if (i % CANCEL_INTERVAL == 0)
             CHECK_FOR_INTERRUPTS();
     }
 }
 
-void counting_to_bits(const Layer *layer, Layer *plain)
+void bloom_counting_to_bits(const BloomLayer *layer, BloomLayer *plain)
 {
-    for (Size i = 0, words = layer_bytes(&layer->head, true) / sizeof(uint64); i < words; i++) {
+    for (Size i = 0, words = bloom_layer_bytes(&layer->head, true) / sizeof(uint64); i < words;
+         i++) {
         uint64 bits = layer->words[i];
 
         /* One bit for each counter, then those 16 bits drawn together. */
@@ -88,8 +90,8 @@ void counting_to_bits(const Layer *layer, Layer *plain)
         bits = (bits | bits >> 12) & UINT64CONST(0x000000ff000000ff);
         bits = (bits | bits >> 24) & 0xffff;
         plain->words[i / 4] |= bits << (i % 4 * 16);
-        if (i % STRETCH == 0)
+        if (i % CANCEL_INTERVAL == 0)
             CHECK_FOR_INTERRUPTS();
     }
-    plain->head = layer_measure(plain, plain);
+    plain->head = bloom_layer_measure(plain, plain);
 }

@@ -8,21 +8,21 @@
 #include "bloomfilter/hashlist.h"
 #include "bloomfilter/layer.h"
 
-static inline int counter_in_byte(uint8 byte, uint32 position)
+static inline int bloom_counter_in_byte(uint8 byte, uint32 position)
 {
     return byte >> (position % 2 * 4) & 15;
 }
 
 /* Counts every hash of the list, and empties it. */
-extern void counting_add(Layer *layer, HashList *list);
+extern void bloom_counting_add(BloomLayer *layer, BloomHashList *list);
 
 /* Does nothing if the hash tests absent. */
-extern void counting_remove(Layer *layer, uint64 hash);
+extern void bloom_counting_remove(BloomLayer *layer, uint64 hash);
 
 /* Adds the counters of a layer that is alike. */
-extern void counting_merge(Layer *layer, const Layer *other);
+extern void bloom_counting_merge(BloomLayer *layer, const BloomLayer *other);
 
 /* Sets a plain layer's bits where the counters are not 0. */
-extern void counting_to_bits(const Layer *layer, Layer *plain);
+extern void bloom_counting_to_bits(const BloomLayer *layer, BloomLayer *plain);
 
 #endif

@@ -4,35 +4,35 @@
 
 #include "base/base.h"
 
-typedef struct FilterEstimate {
+typedef struct BloomEstimate {
     double keys; /* distinct keys held */
     double rate; /* the chance that another key tests present */
-} FilterEstimate;
+} BloomEstimate;
 
 /*
  * For the planner: the estimates of a bloomfilter or countingbloom datum, which may be toasted or
  * expanded. Of a bloomfilter it reads only the headers. It allocates in CurrentMemoryContext.
  */
-extern FilterEstimate bloomfilter_estimate(Datum datum);
+extern BloomEstimate bloom_estimate(Datum datum);
 
 /* The rest take a plain filter, not a counting one. */
-struct Filter;
+struct BloomFilter;
 
-extern double estimate_rate(struct Filter *filter);
+extern double bloom_estimate_rate(struct BloomFilter *filter);
 
 /* From the headers alone, counting twice a key that two merged layers hold. */
-extern double estimate_keys_apart(struct Filter *filter);
+extern double bloom_estimate_keys_apart(struct BloomFilter *filter);
 
 /* The same, but it reads the words of merged layers that are alike, to count their keys once. */
-extern double estimate_keys(struct Filter *filter);
+extern double bloom_estimate_keys(struct BloomFilter *filter);
 
 /* The bits that are set, and those that the listed hashes of a sparse filter stand for. */
-extern int64 estimate_popcount(struct Filter *filter);
+extern int64 bloom_estimate_popcount(struct BloomFilter *filter);
 
 /*
  * The plain filter that answers as this datum does, read deeply enough for the functions above.
  * It lives in CurrentMemoryContext.
  */
-extern struct Filter *estimate_open(Datum datum, FmgrInfo *flinfo, bool for_popcount);
+extern struct BloomFilter *bloom_estimate_open(Datum datum, FmgrInfo *flinfo, bool for_popcount);
 
 #endif

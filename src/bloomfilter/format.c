@@ -2,55 +2,55 @@
 
 #include "utils/memutils.h"
 
-#include "bloomfilter/merge.h"
+#include "bloomfilter/setops.h"
 #include "bloomfilter/shape.h"
 
-Size format_export_size(const Filter *filter, Size list_count)
+Size bloom_export_size(const BloomFilter *filter, Size list_count)
 {
-    Size size = format_layer_offset(filter->layer_count) - VARHDRSZ + list_count * sizeof(uint64);
+    Size size = bloom_layer_offset(filter->layer_count) - VARHDRSZ + list_count * sizeof(uint64);
 
     for (int i = 0; i < filter->layer_count; i++)
-        size += layer_bytes(&filter->layers[i].head, filter->counting);
+        size += bloom_layer_bytes(&filter->layers[i].head, filter->counting);
     return size;
 }
 
 static Size flat_size(ExpandedObjectHeader *object)
 {
-    Filter *filter = (Filter *)object;
+    BloomFilter *filter = (BloomFilter *)object;
 
-    merge_check(filter);
+    bloom_check_merged(filter);
     if (object->eoh_context != NULL) {
-        /* A sort calls this in its bump context, where nothing can be freed. A view is settled. */
+        /* A sort calls this in its bump context, where nothing can be freed. A view is flushed. */
         MemoryContext caller = MemoryContextSwitchTo(object->eoh_context);
 
-        filter_settle(filter);
+        bloom_flush(filter);
         MemoryContextSwitchTo(caller);
     }
-    return stored_sealed_size(VARHDRSZ + format_export_size(filter, filter->list.count));
+    return stored_sealed_size(VARHDRSZ + bloom_export_size(filter, filter->list.count));
 }
 
 static void flatten_into(ExpandedObjectHeader *object, void *result, Size allocated)
 {
-    Filter *filter = (Filter *)object;
+    BloomFilter *filter = (BloomFilter *)object;
     char *bytes = result;
-    Size offset = format_layer_offset(filter->layer_count);
-    FilterHeader header = {.magic = filter->counting ? MAGIC_COUNTING : MAGIC_PLAIN,
-                           .version = FORMAT_VERSION,
-                           .hashed = filter->hashed,
-                           .kind = filter->kind,
-                           .fpp = filter->fpp,
-                           .capacity = filter->capacity,
-                           .layer_count = filter->layer_count,
-                           .list_count = filter->list.count};
+    Size offset = bloom_layer_offset(filter->layer_count);
+    BloomHeader header = {.magic = filter->counting ? BLOOM_MAGIC_COUNTING : BLOOM_MAGIC_PLAIN,
+                          .version = BLOOM_FORMAT_VERSION,
+                          .hashed = filter->hashed,
+                          .kind = filter->kind,
+                          .fpp = filter->fpp,
+                          .capacity = filter->capacity,
+                          .layer_count = filter->layer_count,
+                          .list_count = filter->list.count};
 
     memcpy(bytes, &header, sizeof(header));
     for (int i = 0; i < filter->layer_count; i++) {
-        Layer *layer = &filter->layers[i];
-        Size size = layer_bytes(&layer->head, filter->counting);
+        BloomLayer *layer = &filter->layers[i];
+        Size size = bloom_layer_bytes(&layer->head, filter->counting);
 
-        if (layer->head.weight == WEIGHT_STALE)
-            layer->head = layer_measure(layer, layer);
-        memcpy(bytes + format_layer_offset(i), &layer->head, sizeof(LayerHeader));
+        if (layer->head.weight == BLOOM_WEIGHT_STALE)
+            layer->head = bloom_layer_measure(layer, layer);
+        memcpy(bytes + bloom_layer_offset(i), &layer->head, sizeof(BloomLayerHeader));
         copy_interruptibly(bytes + offset, layer->words, size);
         offset += size;
     }
@@ -58,9 +58,9 @@ static void flatten_into(ExpandedObjectHeader *object, void *result, Size alloca
     stored_seal(bytes, offset + filter->list.count * sizeof(uint64));
 }
 
-const ExpandedObjectMethods filter_methods = {flat_size, flatten_into};
+const ExpandedObjectMethods bloom_methods = {flat_size, flatten_into};
 
-struct varlena *format_flatten(Filter *filter)
+struct varlena *bloom_flatten(BloomFilter *filter)
 {
     Size size = flat_size(&filter->object);
     struct varlena *result = palloc(size);
@@ -69,55 +69,55 @@ struct varlena *format_flatten(Filter *filter)
     return result;
 }
 
-Datum filter_result(Filter *filter)
+Datum bloom_result(BloomFilter *filter)
 {
-    struct varlena *result = format_flatten(filter);
+    struct varlena *result = bloom_flatten(filter);
 
     MemoryContextDelete(filter->object.eoh_context);
     return PointerGetDatum(result);
 }
 
-const FilterHeader *format_read_headers(StoredValue *value, StoredWindow *window)
+const BloomHeader *bloom_read_headers(StoredValue *value, StoredWindow *window)
 {
-    const FilterHeader *header = (const FilterHeader *)stored_read(
-        value, window, 0, sizeof(FilterHeader), 32 * sizeof(LayerHeader));
+    const BloomHeader *header = (const BloomHeader *)stored_read(
+        value, window, 0, sizeof(BloomHeader), 32 * sizeof(BloomLayerHeader));
 
-    if (header->version != FORMAT_VERSION)
+    if (header->version != BLOOM_FORMAT_VERSION)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("this filter is stored in format version %d", header->version),
                 errhint("Install the release of pgbloom that wrote it, or a later one."));
-    return (const FilterHeader *)stored_read(value, window, 0,
-                                             format_layer_offset(header->layer_count), 0);
+    return (const BloomHeader *)stored_read(value, window, 0,
+                                            bloom_layer_offset(header->layer_count), 0);
 }
 
 /* Points a view at a value's headers, and at the rest if `bytes` is the whole value. */
-static void make_view(Filter *view, const FilterHeader *header, const char *bytes)
+static void make_view(BloomFilter *view, const BloomHeader *header, const char *bytes)
 {
-    const LayerHeader *heads = (const LayerHeader *)(header + 1);
-    Size offset = format_layer_offset(header->layer_count);
+    const BloomLayerHeader *heads = (const BloomLayerHeader *)(header + 1);
+    Size offset = bloom_layer_offset(header->layer_count);
 
-    *view = (Filter){.counting = header->magic == MAGIC_COUNTING,
-                     .hashed = header->hashed,
-                     .kind = header->kind,
-                     .fpp = header->fpp,
-                     .capacity = header->capacity,
-                     .layer_count = (int)header->layer_count,
-                     .layers = palloc(header->layer_count * sizeof(Layer)),
-                     .list = {.count = header->list_count, .sorted = header->list_count}};
+    *view = (BloomFilter){.counting = header->magic == BLOOM_MAGIC_COUNTING,
+                          .hashed = header->hashed,
+                          .kind = header->kind,
+                          .fpp = header->fpp,
+                          .capacity = header->capacity,
+                          .layer_count = (int)header->layer_count,
+                          .layers = palloc(header->layer_count * sizeof(BloomLayer)),
+                          .list = {.count = header->list_count, .sorted = header->list_count}};
     for (int i = 0; i < view->layer_count; i++) {
-        view->layers[i] = (Layer){heads[i], bytes != NULL ? (uint64 *)(bytes + offset) : NULL};
-        offset += layer_bytes(&heads[i], view->counting);
+        view->layers[i] = (BloomLayer){heads[i], bytes != NULL ? (uint64 *)(bytes + offset) : NULL};
+        offset += bloom_layer_bytes(&heads[i], view->counting);
     }
     view->list.hashes = bytes != NULL ? (uint64 *)(bytes + offset) : NULL;
 }
 
-Filter *filter_read(FilterReader *reader, Datum datum, FmgrInfo *flinfo, int argument,
-                    ReadDepth depth)
+BloomFilter *bloom_read(BloomReader *reader, Datum datum, FmgrInfo *flinfo, int argument,
+                        BloomReadDepth depth)
 {
-    Filter *filter = expanded_object(datum, &filter_methods);
+    BloomFilter *filter = expanded_object(datum, &bloom_methods);
 
     if (filter != NULL) {
-        filter_settle(filter);
+        bloom_flush(filter);
         return filter;
     }
 
@@ -125,40 +125,40 @@ Filter *filter_read(FilterReader *reader, Datum datum, FmgrInfo *flinfo, int arg
     StoredWindow window = {0};
 
     stored_open(value, datum, flinfo, argument);
-    if (depth == READ_ALL)
+    if (depth == BLOOM_READ_ALL)
         stored_whole(value);
-    make_view(&reader->view, format_read_headers(value, &window), value->bytes);
+    make_view(&reader->view, bloom_read_headers(value, &window), value->bytes);
     stored_window_close(&window);
     return &reader->view;
 }
 
 /* Each of these says what is wrong, or returns NULL. */
 
-static const char *check_header(const FilterHeader *header, bool counting)
+static const char *check_header(const BloomHeader *header, bool counting)
 {
-    bool is_imported_kind = header->kind == KEY_INTEGER || header->kind == KEY_TEXT;
+    bool is_imported_kind = header->kind == BLOOM_KEY_INTEGER || header->kind == BLOOM_KEY_TEXT;
 
-    if (header->magic != (counting ? MAGIC_COUNTING : MAGIC_PLAIN))
+    if (header->magic != (counting ? BLOOM_MAGIC_COUNTING : BLOOM_MAGIC_PLAIN))
         return counting ? "The bytes do not start with \"CF\"."
                         : "The bytes do not start with \"BF\". A Parquet filter is read by "
                           "bloom_from_parquet.";
-    if (header->version != FORMAT_VERSION)
+    if (header->version != BLOOM_FORMAT_VERSION)
         return psprintf("Format version %d is not known to this release.", header->version);
-    if (!key_kind_is_valid(header->kind))
+    if (!bloom_key_kind_is_valid(header->kind))
         return "The key kind is not known.";
-    if (header->kind == KEY_NONE ? header->hashed != 0
+    if (header->kind == BLOOM_KEY_NONE ? header->hashed != 0
         : is_imported_kind && !counting
-            ? header->hashed == 0 || header->hashed > (HASHED_NATIVE | HASHED_PARQUET)
-            : header->hashed != HASHED_NATIVE)
+            ? header->hashed == 0 || header->hashed > (BLOOM_HASHED_NATIVE | BLOOM_HASHED_PARQUET)
+            : header->hashed != BLOOM_HASHED_NATIVE)
         return "The hashing does not suit the key kind.";
     if (header->fpp == 0 ? header->capacity != 0
-                         : !(header->fpp >= MIN_FPP && header->fpp <= MAX_FPP))
+                         : !(header->fpp >= BLOOM_MIN_FPP && header->fpp <= BLOOM_MAX_FPP))
         return "The false-positive rate is out of range.";
-    if (header->layer_count > MAX_LAYERS || header->list_count > MAX_EXPORT_BYTES)
+    if (header->layer_count > BLOOM_MAX_LAYERS || header->list_count > MAX_EXPORT_BYTES)
         return "There are too many layers or hashes.";
-    if (header->fpp == 0 && header->layer_count == 0 && header->kind != KEY_NONE)
+    if (header->fpp == 0 && header->layer_count == 0 && header->kind != BLOOM_KEY_NONE)
         return "A filter without a shape has a key kind.";
-    if (header->list_count > 0 && (header->kind == KEY_NONE || header->fpp == 0 || counting))
+    if (header->list_count > 0 && (header->kind == BLOOM_KEY_NONE || header->fpp == 0 || counting))
         return "This sort of filter cannot have a list of hashes.";
     if (header->fpp != 0 && header->capacity == 0 && (header->layer_count > 0 || counting))
         return "The capacity is missing.";
@@ -167,28 +167,30 @@ static const char *check_header(const FilterHeader *header, bool counting)
     return NULL;
 }
 
-static const char *check_layer_header(const LayerHeader *head, const Filter *filter)
+static const char *check_layer_header(const BloomLayerHeader *head, const BloomFilter *filter)
 {
-    if (head->bits == 0 || head->hashes == 0 || head->hashes > MAX_HASHES ||
-        (head->layout == LAYOUT_SPLIT_BLOCK
-             ? head->hashes != BLOCK_WORDS || head->bits % BLOCK_BITS != 0
-             : head->layout != LAYOUT_CLASSIC))
+    if (head->bits == 0 || head->hashes == 0 || head->hashes > BLOOM_MAX_HASHES ||
+        (head->layout == BLOOM_SPLIT_BLOCK
+             ? head->hashes != BLOOM_BLOCK_WORDS || head->bits % BLOOM_BLOCK_BITS != 0
+             : head->layout != BLOOM_CLASSIC))
         return "A layer's layout, bits or hashes are invalid.";
-    if (layer_is_fixed(head) ? filter->counting : head->limit > head->bits || filter->fpp == 0)
+    if (bloom_layer_is_fixed(head) ? filter->counting
+                                   : head->limit > head->bits || filter->fpp == 0)
         return "A layer's limit is invalid.";
     return NULL;
 }
 
-static const char *check_layer_words(const Layer *layer, const Filter *filter)
+static const char *check_layer_words(const BloomLayer *layer, const BloomFilter *filter)
 {
     uint64 used = (uint64)layer->head.bits * (filter->counting ? 4 : 1);
-    LayerHeader actual = filter->counting ? (LayerHeader){0} : layer_measure(layer, layer);
+    BloomLayerHeader actual =
+        filter->counting ? (BloomLayerHeader){0} : bloom_layer_measure(layer, layer);
 
     if (used % 64 != 0 && layer->words[used / 64] >> (used % 64) != 0)
         return "A layer has bits set beyond its end.";
     if (actual.set != layer->head.set || actual.weight != layer->head.weight)
         return "A layer's bits do not match its header.";
-    if (filter->kind == KEY_NONE)
+    if (filter->kind == BLOOM_KEY_NONE)
         for (Size i = 0; i < (used + 63) / 64; i++)
             if (layer->words[i] != 0)
                 return "A filter without a key kind has bits set.";
@@ -197,19 +199,19 @@ static const char *check_layer_words(const Layer *layer, const Filter *filter)
 
 static const char *check_value(const char *value, Size length, bool counting)
 {
-    const FilterHeader *header = (const FilterHeader *)value;
+    const BloomHeader *header = (const BloomHeader *)value;
     const char *problem;
-    Filter view;
+    BloomFilter view;
 
-    if (VARHDRSZ + length < sizeof(FilterHeader))
+    if (VARHDRSZ + length < sizeof(BloomHeader))
         return "The header is cut short.";
     if ((problem = check_header(header, counting)) != NULL)
         return problem;
-    if (VARHDRSZ + length < format_layer_offset(header->layer_count))
+    if (VARHDRSZ + length < bloom_layer_offset(header->layer_count))
         return "The layers' headers are cut short.";
     make_view(&view, header, NULL);
 
-    Size expected = format_export_size(&view, view.list.count);
+    Size expected = bloom_export_size(&view, view.list.count);
 
     if (length != expected)
         return psprintf("The headers call for %zu bytes, but there are %zu.", expected, length);
@@ -226,9 +228,9 @@ static const char *check_value(const char *value, Size length, bool counting)
     return NULL;
 }
 
-struct varlena *format_parse(const char *bytes, Size length, bool counting)
+struct varlena *bloom_parse(const char *bytes, Size length, bool counting)
 {
-    const char *type = format_type_name(counting);
+    const char *type = bloom_type_name(counting);
 
     if (length > MAX_EXPORT_BYTES)
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),

@@ -13,15 +13,15 @@
 #include "bloomfilter/counting.h"
 #include "bloomfilter/estimate.h"
 #include "bloomfilter/format.h"
-#include "bloomfilter/merge.h"
+#include "bloomfilter/setops.h"
 #include "bloomfilter/shape.h"
 
 static Datum empty(FunctionCallInfo fcinfo, bool counting)
 {
-    Filter *filter = filter_new(counting);
+    BloomFilter *filter = bloom_new(counting);
 
-    filter_set_shape(filter, PG_GETARG_FLOAT8(0), PG_GETARG_FLOAT8(1));
-    return filter_result(filter);
+    bloom_set_shape(filter, PG_GETARG_FLOAT8(0), PG_GETARG_FLOAT8(1));
+    return bloom_result(filter);
 }
 
 PGBLOOM_FUNCTION(bloom_empty)
@@ -36,29 +36,29 @@ PGBLOOM_FUNCTION(counting_bloom_empty)
 
 PGBLOOM_FUNCTION(bloom_classic)
 {
-    Filter *filter = filter_new(false);
+    BloomFilter *filter = bloom_new(false);
 
-    filter_set_fixed(filter, LAYOUT_CLASSIC, PG_GETARG_INT64(0), PG_GETARG_INT32(1));
-    return filter_result(filter);
+    bloom_set_fixed(filter, BLOOM_CLASSIC, PG_GETARG_INT64(0), PG_GETARG_INT32(1));
+    return bloom_result(filter);
 }
 
 /* Argument 0 itself if this call may change it, or else a copy; blank if it is NULL. */
-static Filter *writable_argument(FunctionCallInfo fcinfo, bool counting)
+static BloomFilter *writable_argument(FunctionCallInfo fcinfo, bool counting)
 {
     if (PG_ARGISNULL(0))
-        return filter_new(counting);
+        return bloom_new(counting);
 
-    Filter *source = expanded_object(PG_GETARG_DATUM(0), &filter_methods);
-    FilterReader reader;
+    BloomFilter *source = expanded_object(PG_GETARG_DATUM(0), &bloom_methods);
+    BloomReader reader;
 
     if (source != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)))
         return source;
     if (source == NULL)
-        source = filter_read(&reader, PG_GETARG_DATUM(0), fcinfo->flinfo, 0, READ_ALL);
+        source = bloom_read(&reader, PG_GETARG_DATUM(0), fcinfo->flinfo, 0, BLOOM_READ_ALL);
 
-    Filter *filter = filter_new(counting);
+    BloomFilter *filter = bloom_new(counting);
 
-    filter_copy(filter, source);
+    bloom_copy(filter, source);
     return filter;
 }
 
@@ -70,37 +70,38 @@ static Oid key_argument_type(FunctionCallInfo fcinfo, bool is_array)
     if (*known == NULL) {
         Oid type = get_fn_expr_argtype(fcinfo->flinfo, 1);
 
-        type = key_type_resolve(is_array ? get_base_element_type(type) : type, PG_GET_COLLATION());
+        type = bloom_key_type(is_array ? get_base_element_type(type) : type, PG_GET_COLLATION());
         *known = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Oid));
         **known = type;
     }
     return **known;
 }
 
-static void remove_key(Filter *filter, Oid type, Datum value)
+static void remove_key(BloomFilter *filter, Oid type, Datum value)
 {
-    if (filter->kind == KEY_NONE)
+    if (filter->kind == BLOOM_KEY_NONE)
         return;
 
-    Key key = key_from_datum(type, value);
+    BloomKey key = bloom_key_from_datum(type, value);
 
     if (key.kind != filter->kind)
-        key_kind_mismatch(filter->kind, key.kind);
-    filter_settle(filter);
-    counting_remove(filter->layers, key.hash);
+        bloom_key_kind_mismatch(filter->kind, key.kind);
+    bloom_flush(filter);
+    bloom_counting_remove(filter->layers, key.hash);
 }
 
-static void add_key(Filter *filter, Oid type, Datum value)
+static void add_key(BloomFilter *filter, Oid type, Datum value)
 {
-    filter_add(filter, type, value);
+    bloom_add_key(filter, type, value);
 }
 
 /* The result stays expanded, so that a chain or a loop of changes is not stored at each step. */
 static pg_attribute_always_inline Datum change(FunctionCallInfo fcinfo, bool counting,
-                                               bool is_array, void (*apply)(Filter *, Oid, Datum))
+                                               bool is_array,
+                                               void (*apply)(BloomFilter *, Oid, Datum))
 {
     Oid type = key_argument_type(fcinfo, is_array);
-    Filter *filter = writable_argument(fcinfo, counting);
+    BloomFilter *filter = writable_argument(fcinfo, counting);
 
     if (!PG_ARGISNULL(1) && is_array) {
         ArrayIterator iterator = array_create_iterator(PG_GETARG_ARRAYTYPE_P(1), 0, NULL);
@@ -168,15 +169,15 @@ PGBLOOM_FUNCTION(bloom_change_support)
     PG_RETURN_POINTER(NULL);
 }
 
-static Datum combine(FunctionCallInfo fcinfo, void (*merge)(Filter *, Filter *))
+static Datum combine(FunctionCallInfo fcinfo, void (*merge)(BloomFilter *, BloomFilter *))
 {
-    Filter *filter = writable_argument(fcinfo, false);
-    FilterReader reader;
+    BloomFilter *filter = writable_argument(fcinfo, false);
+    BloomReader reader;
 
     if (!PG_ARGISNULL(1))
-        merge(filter, filter_read(&reader, PG_GETARG_DATUM(1), fcinfo->flinfo, 1, READ_ALL));
-    merge_check(filter);
-    filter_settle(filter);
+        merge(filter, bloom_read(&reader, PG_GETARG_DATUM(1), fcinfo->flinfo, 1, BLOOM_READ_ALL));
+    bloom_check_merged(filter);
+    bloom_flush(filter);
     filter->merging = false;
     return EOHPGetRWDatum(&filter->object);
 }
@@ -185,44 +186,44 @@ PGBLOOM_FUNCTION(bloom_or)
 {
     if (PG_ARGISNULL(0) && PG_ARGISNULL(1))
         PG_RETURN_NULL();
-    return combine(fcinfo, merge_union);
+    return combine(fcinfo, bloom_union);
 }
 
 PGBLOOM_FUNCTION(bloom_and)
 {
-    return combine(fcinfo, merge_intersection);
+    return combine(fcinfo, bloom_intersect);
 }
 
-static Filter *described_argument(FunctionCallInfo fcinfo, bool for_popcount)
+static BloomFilter *described_argument(FunctionCallInfo fcinfo, bool for_popcount)
 {
-    return estimate_open(PG_GETARG_DATUM(0), fcinfo->flinfo, for_popcount);
+    return bloom_estimate_open(PG_GETARG_DATUM(0), fcinfo->flinfo, for_popcount);
 }
 
 PGBLOOM_FUNCTION(bloomfilter_from_counting)
 {
-    return filter_result(described_argument(fcinfo, false));
+    return bloom_result(described_argument(fcinfo, false));
 }
 
 PGBLOOM_FUNCTION(bloom_popcount)
 {
-    PG_RETURN_INT64(estimate_popcount(described_argument(fcinfo, true)));
+    PG_RETURN_INT64(bloom_estimate_popcount(described_argument(fcinfo, true)));
 }
 
 PGBLOOM_FUNCTION(bloom_count)
 {
-    PG_RETURN_INT64(llround(estimate_keys(described_argument(fcinfo, false))));
+    PG_RETURN_INT64(llround(bloom_estimate_keys(described_argument(fcinfo, false))));
 }
 
 PGBLOOM_FUNCTION(bloom_fpp)
 {
-    PG_RETURN_FLOAT8(estimate_rate(described_argument(fcinfo, false)));
+    PG_RETURN_FLOAT8(bloom_estimate_rate(described_argument(fcinfo, false)));
 }
 
 /* A filter that is still only a list of hashes is described by the layer that it will become. */
 PGBLOOM_FUNCTION(bloom_info)
 {
-    Filter *filter = described_argument(fcinfo, false);
-    LayerHeader first = {0};
+    BloomFilter *filter = described_argument(fcinfo, false);
+    BloomLayerHeader first = {0};
     int64 bits = 0;
     TupleDesc columns;
 
@@ -232,24 +233,24 @@ PGBLOOM_FUNCTION(bloom_info)
         for (int i = 0; i < filter->layer_count; i++)
             bits += filter->layers[i].head.bits;
     } else if (filter->capacity > 0) {
-        first = shape_layer(filter->capacity, filter->fpp, ALLOW_FIRST_LAYER);
+        first = bloom_shape_layer(filter->capacity, filter->fpp, BLOOM_BUDGET_FIRST);
         bits = first.bits;
     }
 
     bool has_shape = first.layout != 0;
     Datum values[] = {
-        filter->kind != KEY_NONE ? CStringGetTextDatum(key_kind_name(filter->kind)) : 0,
-        CStringGetTextDatum(first.layout == LAYOUT_CLASSIC ? "classic" : "split-block"),
+        filter->kind != BLOOM_KEY_NONE ? CStringGetTextDatum(bloom_key_kind_name(filter->kind)) : 0,
+        CStringGetTextDatum(first.layout == BLOOM_CLASSIC ? "classic" : "split-block"),
         Int32GetDatum(Max(filter->layer_count + (filter->list.count > 0), has_shape)),
         Int64GetDatum(bits),
         Int32GetDatum(first.hashes),
         Int64GetDatum(filter->capacity),
         Float8GetDatum(filter->fpp),
-        Float8GetDatum(estimate_rate(filter)),
-        Int64GetDatum(llround(estimate_keys(filter)))};
+        Float8GetDatum(bloom_estimate_rate(filter)),
+        Int64GetDatum(llround(bloom_estimate_keys(filter)))};
     bool nulls[lengthof(values)] = {
-        filter->kind == KEY_NONE, !has_shape,      false, false, !has_shape,
-        filter->capacity == 0,    filter->fpp == 0};
+        filter->kind == BLOOM_KEY_NONE, !has_shape,      false, false, !has_shape,
+        filter->capacity == 0,          filter->fpp == 0};
 
     if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
         elog(ERROR, "return type must be a row type");

@@ -15,9 +15,9 @@
 #define BUCKET_HASHES ((Size)1 << BUCKET_BITS)
 #define MAX_SPLIT_BITS 10
 #define MAX_SPLITS 2
-#define STRETCH ((Size)256 * 1024)
+#define CANCEL_INTERVAL ((Size)256 * 1024)
 
-void hashlist_resize(HashList *list, Size allocated, MemoryContext context)
+void bloom_hashlist_resize(BloomHashList *list, Size allocated, MemoryContext context)
 {
     Size bytes = allocated * sizeof(uint64);
 
@@ -41,9 +41,9 @@ static void distribute(const uint64 *from, uint64 *to, Size count, int skip, int
         ends[bin] = start;
         start += size;
     }
-    for (Size start = 0; start < count; start += STRETCH) {
+    for (Size start = 0; start < count; start += CANCEL_INTERVAL) {
         CHECK_FOR_INTERRUPTS();
-        for (Size i = start, end = Min(start + STRETCH, count); i < end; i++)
+        for (Size i = start, end = Min(start + CANCEL_INTERVAL, count); i < end; i++)
             to[ends[from[i] << skip >> shift]++] = from[i];
     }
 }
@@ -164,7 +164,7 @@ static Size merge_into(uint64 *run, Size count, const uint64 *extra, Size extra_
     return count + total - out;
 }
 
-void hashlist_sort(HashList *list)
+void bloom_hashlist_sort(BloomHashList *list)
 {
     Size count = list->count - list->sorted;
 
@@ -183,7 +183,8 @@ void hashlist_sort(HashList *list)
  * Interpolation finds a uniform hash in a few reads, which counts most when each is a TOAST slice.
  * Bisection takes over if it does not.
  */
-bool hashlist_search(StoredValue *value, StoredWindow *window, Size offset, Size count, uint64 hash)
+bool bloom_hashlist_search(StoredValue *value, StoredWindow *window, Size offset, Size count,
+                           uint64 hash)
 {
     const Size span = value->bytes != NULL ? 32 : 512;
     Size low = 0;

@@ -7,21 +7,21 @@
 
 #include "base/stored.h"
 
-typedef struct HashList {
+typedef struct BloomHashList {
     uint64 *hashes;
     Size sorted;
     Size count;
     Size allocated;
-} HashList;
+} BloomHashList;
 
 /* Makes the allocation exactly this many hashes, which is at least `count`. */
-extern void hashlist_resize(HashList *list, Size allocated, MemoryContext context);
+extern void bloom_hashlist_resize(BloomHashList *list, Size allocated, MemoryContext context);
 
 /* Moves the tail into the sorted run. After an error the list holds what it held before. */
-extern void hashlist_sort(HashList *list);
+extern void bloom_hashlist_sort(BloomHashList *list);
 
 /* Searches the `count` sorted hashes at `offset` of a value. */
-extern bool hashlist_search(StoredValue *value, StoredWindow *window, Size offset, Size count,
-                            uint64 hash);
+extern bool bloom_hashlist_search(StoredValue *value, StoredWindow *window, Size offset, Size count,
+                                  uint64 hash);
 
 #endif

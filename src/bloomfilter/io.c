@@ -12,8 +12,8 @@
 static Datum from_text(FunctionCallInfo fcinfo, bool counting)
 {
     Size length;
-    char *bytes = hex_text_to_bytes(PG_GETARG_CSTRING(0), format_type_name(counting), &length);
-    struct varlena *value = format_parse(bytes, length, counting);
+    char *bytes = hex_text_to_bytes(PG_GETARG_CSTRING(0), bloom_type_name(counting), &length);
+    struct varlena *value = bloom_parse(bytes, length, counting);
 
     pfree(bytes);
     PG_RETURN_POINTER(value);
@@ -24,14 +24,14 @@ static Datum from_message(FunctionCallInfo fcinfo, bool counting)
     StringInfo message = (StringInfo)PG_GETARG_POINTER(0);
     int length = message->len - message->cursor;
 
-    PG_RETURN_POINTER(format_parse(pq_getmsgbytes(message, length), length, counting));
+    PG_RETURN_POINTER(bloom_parse(pq_getmsgbytes(message, length), length, counting));
 }
 
 static Datum from_bytea(FunctionCallInfo fcinfo, bool counting)
 {
     bytea *bytes = PG_GETARG_BYTEA_PP(0);
 
-    PG_RETURN_POINTER(format_parse(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), counting));
+    PG_RETURN_POINTER(bloom_parse(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), counting));
 }
 
 PGBLOOM_INPUT_FUNCTION(bloomfilter_in)
@@ -91,6 +91,6 @@ PGBLOOM_FUNCTION(bloom_from_parquet)
 {
     bytea *bytes = PG_GETARG_BYTEA_PP(0);
 
-    return filter_result(parquet_parse(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes),
-                                       text_to_cstring(PG_GETARG_TEXT_PP(1))));
+    return bloom_result(bloom_parse_parquet(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes),
+                                            text_to_cstring(PG_GETARG_TEXT_PP(1))));
 }

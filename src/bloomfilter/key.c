@@ -20,47 +20,52 @@
 #define KIND_MASK 15
 #define CANONICAL_NAN UINT64CONST(0x7ff8000000000000)
 
-static const char *const kind_names[] = {
-    [KEY_INTEGER] = "integer", [KEY_TEXT] = "text",           [KEY_BYTEA] = "bytea",
-    [KEY_UUID] = "uuid",       [KEY_NUMERIC] = "numeric",     [KEY_FLOAT] = "float",
-    [KEY_DATE] = "date",       [KEY_TIMESTAMP] = "timestamp", [KEY_TIMESTAMPTZ] = "timestamptz",
-    [KEY_INET] = "inet"};
+static const char *const kind_names[] = {[BLOOM_KEY_INTEGER] = "integer",
+                                         [BLOOM_KEY_TEXT] = "text",
+                                         [BLOOM_KEY_BYTEA] = "bytea",
+                                         [BLOOM_KEY_UUID] = "uuid",
+                                         [BLOOM_KEY_NUMERIC] = "numeric",
+                                         [BLOOM_KEY_FLOAT] = "float",
+                                         [BLOOM_KEY_DATE] = "date",
+                                         [BLOOM_KEY_TIMESTAMP] = "timestamp",
+                                         [BLOOM_KEY_TIMESTAMPTZ] = "timestamptz",
+                                         [BLOOM_KEY_INET] = "inet"};
 
-static KeyKind kind_of_type(Oid type)
+static BloomKeyKind kind_of_type(Oid type)
 {
     switch (type) {
     case INT2OID:
     case INT4OID:
     case INT8OID:
-        return KEY_INTEGER;
+        return BLOOM_KEY_INTEGER;
     case TEXTOID:
     case VARCHAROID:
     case BPCHAROID:
     case NAMEOID:
     case UNKNOWNOID: /* a literal in ROW(...) */
-        return KEY_TEXT;
+        return BLOOM_KEY_TEXT;
     case BYTEAOID:
-        return KEY_BYTEA;
+        return BLOOM_KEY_BYTEA;
     case UUIDOID:
-        return KEY_UUID;
+        return BLOOM_KEY_UUID;
     case NUMERICOID:
-        return KEY_NUMERIC;
+        return BLOOM_KEY_NUMERIC;
     case FLOAT4OID:
     case FLOAT8OID:
-        return KEY_FLOAT;
+        return BLOOM_KEY_FLOAT;
     case DATEOID:
-        return KEY_DATE;
+        return BLOOM_KEY_DATE;
     case TIMESTAMPOID:
-        return KEY_TIMESTAMP;
+        return BLOOM_KEY_TIMESTAMP;
     case TIMESTAMPTZOID:
-        return KEY_TIMESTAMPTZ;
+        return BLOOM_KEY_TIMESTAMPTZ;
     case INETOID:
     case CIDROID:
-        return KEY_INET;
+        return BLOOM_KEY_INET;
     case RECORDOID:
-        return KEY_ROW;
+        return BLOOM_KEY_ROW;
     default:
-        return KEY_NONE;
+        return BLOOM_KEY_NONE;
     }
 }
 
@@ -82,13 +87,13 @@ static void refuse_type(Oid type)
                           "timestamp, timestamptz or inet."));
 }
 
-Oid key_type_resolve(Oid type, Oid collation)
+Oid bloom_key_type(Oid type, Oid collation)
 {
     if (!OidIsValid(type))
         elog(ERROR, "could not determine the type of a Bloom filter's key");
-    if (kind_of_type(type) == KEY_NONE)
+    if (kind_of_type(type) == BLOOM_KEY_NONE)
         type = type_is_rowtype(type) ? RECORDOID : getBaseType(type);
-    if (kind_of_type(type) == KEY_NONE)
+    if (kind_of_type(type) == BLOOM_KEY_NONE)
         refuse_type(type);
     if (OidIsValid(collation) && collation != DEFAULT_COLLATION_OID &&
         !get_collation_isdeterministic(collation))
@@ -169,7 +174,7 @@ static uint64 hash_float(double value)
         bits = CANONICAL_NAN;
     else if (value != 0)
         memcpy(&bits, &value, sizeof(bits));
-    return key_hash_word(bits);
+    return bloom_hash_word(bits);
 }
 
 static uint64 hash_address(inet *address)
@@ -189,36 +194,36 @@ static int64 integer_value(Oid type, Datum value)
                              : DatumGetInt64(value);
 }
 
-static inline uint64 hash_scalar(KeyKind kind, Oid type, Datum value)
+static inline uint64 hash_scalar(BloomKeyKind kind, Oid type, Datum value)
 {
     switch (kind) {
-    case KEY_INTEGER:
-        return key_hash_word(integer_value(type, value));
-    case KEY_TEXT:
-    case KEY_BYTEA:
-        return hash_string(type, value, kind == KEY_TEXT);
-    case KEY_UUID:
+    case BLOOM_KEY_INTEGER:
+        return bloom_hash_word(integer_value(type, value));
+    case BLOOM_KEY_TEXT:
+    case BLOOM_KEY_BYTEA:
+        return hash_string(type, value, kind == BLOOM_KEY_TEXT);
+    case BLOOM_KEY_UUID:
         return XXH64(DatumGetUUIDP(value)->data, UUID_LEN, 0);
-    case KEY_NUMERIC:
+    case BLOOM_KEY_NUMERIC:
         return hash_numeric_value(value);
-    case KEY_FLOAT:
+    case BLOOM_KEY_FLOAT:
         return hash_float(type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value));
-    case KEY_DATE:
-        return key_hash_word((int64)DatumGetDateADT(value));
-    case KEY_INET:
+    case BLOOM_KEY_DATE:
+        return bloom_hash_word((int64)DatumGetDateADT(value));
+    case BLOOM_KEY_INET:
         return hash_address(DatumGetInetPP(value));
     default: /* both kinds of timestamp */
-        return key_hash_word(DatumGetInt64(value));
+        return bloom_hash_word(DatumGetInt64(value));
     }
 }
 
-void key_add_field(RowShape *shape, Oid type, Oid collation)
+void bloom_key_add_field(BloomRowType *shape, Oid type, Oid collation)
 {
-    if (shape->width == MAX_ROW_FIELDS)
+    if (shape->width == BLOOM_MAX_FIELDS)
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("a Bloom filter's key can have at most %d fields", MAX_ROW_FIELDS),
+                errmsg("a Bloom filter's key can have at most %d fields", BLOOM_MAX_FIELDS),
                 errhint("Leave some fields out: a filter on the others misses no row."));
-    type = key_type_resolve(type, collation);
+    type = bloom_key_type(type, collation);
     if (type == RECORDOID)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("a Bloom filter's key cannot have a row inside a row"),
@@ -227,24 +232,25 @@ void key_add_field(RowShape *shape, Oid type, Oid collation)
     shape->field_kinds |= kind_of_type(type) << (KIND_BITS * shape->width);
 }
 
-Key key_from_fields(const RowShape *shape, const Datum *values, const bool *nulls)
+BloomKey bloom_key_from_fields(const BloomRowType *shape, const Datum *values, const bool *nulls)
 {
-    uint64 hashes[MAX_ROW_FIELDS];
+    uint64 hashes[BLOOM_MAX_FIELDS];
 
     for (int i = 0; i < shape->width; i++)
-        hashes[i] = nulls[i] ? 0 : key_from_datum(shape->types[i], values[i]).hash;
-    return (Key){KEY_ROW | shape->field_kinds, XXH64(hashes, shape->width * sizeof(uint64), 0)};
+        hashes[i] = nulls[i] ? 0 : bloom_key_from_datum(shape->types[i], values[i]).hash;
+    return (BloomKey){BLOOM_KEY_ROW | shape->field_kinds,
+                      XXH64(hashes, shape->width * sizeof(uint64), 0)};
 }
 
-static pg_noinline Key key_from_row(Datum value)
+static pg_noinline BloomKey key_from_row(Datum value)
 {
     HeapTupleHeader row = DatumGetHeapTupleHeader(value);
     HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(row), .t_data = row};
     TupleDesc columns =
         lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
-    RowShape shape = {0};
-    Datum values[MAX_ROW_FIELDS];
-    bool nulls[MAX_ROW_FIELDS];
+    BloomRowType shape = {0};
+    Datum values[BLOOM_MAX_FIELDS];
+    bool nulls[BLOOM_MAX_FIELDS];
 
     for (int i = 0; i < columns->natts; i++) {
         Form_pg_attribute column = TupleDescAttr(columns, i);
@@ -252,31 +258,32 @@ static pg_noinline Key key_from_row(Datum value)
 
         if (column->attisdropped)
             continue;
-        key_add_field(&shape, column->atttypid, column->attcollation);
+        bloom_key_add_field(&shape, column->atttypid, column->attcollation);
         values[field] = heap_getattr(&tuple, i + 1, columns, &nulls[field]);
     }
     ReleaseTupleDesc(columns);
 
-    Key key = key_from_fields(&shape, values, nulls);
+    BloomKey key = bloom_key_from_fields(&shape, values, nulls);
 
     if ((Pointer)row != DatumGetPointer(value))
         pfree(row);
     return key;
 }
 
-Key key_from_other(Oid type, Datum value)
+BloomKey bloom_key_from_other(Oid type, Datum value)
 {
     if (type == TEXTOID)
-        return (Key){KEY_TEXT, hash_string(TEXTOID, value, true)};
+        return (BloomKey){BLOOM_KEY_TEXT, hash_string(TEXTOID, value, true)};
 
-    KeyKind kind = kind_of_type(type);
+    BloomKeyKind kind = kind_of_type(type);
 
-    return kind == KEY_ROW ? key_from_row(value) : (Key){kind, hash_scalar(kind, type, value)};
+    return kind == BLOOM_KEY_ROW ? key_from_row(value)
+                                 : (BloomKey){kind, hash_scalar(kind, type, value)};
 }
 
-uint64 key_parquet_hash(Oid type, Datum value, Key key)
+uint64 bloom_key_parquet_hash(Oid type, Datum value, BloomKey key)
 {
-    if (key.kind == KEY_TEXT)
+    if (key.kind == BLOOM_KEY_TEXT)
         return hash_string(type, value, false);
 
     /* Parquet keeps unsigned 32-bit columns in the same four bytes as signed ones. */
@@ -287,19 +294,19 @@ uint64 key_parquet_hash(Oid type, Datum value, Key key)
                                                          : key.hash;
 }
 
-bool key_kind_is_valid(KeyKind kind)
+bool bloom_key_kind_is_valid(BloomKeyKind kind)
 {
-    if ((kind & KIND_MASK) != KEY_ROW)
-        return kind < KEY_ROW;
+    if ((kind & KIND_MASK) != BLOOM_KEY_ROW)
+        return kind < BLOOM_KEY_ROW;
     while ((kind >>= KIND_BITS) != 0)
-        if ((kind & KIND_MASK) == KEY_NONE || (kind & KIND_MASK) >= KEY_ROW)
+        if ((kind & KIND_MASK) == BLOOM_KEY_NONE || (kind & KIND_MASK) >= BLOOM_KEY_ROW)
             return false;
     return true;
 }
 
-char *key_kind_name(KeyKind kind)
+char *bloom_key_kind_name(BloomKeyKind kind)
 {
-    if (kind < KEY_ROW)
+    if (kind < BLOOM_KEY_ROW)
         return pstrdup(kind_names[kind]);
 
     StringInfoData name;
@@ -312,15 +319,16 @@ char *key_kind_name(KeyKind kind)
     return name.data;
 }
 
-void key_kind_mismatch(KeyKind held, KeyKind given)
+void bloom_key_kind_mismatch(BloomKeyKind held, BloomKeyKind given)
 {
-    const char *name = key_kind_name(held);
+    const char *name = bloom_key_kind_name(held);
 
-    ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-            errmsg("the filter holds %s keys, but this key is %s", name, key_kind_name(given)),
-            held >= KEY_ROW
-                ? errhint("Give ROW(...) the same fields in the same order, with casts such as "
-                          "$1::bigint where needed.")
-                : errhint("Cast the key, as in $1::%s. A key without a type is taken as text.",
-                          held == KEY_INTEGER ? "bigint" : name));
+    ereport(
+        ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+        errmsg("the filter holds %s keys, but this key is %s", name, bloom_key_kind_name(given)),
+        held >= BLOOM_KEY_ROW
+            ? errhint("Give ROW(...) the same fields in the same order, with casts such as "
+                      "$1::bigint where needed.")
+            : errhint("Cast the key, as in $1::%s. A key without a type is taken as text.",
+                      held == BLOOM_KEY_INTEGER ? "bigint" : name));
 }

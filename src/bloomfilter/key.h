@@ -13,67 +13,69 @@
 
 /* These numbers are stored. */
 enum {
-    KEY_NONE,
-    KEY_INTEGER,
-    KEY_TEXT,
-    KEY_BYTEA,
-    KEY_UUID,
-    KEY_NUMERIC,
-    KEY_FLOAT,
-    KEY_DATE,
-    KEY_TIMESTAMP,
-    KEY_TIMESTAMPTZ,
-    KEY_INET,
-    KEY_ROW
+    BLOOM_KEY_NONE,
+    BLOOM_KEY_INTEGER,
+    BLOOM_KEY_TEXT,
+    BLOOM_KEY_BYTEA,
+    BLOOM_KEY_UUID,
+    BLOOM_KEY_NUMERIC,
+    BLOOM_KEY_FLOAT,
+    BLOOM_KEY_DATE,
+    BLOOM_KEY_TIMESTAMP,
+    BLOOM_KEY_TIMESTAMPTZ,
+    BLOOM_KEY_INET,
+    BLOOM_KEY_ROW
 };
 
-/* One of the above in the low four bits; for KEY_ROW, its fields' kinds follow, four bits each. */
-typedef uint64 KeyKind;
+/* One of the above in the low four bits; for BLOOM_KEY_ROW, its fields' kinds follow, four bits
+ * each. */
+typedef uint64 BloomKeyKind;
 
-#define MAX_ROW_FIELDS 15
+#define BLOOM_MAX_FIELDS 15
 
-typedef struct Key {
-    KeyKind kind;
+typedef struct BloomKey {
+    BloomKeyKind kind;
     uint64 hash;
-} Key;
+} BloomKey;
 
 /* The type to pass below for keys of this type and collation; an error if they cannot be keys. */
-extern Oid key_type_resolve(Oid type, Oid collation);
+extern Oid bloom_key_type(Oid type, Oid collation);
 
-extern Key key_from_other(Oid type, Datum value);
+extern BloomKey bloom_key_from_other(Oid type, Datum value);
 
-static inline __attribute__((flatten)) uint64 key_hash_word(uint64 word)
+static inline __attribute__((flatten)) uint64 bloom_hash_word(uint64 word)
 {
     return XXH64(&word, sizeof(word), 0);
 }
 
-static pg_attribute_always_inline Key key_from_datum(Oid type, Datum value)
+static pg_attribute_always_inline BloomKey bloom_key_from_datum(Oid type, Datum value)
 {
     if (type == INT8OID)
-        return (Key){KEY_INTEGER, key_hash_word(DatumGetInt64(value))};
+        return (BloomKey){BLOOM_KEY_INTEGER, bloom_hash_word(DatumGetInt64(value))};
     if (type == INT4OID)
-        return (Key){KEY_INTEGER, key_hash_word((int64)DatumGetInt32(value))};
-    return key_from_other(type, value);
+        return (BloomKey){BLOOM_KEY_INTEGER, bloom_hash_word((int64)DatumGetInt32(value))};
+    return bloom_key_from_other(type, value);
 }
 
 /* The fields of a row key. Zero it, and then add each field. */
-typedef struct RowShape {
+typedef struct BloomRowType {
     int width;
-    KeyKind field_kinds;
-    Oid types[MAX_ROW_FIELDS];
-} RowShape;
+    BloomKeyKind field_kinds;
+    Oid types[BLOOM_MAX_FIELDS];
+} BloomRowType;
 
-extern void key_add_field(RowShape *shape, Oid type, Oid collation);
-extern Key key_from_fields(const RowShape *shape, const Datum *values, const bool *nulls);
+extern void bloom_key_add_field(BloomRowType *shape, Oid type, Oid collation);
+extern BloomKey bloom_key_from_fields(const BloomRowType *shape, const Datum *values,
+                                      const bool *nulls);
 
 /*
  * The hash that a Parquet writer gives this key in a column of 32-bit integers or of text. It
  * differs from key.hash for integers that fit 32 bits and for text that ends in a space.
  */
-extern uint64 key_parquet_hash(Oid type, Datum value, Key key);
+extern uint64 bloom_key_parquet_hash(Oid type, Datum value, BloomKey key);
 
-extern bool key_kind_is_valid(KeyKind kind);
-extern char *key_kind_name(KeyKind kind);
-extern void key_kind_mismatch(KeyKind held, KeyKind given);
+extern bool bloom_key_kind_is_valid(BloomKeyKind kind);
+extern char *bloom_key_kind_name(BloomKeyKind kind);
+extern void bloom_key_kind_mismatch(BloomKeyKind held, BloomKeyKind given);
 
 #endif

@@ -4,50 +4,50 @@
 
 #define AHEAD 48
 /* Words between checks for a cancel. */
-#define STRETCH ((Size)64 * 1024)
+#define CANCEL_INTERVAL ((Size)64 * 1024)
 
-static inline Size word_count(const Layer *layer)
+static inline Size word_count(const BloomLayer *layer)
 {
-    return layer_bytes(&layer->head, false) / sizeof(uint64);
+    return bloom_layer_bytes(&layer->head, false) / sizeof(uint64);
 }
 
-void layer_allocate(Layer *layer, bool counting, MemoryContext context)
+void bloom_layer_allocate(BloomLayer *layer, bool counting, MemoryContext context)
 {
-    Size words = layer_bytes(&layer->head, counting) / sizeof(uint64);
+    Size words = bloom_layer_bytes(&layer->head, counting) / sizeof(uint64);
 
     layer->words = MemoryContextAlloc(context, words * sizeof(uint64));
-    for (Size i = 0; i < words; i += STRETCH) {
+    for (Size i = 0; i < words; i += CANCEL_INTERVAL) {
         CHECK_FOR_INTERRUPTS();
-        memset(layer->words + i, 0, Min(STRETCH, words - i) * sizeof(uint64));
+        memset(layer->words + i, 0, Min(CANCEL_INTERVAL, words - i) * sizeof(uint64));
     }
 }
 
-static pg_attribute_always_inline void find_blocks(const Layer *layer, const uint64 *hashes,
-                                                   Size count, SplitBlock **blocks)
+static pg_attribute_always_inline void find_blocks(const BloomLayer *layer, const uint64 *hashes,
+                                                   Size count, BloomBlock **blocks)
 {
     for (Size i = 0; i < count; i++) {
-        blocks[i] = (SplitBlock *)layer->words + block_number(layer->head.bits, hashes[i]);
+        blocks[i] = (BloomBlock *)layer->words + bloom_block_number(layer->head.bits, hashes[i]);
         /* A block may straddle two cache lines. */
         __builtin_prefetch(blocks[i]);
-        __builtin_prefetch((char *)blocks[i] + BLOCK_BYTES - 1);
+        __builtin_prefetch((char *)blocks[i] + BLOOM_BLOCK_BYTES - 1);
     }
 }
 
 /* Returns how many bits changed. */
-CPU_CLONED(uint32, add_batch, (Layer * layer, const uint64 *hashes, Size count),
+CPU_CLONED(uint32, add_batch, (BloomLayer * layer, const uint64 *hashes, Size count),
            (layer, hashes, count))
 {
-    const LayerHeader head = layer->head;
+    const BloomLayerHeader head = layer->head;
     uint64 *words = layer->words;
     uint32 changed = 0;
 
-    if (head.layout == LAYOUT_CLASSIC) {
-        uint32 positions[LAYER_BATCH * MAX_HASHES];
+    if (head.layout == BLOOM_CLASSIC) {
+        uint32 positions[BLOOM_BATCH * BLOOM_MAX_HASHES];
         Size total = 0;
 
         for (Size i = 0; i < count; i++)
             for (int j = 0; j < head.hashes; j++)
-                positions[total++] = classic_position(head.bits, hashes[i], j);
+                positions[total++] = bloom_classic_position(head.bits, hashes[i], j);
         for (Size i = 0; i < total; i++) {
             uint64 *word = &words[positions[i] / 64];
 
@@ -58,76 +58,77 @@ CPU_CLONED(uint32, add_batch, (Layer * layer, const uint64 *hashes, Size count),
         return changed;
     }
 
-    SplitBlock *blocks[LAYER_BATCH];
-    SplitBlock changes = {0};
+    BloomBlock *blocks[BLOOM_BATCH];
+    BloomBlock changes = {0};
 
     find_blocks(layer, hashes, count, blocks);
     for (Size i = 0; i < count; i++) {
-        SplitBlock mask = BLOCK_MASK(hashes[i]);
+        BloomBlock mask = BLOOM_BLOCK_MASK(hashes[i]);
 
-        changes -= (SplitBlock)((*blocks[i] & mask) == 0);
+        changes -= (BloomBlock)((*blocks[i] & mask) == 0);
         *blocks[i] |= mask;
     }
-    for (int i = 0; i < BLOCK_WORDS; i++)
+    for (int i = 0; i < BLOOM_BLOCK_WORDS; i++)
         changed += changes[i];
     return changed;
 }
 
-Size layer_add(Layer *layer, const uint64 *hashes, Size count)
+Size bloom_layer_add(BloomLayer *layer, const uint64 *hashes, Size count)
 {
-    LayerHeader *head = &layer->head;
+    BloomLayerHeader *head = &layer->head;
     Size done = 0;
 
-    while (done < count && layer_has_room(head)) {
+    while (done < count && bloom_layer_has_room(head)) {
         Size sure_to_fit = (head->limit - head->set) / head->hashes;
-        Size batch = Min(Min(count - done, LAYER_BATCH), sure_to_fit);
+        Size batch = Min(Min(count - done, BLOOM_BATCH), sure_to_fit);
 
         CHECK_FOR_INTERRUPTS();
-        if (head->layout == LAYOUT_SPLIT_BLOCK)
-            head->weight = WEIGHT_STALE;
+        if (head->layout == BLOOM_SPLIT_BLOCK)
+            head->weight = BLOOM_WEIGHT_STALE;
         head->set += add_batch(layer, hashes + done, batch);
         done += batch;
     }
     return done;
 }
 
-CPU_CLONED(uint64, test_batch, (const Layer *layer, const uint64 *hashes, Size count),
+CPU_CLONED(uint64, test_batch, (const BloomLayer *layer, const uint64 *hashes, Size count),
            (layer, hashes, count))
 {
     uint64 present = 0;
 
-    if (layer->head.layout == LAYOUT_SPLIT_BLOCK) {
-        SplitBlock *blocks[LAYER_BATCH];
+    if (layer->head.layout == BLOOM_SPLIT_BLOCK) {
+        BloomBlock *blocks[BLOOM_BATCH];
 
         find_blocks(layer, hashes, count, blocks);
         for (Size i = 0; i < count; i++)
-            present |= (uint64)block_contains(blocks[i], hashes[i]) << i;
+            present |= (uint64)bloom_block_contains(blocks[i], hashes[i]) << i;
         return present;
     }
 
     /* One position of every surviving key at a time, so that no branch waits for memory. */
-    present = PG_UINT64_MAX >> (LAYER_BATCH - count);
+    present = PG_UINT64_MAX >> (BLOOM_BATCH - count);
     for (int j = 0; j < layer->head.hashes && present != 0; j++)
         for (uint64 left = present; left != 0; left &= left - 1) {
             int i = __builtin_ctzll(left);
-            uint32 position = classic_position(layer->head.bits, hashes[i], j);
+            uint32 position = bloom_classic_position(layer->head.bits, hashes[i], j);
 
             present &= ~((~layer->words[position / 64] >> (position % 64) & 1) << i);
         }
     return present;
 }
 
-uint64 layer_test(const Layer *layer, const uint64 *hashes, Size count)
+uint64 bloom_layer_test(const BloomLayer *layer, const uint64 *hashes, Size count)
 {
     return test_batch(layer, hashes, count);
 }
 
-Size layer_screen(const Layer *layer, uint64 *hashes, Size count, bool drop_present)
+Size bloom_layer_drop_present(const BloomLayer *layer, uint64 *hashes, Size count,
+                              bool drop_present)
 {
     Size kept = 0;
 
-    for (Size done = 0; done < count; done += LAYER_BATCH) {
-        Size batch = Min(count - done, LAYER_BATCH);
+    for (Size done = 0; done < count; done += BLOOM_BATCH) {
+        Size batch = Min(count - done, BLOOM_BATCH);
         uint64 present = test_batch(layer, hashes + done, batch);
         uint64 keep = drop_present ? ~present : present;
 
@@ -140,21 +141,22 @@ Size layer_screen(const Layer *layer, uint64 *hashes, Size count, bool drop_pres
     return kept;
 }
 
-CPU_CLONED(void, measure_stretch, (const uint64 *a, const uint64 *b, Size count, LayerHeader *head),
+CPU_CLONED(void, measure_words,
+           (const uint64 *a, const uint64 *b, Size count, BloomLayerHeader *head),
            (a, b, count, head))
 {
     uint32 set = 0;
     uint64 weight = 0;
 
-    if (head->layout == LAYOUT_CLASSIC)
+    if (head->layout == BLOOM_CLASSIC)
         for (Size i = 0; i < count; i++)
             set += __builtin_popcountll(a[i] | b[i]);
     else
-        for (Size block = 0; block < count; block += BLOCK_BYTES / sizeof(uint64)) {
+        for (Size block = 0; block < count; block += BLOOM_BLOCK_BYTES / sizeof(uint64)) {
             uint64 product = 1;
 
 #pragma GCC unroll 4
-            for (Size i = 0; i < BLOCK_BYTES / sizeof(uint64); i++) {
+            for (Size i = 0; i < BLOOM_BLOCK_BYTES / sizeof(uint64); i++) {
                 uint64 pair = a[block + i] | b[block + i];
                 uint64 low = __builtin_popcount((uint32)pair);
                 uint64 high = __builtin_popcountll(pair >> 32);
@@ -168,47 +170,48 @@ CPU_CLONED(void, measure_stretch, (const uint64 *a, const uint64 *b, Size count,
     head->weight += weight;
 }
 
-LayerHeader layer_measure(const Layer *a, const Layer *b)
+BloomLayerHeader bloom_layer_measure(const BloomLayer *a, const BloomLayer *b)
 {
-    LayerHeader head = a->head;
+    BloomLayerHeader head = a->head;
     Size words = word_count(a);
 
     head.set = 0;
     head.weight = 0;
-    for (Size i = 0; i < words; i += STRETCH) {
+    for (Size i = 0; i < words; i += CANCEL_INTERVAL) {
         CHECK_FOR_INTERRUPTS();
-        measure_stretch(a->words + i, b->words + i, Min(STRETCH, words - i), &head);
+        measure_words(a->words + i, b->words + i, Min(CANCEL_INTERVAL, words - i), &head);
     }
     return head;
 }
 
-double layer_rate(Layer *layer)
+double bloom_layer_rate(BloomLayer *layer)
 {
-    if (layer->head.layout == LAYOUT_CLASSIC)
+    if (layer->head.layout == BLOOM_CLASSIC)
         return pow((double)layer->head.set / layer->head.bits, layer->head.hashes);
-    if (layer->head.weight == WEIGHT_STALE)
-        layer->head = layer_measure(layer, layer);
-    return (double)layer->head.weight / pow(32, BLOCK_WORDS) * BLOCK_BITS / layer->head.bits;
+    if (layer->head.weight == BLOOM_WEIGHT_STALE)
+        layer->head = bloom_layer_measure(layer, layer);
+    return (double)layer->head.weight / pow(32, BLOOM_BLOCK_WORDS) * BLOOM_BLOCK_BITS /
+           layer->head.bits;
 }
 
-bool layer_covers(const Layer *layer, const Layer *other)
+bool bloom_layer_covers(const BloomLayer *layer, const BloomLayer *other)
 {
     for (Size i = 0, words = word_count(layer); i < words; i++) {
         if ((other->words[i] & ~layer->words[i]) != 0)
             return false;
-        if (i % STRETCH == 0)
+        if (i % CANCEL_INTERVAL == 0)
             CHECK_FOR_INTERRUPTS();
     }
     return true;
 }
 
-void layer_combine(Layer *layer, const Layer *other, bool unite)
+void bloom_layer_combine(BloomLayer *layer, const BloomLayer *other, bool unite)
 {
     uint64 *to = layer->words;
     const uint64 *from = other->words;
 
-    for (Size start = 0, words = word_count(layer); start < words; start += STRETCH) {
-        Size end = Min(start + STRETCH, words);
+    for (Size start = 0, words = word_count(layer); start < words; start += CANCEL_INTERVAL) {
+        Size end = Min(start + CANCEL_INTERVAL, words);
 
         CHECK_FOR_INTERRUPTS();
         if (unite)

@@ -15,14 +15,17 @@ enum {
 
 static const struct ColumnType {
     const char *name;
-    KeyKind kind;
+    BloomKeyKind kind;
     uint8 hashed;
-} column_types[] = {
-    {"integer", KEY_INTEGER, HASHED_PARQUET}, {"int", KEY_INTEGER, HASHED_PARQUET},
-    {"int4", KEY_INTEGER, HASHED_PARQUET},    {"bigint", KEY_INTEGER, HASHED_NATIVE},
-    {"int8", KEY_INTEGER, HASHED_NATIVE},     {"text", KEY_TEXT, HASHED_PARQUET},
-    {"varchar", KEY_TEXT, HASHED_PARQUET},    {"bytea", KEY_BYTEA, HASHED_NATIVE},
-    {"uuid", KEY_UUID, HASHED_NATIVE}};
+} column_types[] = {{"integer", BLOOM_KEY_INTEGER, BLOOM_HASHED_PARQUET},
+                    {"int", BLOOM_KEY_INTEGER, BLOOM_HASHED_PARQUET},
+                    {"int4", BLOOM_KEY_INTEGER, BLOOM_HASHED_PARQUET},
+                    {"bigint", BLOOM_KEY_INTEGER, BLOOM_HASHED_NATIVE},
+                    {"int8", BLOOM_KEY_INTEGER, BLOOM_HASHED_NATIVE},
+                    {"text", BLOOM_KEY_TEXT, BLOOM_HASHED_PARQUET},
+                    {"varchar", BLOOM_KEY_TEXT, BLOOM_HASHED_PARQUET},
+                    {"bytea", BLOOM_KEY_BYTEA, BLOOM_HASHED_NATIVE},
+                    {"uuid", BLOOM_KEY_UUID, BLOOM_HASHED_NATIVE}};
 
 typedef struct Input {
     const uint8 *next;
@@ -107,21 +110,22 @@ static const struct ColumnType *find_column_type(const char *name)
             errhint("Use integer, bigint, text, bytea or uuid."));
 }
 
-Filter *parquet_parse(const char *bytes, Size length, const char *column_type)
+BloomFilter *bloom_parse_parquet(const char *bytes, Size length, const char *column_type)
 {
     const struct ColumnType *type = find_column_type(column_type);
     Input in = {(const uint8 *)bytes, (const uint8 *)bytes + length};
     int64 size = read_header(&in);
 
-    require(size > 0 && size % BLOCK_BYTES == 0, "The bitset is not a whole number of blocks.");
+    require(size > 0 && size % BLOOM_BLOCK_BYTES == 0,
+            "The bitset is not a whole number of blocks.");
     require(size == in.end - in.next, psprintf("The header calls for %lld bytes, but %zu follow.",
                                                (long long)size, (Size)(in.end - in.next)));
 
-    Filter *filter = filter_new(false);
+    BloomFilter *filter = bloom_new(false);
 
-    filter_set_fixed(filter, LAYOUT_SPLIT_BLOCK, size * 8, BLOCK_WORDS);
+    bloom_set_fixed(filter, BLOOM_SPLIT_BLOCK, size * 8, BLOOM_BLOCK_WORDS);
     copy_interruptibly(filter->layers->words, in.next, size);
-    filter->layers->head = layer_measure(filter->layers, filter->layers);
+    filter->layers->head = bloom_layer_measure(filter->layers, filter->layers);
     filter->kind = type->kind;
     filter->hashed = type->hashed;
     return filter;

@@ -5,6 +5,6 @@
 #include "bloomfilter/filter.h"
 
 /* A new filter from bytes that may be anything. */
-extern Filter *parquet_parse(const char *bytes, Size length, const char *column_type);
+extern BloomFilter *bloom_parse_parquet(const char *bytes, Size length, const char *column_type);
 
 #endif

@@ -4,13 +4,13 @@
 
 #include "bloomfilter/filter.h"
 
-extern bool probe_filter(Filter *filter, uint64 hash);
+extern bool bloom_probe(BloomFilter *filter, uint64 hash);
 
 /*
  * Tests keys as a call of bloom_contains or bloom_contained would, which has the filter in that
  * argument. With `row`, each key is that many values and null flags. Otherwise it is one, not NULL.
  */
-extern void probe_many(FunctionCallInfo fcinfo, int filter_argument, const RowShape *row,
-                       const Datum *values, const bool *nulls, int count, bool *present);
+extern void bloom_probe_many(FunctionCallInfo fcinfo, int filter_argument, const BloomRowType *row,
+                             const Datum *values, const bool *nulls, int count, bool *present);
 
 #endif

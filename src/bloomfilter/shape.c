@@ -17,9 +17,9 @@ static double split_block_rate(double load)
     double coefficient = 1;
     double clear = 1;
 
-    for (int j = 0; j <= BLOCK_WORDS; j++) {
+    for (int j = 0; j <= BLOOM_BLOCK_WORDS; j++) {
         rate += coefficient * exp(-load * (1 - clear));
-        coefficient *= -(double)(BLOCK_WORDS - j) / (j + 1);
+        coefficient *= -(double)(BLOOM_BLOCK_WORDS - j) / (j + 1);
         clear *= 31.0 / 32;
     }
     return rate;
@@ -40,26 +40,26 @@ static double split_block_bound(double blocks, double keys)
     return blocks >= 1 ? split_block_rate(keys / blocks) * (1 + 2 / sqrt(blocks)) : 1;
 }
 
-static LayerHeader make_header(uint8 layout, int hashes, double bits, double fill)
+static BloomLayerHeader make_header(uint8 layout, int hashes, double bits, double fill)
 {
     bits = Min(bits, PG_UINT32_MAX);
-    return (LayerHeader){
+    return (BloomLayerHeader){
         .layout = layout, .hashes = hashes, .bits = (uint32)bits, .limit = (uint32)(bits * fill)};
 }
 
-static LayerHeader compute_layer(double capacity, double fpp, Allowance allowance)
+static BloomLayerHeader compute_layer(double capacity, double fpp, BloomBudget budget)
 {
     double rate = FULL_SHARE * fpp;
     double textbook = -capacity * log(fpp) / (M_LN2 * M_LN2);
-    double spare = fpp <= MAX_ROOMY_FPP ? SPARE_BITS : 0;
-    double allowed = allowance == ALLOW_FIRST_LAYER ? 1.2 * textbook + spare
-                     : allowance == ALLOW_MORE      ? 1.4 * textbook
+    double spare = fpp <= BLOOM_MAX_ROOMY_FPP ? SPARE_BITS : 0;
+    double allowed = budget == BLOOM_BUDGET_FIRST   ? 1.2 * textbook + spare
+                     : budget == BLOOM_BUDGET_GROWN ? 1.4 * textbook
                                                     : 0;
-    double keys = with_margin(capacity, BLOCK_WORDS);
-    int64 enough = (int64)(allowed / BLOCK_BITS);
+    double keys = with_margin(capacity, BLOOM_BLOCK_WORDS);
+    int64 enough = (int64)(allowed / BLOOM_BLOCK_BITS);
 
     if (split_block_bound((double)enough, keys) <= rate) {
-        for (int64 too_few = (int64)(textbook / BLOCK_BITS); enough - too_few > 1;) {
+        for (int64 too_few = (int64)(textbook / BLOOM_BLOCK_BITS); enough - too_few > 1;) {
             int64 middle = (too_few + enough) / 2;
 
             if (split_block_bound((double)middle, keys) <= rate)
@@ -68,37 +68,36 @@ static LayerHeader compute_layer(double capacity, double fpp, Allowance allowanc
                 too_few = middle;
         }
 
-        double bits = (double)enough * BLOCK_BITS;
+        double bits = (double)enough * BLOOM_BLOCK_BITS;
 
-        return make_header(LAYOUT_SPLIT_BLOCK, BLOCK_WORDS, bits,
-                           -expm1(keys * log1p(-BLOCK_WORDS / bits)));
+        return make_header(BLOOM_SPLIT_BLOCK, BLOOM_BLOCK_WORDS, bits,
+                           -expm1(keys * log1p(-BLOOM_BLOCK_WORDS / bits)));
     }
 
-    int hashes = (int)Min(rint(-log2(rate)), MAX_HASHES);
+    int hashes = (int)Min(rint(-log2(rate)), BLOOM_MAX_HASHES);
     double fill = pow(rate, 1.0 / hashes);
     double bits = -hashes * with_margin(capacity, hashes) / log1p(-fill);
 
-    return make_header(LAYOUT_CLASSIC, hashes, 64 * ceil(bits / 64), fill);
+    return make_header(BLOOM_CLASSIC, hashes, 64 * ceil(bits / 64), fill);
 }
 
-LayerHeader shape_layer(double capacity, double fpp, Allowance allowance)
+BloomLayerHeader bloom_shape_layer(double capacity, double fpp, BloomBudget budget)
 {
     /* The groups of an aggregate ask for the same few shapes again and again. */
     static struct Remembered {
         double capacity;
         double fpp;
-        Allowance allowance;
-        LayerHeader head;
+        BloomBudget budget;
+        BloomLayerHeader head;
     } remembered[64];
     struct Remembered *slot = &remembered[(uint64)capacity % lengthof(remembered)];
 
-    if (slot->capacity != capacity || slot->fpp != fpp || slot->allowance != allowance)
-        *slot =
-            (struct Remembered){capacity, fpp, allowance, compute_layer(capacity, fpp, allowance)};
+    if (slot->capacity != capacity || slot->fpp != fpp || slot->budget != budget)
+        *slot = (struct Remembered){capacity, fpp, budget, compute_layer(capacity, fpp, budget)};
     return slot->head;
 }
 
-double shape_keys(const LayerHeader *head, uint32 set)
+double bloom_shape_keys(const BloomLayerHeader *head, uint32 set)
 {
     /* With every bit set there is no telling; half a bit less gives a finite lower bound. */
     double fill = Min(set, head->bits - 0.5) / head->bits;
@@ -106,16 +105,17 @@ double shape_keys(const LayerHeader *head, uint32 set)
     return -log1p(-fill) * head->bits / head->hashes;
 }
 
-double shape_room(const LayerHeader *head)
+double bloom_shape_room(const BloomLayerHeader *head)
 {
-    double room = Max(shape_keys(head, head->limit) - shape_keys(head, head->set), 0);
+    double room = Max(bloom_shape_keys(head, head->limit) - bloom_shape_keys(head, head->set), 0);
 
     return room - (with_margin(room, head->hashes) - room);
 }
 
-double shape_full_rate(const LayerHeader *head)
+double bloom_shape_full_rate(const BloomLayerHeader *head)
 {
-    if (head->layout == LAYOUT_CLASSIC)
+    if (head->layout == BLOOM_CLASSIC)
         return pow((double)head->limit / head->bits, head->hashes);
-    return split_block_bound((double)head->bits / BLOCK_BITS, shape_keys(head, head->limit));
+    return split_block_bound((double)head->bits / BLOOM_BLOCK_BITS,
+                             bloom_shape_keys(head, head->limit));
 }

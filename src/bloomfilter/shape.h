@@ -4,34 +4,34 @@
 
 #include "bloomfilter/layer.h"
 
-#define DEFAULT_FPP 0.01
-#define DEFAULT_CAPACITY 100000
+#define BLOOM_DEFAULT_FPP 0.01
+#define BLOOM_DEFAULT_CAPACITY 100000
 /* Below this, equal 64-bit hashes would add noticeably to the rate of a large filter. */
-#define MIN_FPP 1e-9
-#define MAX_FPP 0.5
+#define BLOOM_MIN_FPP 1e-9
+#define BLOOM_MAX_FPP 0.5
 /* Above this rate, the bound on a grown filter's size leaves no bits to spend on speed. */
-#define MAX_ROOMY_FPP 0.02
+#define BLOOM_MAX_ROOMY_FPP 0.02
 
 /* How many bits a layer may spend to get the split-block layout, which is the faster. */
-typedef enum Allowance {
-    ALLOW_FIRST_LAYER, /* 1.2 times the textbook's, and what the headers leave of 128 bytes */
-    ALLOW_MORE,        /* 1.4 times */
-    ALLOW_NONE
-} Allowance;
+typedef enum BloomBudget {
+    BLOOM_BUDGET_FIRST, /* 1.2 times the textbook's, and what the headers leave of 128 bytes */
+    BLOOM_BUDGET_GROWN, /* 1.4 times */
+    BLOOM_BUDGET_TIGHT
+} BloomBudget;
 
 /*
  * An empty layer that takes `capacity` keys, and whose rate is below `fpp` when it is full. If it
  * would not fit any value, `bits` is PG_UINT32_MAX.
  */
-extern LayerHeader shape_layer(double capacity, double fpp, Allowance allowance);
+extern BloomLayerHeader bloom_shape_layer(double capacity, double fpp, BloomBudget budget);
 
 /* How many distinct keys it takes to set this many of the layer's bits. */
-extern double shape_keys(const LayerHeader *head, uint32 set);
+extern double bloom_shape_keys(const BloomLayerHeader *head, uint32 set);
 
 /* How many more distinct keys the layer is all but sure to take. */
-extern double shape_room(const LayerHeader *head);
+extern double bloom_shape_room(const BloomLayerHeader *head);
 
 /* The most that the layer's rate is likely to be at its limit. */
-extern double shape_full_rate(const LayerHeader *head);
+extern double bloom_shape_full_rate(const BloomLayerHeader *head);
 
 #endif

@@ -206,7 +206,7 @@ Selectivity keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side, Dat
 {
     Node *key = list_nth(probe->args, key_side);
     KeyStatistics column = key_statistics(root, key);
-    FilterEstimate held = bloomfilter_estimate(filter);
+    BloomEstimate held = bloom_estimate(filter);
     LOCAL_FCINFO(call, 2);
     FmgrInfo *function = palloc(sizeof(FmgrInfo));
     double share = 0;

@@ -52,8 +52,8 @@ static inline bool passes_earlier(const PageFilter *page_filter, TupleTableSlot 
 
 bool page_filter_passes(PageFilter *page_filter, TupleTableSlot *slot)
 {
-    Datum values[MAX_ROW_FIELDS];
-    bool nulls[MAX_ROW_FIELDS];
+    Datum values[BLOOM_MAX_FIELDS];
+    bool nulls[BLOOM_MAX_FIELDS];
     bool passes = false;
 
     if (!passes_earlier(page_filter, slot))
@@ -77,8 +77,8 @@ static bool sift_page(const PageFilter *page_filter, HeapScanDesc scan, bool is_
     Page page = BufferGetPage(scan->rs_cbuf);
     int visible = (int)scan->rs_ntuples;
     int width = is_row ? page_filter->width : 1;
-    Datum values[MaxHeapTuplesPerPage * MAX_ROW_FIELDS];
-    bool nulls[MaxHeapTuplesPerPage * MAX_ROW_FIELDS];
+    Datum values[MaxHeapTuplesPerPage * BLOOM_MAX_FIELDS];
+    bool nulls[MaxHeapTuplesPerPage * BLOOM_MAX_FIELDS];
     OffsetNumber items[MaxHeapTuplesPerPage];
     bool passes[MaxHeapTuplesPerPage];
     int count = 0;

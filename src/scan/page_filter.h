@@ -30,7 +30,7 @@ typedef struct PageFilter {
     ExprState *earlier; /* the conditions that come before the test */
     KeyTest test;
     int width;
-    AttrNumber columns[MAX_ROW_FIELDS];
+    AttrNumber columns[BLOOM_MAX_FIELDS];
     bool is_row;       /* otherwise the key is one column, and fails without a test if it is NULL */
     bool only_by_rows; /* as in any table that is not a heap; a backward scan must set it */
 

@@ -20,7 +20,7 @@ typedef struct SetScan {
     FunctionCallInfo call; /* of the operator */
     int set_argument;
     MemberTests members;
-    RowShape row;
+    BloomRowType row;
 } SetScan;
 
 /* Evaluates the set at the first key of a run. A NULL set passes no key. */
@@ -69,8 +69,8 @@ static bool test_keys(ScanState *node, const Datum *values, const bool *nulls, i
         call->args[1 - scan->set_argument] = (NullableDatum){values[0], false};
         passes[0] = DatumGetBool(FunctionCallInvoke(call));
     } else
-        probe_many(call, scan->set_argument, scan->page_filter.is_row ? &scan->row : NULL, values,
-                   nulls, count, passes);
+        bloom_probe_many(call, scan->set_argument, scan->page_filter.is_row ? &scan->row : NULL,
+                         values, nulls, count, passes);
     return !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(scan->set.value)) ||
            stored_peek(scan->set.value, call->flinfo, 0) != NULL;
 }
@@ -106,7 +106,7 @@ static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
 
         scan->page_filter.columns[scan->page_filter.width++] = id_attribute(plan->scanrelid, part);
         if (scan->page_filter.is_row)
-            key_add_field(&scan->row, exprType(part), exprCollation(part));
+            bloom_key_add_field(&scan->row, exprType(part), exprCollation(part));
     }
     scan->expression = ExecInitExpr((Expr *)test.set, &node->ss.ps);
     scan->run = CreateExprContext(estate);

@@ -47,7 +47,7 @@ static bool is_of_columns(RelOptInfo *rel, Node *key)
     foreach (cell, parts)
         if (id_attribute(rel->relid, lfirst(cell)) == 0)
             return false;
-    return parts != NIL && list_length(parts) <= MAX_ROW_FIELDS;
+    return parts != NIL && list_length(parts) <= BLOOM_MAX_FIELDS;
 }
 
 /* The test of columns that passes the fewest rows, or NULL. */

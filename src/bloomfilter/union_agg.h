@@ -7,29 +7,30 @@
  * too high they are merged again, now that their sum is known. A row that is stored out of line is
  * set aside as its TOAST pointer, unless the query has written and its table may not last.
  *
- * A Union is an expanded object of type bloomfilter, whose parts live in its eoh_context.
+ * A BloomUnion is an expanded object of type bloomfilter, whose parts live in its eoh_context.
  */
-#ifndef PGBLOOM_BLOOMFILTER_UNION_H
-#define PGBLOOM_BLOOMFILTER_UNION_H
+#ifndef PGBLOOM_BLOOMFILTER_UNION_AGG_H
+#define PGBLOOM_BLOOMFILTER_UNION_AGG_H
 
 #include "bloomfilter/filter.h"
 
-typedef struct Union Union;
+typedef struct BloomUnion BloomUnion;
 
 /* The state in argument 0 of a transition function, or a new one that holds that argument. */
-extern Union *union_state(FunctionCallInfo fcinfo);
-extern Datum union_datum(Union *state);
+extern BloomUnion *bloom_union_state(FunctionCallInfo fcinfo);
+extern Datum bloom_union_datum(BloomUnion *state);
 
-extern void union_add(Union *state, Datum datum);
+extern void bloom_union_add(BloomUnion *state, Datum datum);
 
 /*
  * A partial aggregate's state as a palloc'd value, and its union with another. The value has TOAST
  * pointers in it, so it must never come from a user.
  */
-extern bytea *union_serialize(Union *state);
-extern void union_combine(Union *state, const bytea *serialized);
+extern bytea *bloom_union_serialize(BloomUnion *state);
+extern void bloom_union_combine(BloomUnion *state, const bytea *serialized);
 
-/* If the datum is a Union, its settled filter, or the error of merge_check; otherwise NULL. */
-extern Filter *union_result(Datum datum);
+/* If the datum is a BloomUnion, its flushed filter, or the error of bloom_check_merged; otherwise
+ * NULL. */
+extern BloomFilter *bloom_union_result(Datum datum);
 
 #endif

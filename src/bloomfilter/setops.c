@@ -1,4 +1,4 @@
-#include "bloomfilter/merge.h"
+#include "bloomfilter/setops.h"
 
 #include <math.h>
 
@@ -15,16 +15,17 @@
 /* One of several layers may fill up to this share of the rate that the others leave unused. */
 #define FOLD_SHARE 0.125
 
-static void check_kinds(const Filter *filter, const Filter *other)
+static void check_kinds(const BloomFilter *filter, const BloomFilter *other)
 {
-    if (filter->kind != other->kind && filter->kind != KEY_NONE && other->kind != KEY_NONE)
+    if (filter->kind != other->kind && filter->kind != BLOOM_KEY_NONE &&
+        other->kind != BLOOM_KEY_NONE)
         ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                 errmsg("cannot combine a filter of %s keys with a filter of %s keys",
-                       key_kind_name(filter->kind), key_kind_name(other->kind)),
+                       bloom_key_kind_name(filter->kind), bloom_key_kind_name(other->kind)),
                 errhint("Build both from keys of one type, with a cast such as key::bigint."));
 }
 
-void merge_refuse(double keys, const char *reason)
+void bloom_refuse_merge(double keys, const char *reason)
 {
     /* Two digits, and enough that the keys fill at most 90% of it. */
     double needed = Max(keys / 0.88, 10);
@@ -38,22 +39,23 @@ void merge_refuse(double keys, const char *reason)
                     ceil(needed / unit) * unit));
 }
 
-void merge_check(const Filter *filter)
+void bloom_check_merged(const BloomFilter *filter)
 {
     if (unlikely(filter->unmergeable != 0))
-        merge_refuse(filter->unmergeable,
-                     psprintf("The result would have more than %d times their false-positive rate, "
-                              "%d layers or %zu MB.",
-                              USELESS_FACTOR, MAX_LAYERS, MAX_EXPORT_BYTES / 1000000));
+        bloom_refuse_merge(
+            filter->unmergeable,
+            psprintf("The result would have more than %d times their false-positive rate, "
+                     "%d layers or %zu MB.",
+                     USELESS_FACTOR, BLOOM_MAX_LAYERS, MAX_EXPORT_BYTES / 1000000));
 }
 
-double merge_promised_rate(Filter *filter)
+double bloom_promised_rate(BloomFilter *filter)
 {
     double rate = 0;
 
     for (int i = 0; i < filter->layer_count; i++)
-        if (!layer_is_fixed(&filter->layers[i].head))
-            rate += (1 - rate) * layer_rate(&filter->layers[i]);
+        if (!bloom_layer_is_fixed(&filter->layers[i].head))
+            rate += (1 - rate) * bloom_layer_rate(&filter->layers[i]);
     return rate;
 }
 
@@ -61,79 +63,81 @@ double merge_promised_rate(Filter *filter)
  * ORs a layer of `other` into the emptiest that is alike, unless that would overfill it or raise
  * the rate of the whole union above both fpp and the sum of the operands' rates.
  */
-static bool fold_layer(Filter *filter, Filter *other, Layer *layer)
+static bool fold_layer(BloomFilter *filter, BloomFilter *other, BloomLayer *layer)
 {
-    Layer *target = NULL;
+    BloomLayer *target = NULL;
 
-    for (Layer *own = filter->layers; own < filter->layers + filter->layer_count; own++)
-        if (layers_alike(&own->head, &layer->head) && own->head.limit == layer->head.limit) {
-            if (layer_covers(own, layer))
+    for (BloomLayer *own = filter->layers; own < filter->layers + filter->layer_count; own++)
+        if (bloom_layers_alike(&own->head, &layer->head) && own->head.limit == layer->head.limit) {
+            if (bloom_layer_covers(own, layer))
                 return true;
-            if (target == NULL || own->head.set < target->head.set || layer_covers(layer, own))
+            if (target == NULL || own->head.set < target->head.set ||
+                bloom_layer_covers(layer, own))
                 target = own;
         }
     if (target == NULL)
         return false;
 
-    Layer united = {.head = layer_measure(target, layer)};
+    BloomLayer united = {.head = bloom_layer_measure(target, layer)};
 
-    if (!layer_is_fixed(&united.head) && united.head.set != layer->head.set) {
+    if (!bloom_layer_is_fixed(&united.head) && united.head.set != layer->head.set) {
         if (united.head.set > united.head.limit)
             return false;
         if (filter->layer_count > 1 || other->layer_count > 1 || filter->reserved > 0) {
-            double apart = layer_rate(target) + (1 - layer_rate(target)) * layer_rate(layer);
+            double apart =
+                bloom_layer_rate(target) + (1 - bloom_layer_rate(target)) * bloom_layer_rate(layer);
             double rest =
-                merge_promised_rate(filter) + merge_promised_rate(other) - apart + filter->reserved;
+                bloom_promised_rate(filter) + bloom_promised_rate(other) - apart + filter->reserved;
 
-            if (layer_rate(&united) > Max(apart, FOLD_SHARE * (filter->fpp - rest)))
+            if (bloom_layer_rate(&united) > Max(apart, FOLD_SHARE * (filter->fpp - rest)))
                 return false;
         }
     }
-    layer_combine(target, layer, true);
+    bloom_layer_combine(target, layer, true);
     target->head = united.head;
     return true;
 }
 
 /* Returns false if the union would pass a limit. */
-static bool unite_layers(Filter *filter, Filter *other)
+static bool unite_layers(BloomFilter *filter, BloomFilter *other)
 {
-    for (Layer *layer = other->layers; layer < other->layers + other->layer_count; layer++) {
+    for (BloomLayer *layer = other->layers; layer < other->layers + other->layer_count; layer++) {
         if (fold_layer(filter, other, layer))
             continue;
-        if (filter->layer_count == MAX_LAYERS || !filter_has_space(filter, &layer->head))
+        if (filter->layer_count == BLOOM_MAX_LAYERS || !bloom_has_space(filter, &layer->head))
             return false;
-        filter_append_layer(filter, layer->head, layer->words);
+        bloom_append_layer(filter, layer->head, layer->words);
     }
     /* The new bits may hold some of the list's keys, or have room for them. */
     filter->list.sorted = 0;
-    return filter->layer_count == 1 || merge_promised_rate(filter) <= USELESS_FACTOR * filter->fpp;
+    return filter->layer_count == 1 || bloom_promised_rate(filter) <= USELESS_FACTOR * filter->fpp;
 }
 
-static void unite_counters(Filter *filter, const Filter *other)
+static void unite_counters(BloomFilter *filter, const BloomFilter *other)
 {
-    if (!layers_alike(&filter->layers->head, &other->layers->head))
+    if (!bloom_layers_alike(&filter->layers->head, &other->layers->head))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("capacity and fpp must be the same in every row of a counting filter"));
-    counting_merge(filter->layers, other->layers);
+    bloom_counting_merge(filter->layers, other->layers);
 }
 
 /* With those that a failed merge has left out. */
-static double keys_given(Filter *filter)
+static double keys_given(BloomFilter *filter)
 {
-    return filter->unmergeable != 0 ? filter->unmergeable : estimate_keys(filter);
+    return filter->unmergeable != 0 ? filter->unmergeable : bloom_estimate_keys(filter);
 }
 
-void merge_union(Filter *filter, Filter *other)
+void bloom_union(BloomFilter *filter, BloomFilter *other)
 {
     check_kinds(filter, other);
-    if (filter_is_blank(other))
+    if (bloom_is_blank(other))
         return;
-    if (filter_is_blank(filter)) {
-        filter_copy(filter, other);
+    if (bloom_is_blank(filter)) {
+        bloom_copy(filter, other);
         return;
     }
     if (!filter->merging)
-        filter_settle(filter);
+        bloom_flush(filter);
     filter->merging = true;
     filter->kind |= other->kind;
     filter->hashed |= other->hashed;
@@ -148,10 +152,10 @@ void merge_union(Filter *filter, Filter *other)
         return;
     }
     /* A self-sizing list that meets bits can no longer size the whole. */
-    if (filter_is_self_sizing(filter) && filter->layer_count + other->layer_count > 0)
-        filter->capacity = DEFAULT_CAPACITY;
+    if (bloom_is_self_sizing(filter) && filter->layer_count + other->layer_count > 0)
+        filter->capacity = BLOOM_DEFAULT_CAPACITY;
     if (other->layer_count > 0) {
-        double keys = estimate_keys_apart(filter) + estimate_keys_apart(other);
+        double keys = bloom_estimate_keys_apart(filter) + bloom_estimate_keys_apart(other);
 
         if (!unite_layers(filter, other)) {
             filter->unmergeable = Max(keys, 1);
@@ -159,61 +163,62 @@ void merge_union(Filter *filter, Filter *other)
         }
     }
 
-    HashList *list = &filter->list;
+    BloomHashList *list = &filter->list;
 
     if (list->allocated - list->count < other->list.count)
-        filter_make_room(filter, other->list.count);
+        bloom_make_room(filter, other->list.count);
     copy_interruptibly(list->hashes + list->count, other->list.hashes,
                        other->list.count * sizeof(uint64));
     list->count += other->list.count;
 }
 
-static void replace(Filter *filter, const Filter *other)
+static void replace(BloomFilter *filter, const BloomFilter *other)
 {
-    filter_clear(filter);
-    filter_copy(filter, other);
+    bloom_clear(filter);
+    bloom_copy(filter, other);
 }
 
 /* Keeps the hashes of a filter without layers that the other filter holds. */
-static void keep_common_hashes(Filter *filter, Filter *other)
+static void keep_common_hashes(BloomFilter *filter, BloomFilter *other)
 {
-    HashList *list = &filter->list;
+    BloomHashList *list = &filter->list;
     Size kept = 0;
 
     for (Size i = 0; i < list->count; i++) {
         CHECK_FOR_INTERRUPTS();
-        if (probe_filter(other, list->hashes[i]))
+        if (bloom_probe(other, list->hashes[i]))
             list->hashes[kept++] = list->hashes[i];
     }
     list->count = list->sorted = kept;
 }
 
-static bool is_one_layer(const Filter *filter)
+static bool is_one_layer(const BloomFilter *filter)
 {
     return filter->layer_count == 1 && filter->list.count == 0;
 }
 
-void merge_intersection(Filter *filter, Filter *other)
+void bloom_intersect(BloomFilter *filter, BloomFilter *other)
 {
     check_kinds(filter, other);
-    filter_settle(filter);
+    bloom_flush(filter);
 
     /* Hashes and bits can be compared only if a key has the same single hash on both sides. */
-    bool comparable = (filter->hashed | other->hashed) != (HASHED_NATIVE | HASHED_PARQUET);
+    bool comparable =
+        (filter->hashed | other->hashed) != (BLOOM_HASHED_NATIVE | BLOOM_HASHED_PARQUET);
 
     if (comparable && filter->layer_count == 0)
         keep_common_hashes(filter, other);
     else if (comparable && other->layer_count == 0) {
-        Filter *common = filter_new(false);
+        BloomFilter *common = bloom_new(false);
 
-        filter_copy(common, other);
+        bloom_copy(common, other);
         keep_common_hashes(common, filter);
         replace(filter, common);
         MemoryContextDelete(common->object.eoh_context);
     } else if (comparable && is_one_layer(filter) && is_one_layer(other) &&
-               layers_alike(&filter->layers->head, &other->layers->head)) {
-        layer_combine(filter->layers, other->layers, false);
-        filter->layers->head = layer_measure(filter->layers, filter->layers);
-    } else if (estimate_rate(other) < estimate_rate(filter))
+               bloom_layers_alike(&filter->layers->head, &other->layers->head)) {
+        bloom_layer_combine(filter->layers, other->layers, false);
+        filter->layers->head = bloom_layer_measure(filter->layers, filter->layers);
+    } else if (bloom_estimate_rate(other) < bloom_estimate_rate(filter))
         replace(filter, other);
 }

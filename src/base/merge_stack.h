@@ -2,25 +2,26 @@
  * Combining many palloc'd values at a cost of n log n: a List of them, each under half the weight
  * of the one before it. A value is merged with those that are not much heavier as it is added.
  */
-#ifndef PGBLOOM_PILE_H
-#define PGBLOOM_PILE_H
+#ifndef PGBLOOM_MERGE_STACK_H
+#define PGBLOOM_MERGE_STACK_H
 
 #include "base/base.h"
 
 #include "nodes/pg_list.h"
 
-typedef struct PileMethods {
+typedef struct MergeStackMethods {
     int64 (*weigh)(const void *value);
     void *(*merge)(void *owner, const void *earlier, const void *later); /* gives a new value */
-} PileMethods;
+} MergeStackMethods;
 
 /* Takes the value over. */
-extern void pile_add(List **pile, const PileMethods *methods, void *owner, void *value);
+extern void merge_stack_push(List **stack, const MergeStackMethods *methods, void *owner,
+                             void *value);
 
 /* Merges all the values into one. */
-extern void pile_collapse(List **pile, const PileMethods *methods, void *owner);
+extern void merge_stack_collapse(List **stack, const MergeStackMethods *methods, void *owner);
 
 /* Removes the last value, and returns it. */
-extern void *pile_take(List **pile);
+extern void *merge_stack_pop(List **stack);
 
 #endif
