@@ -3,7 +3,7 @@
 #include "access/reloptions.h"
 #include "commands/vacuum.h"
 
-#include "index/order.h"
+#include "index/value.h"
 
 /* In kilobytes. A longer list makes inserts a little cheaper, and every scan has to read it. */
 #define DEFAULT_PENDING_LIMIT 512
@@ -45,7 +45,7 @@ uint64 am_pending_limit(Relation index)
     return (options ? options->pending_limit : DEFAULT_PENDING_LIMIT) / (BLCKSZ / 1024);
 }
 
-bool am_is_ours(const IndexOptInfo *index)
+bool am_is_bitmap_index(const IndexOptInfo *index)
 {
     return (void (*)(void))index->amcostestimate == (void (*)(void))am_cost_estimate;
 }
@@ -55,7 +55,7 @@ PGBLOOM_FUNCTION(bitmap_index_handler)
     IndexAmRoutine *am = makeNode(IndexAmRoutine);
 
     am->amstrategies = INDEX_STRATEGIES;
-    am->amsupport = COMPARE_PROC;
+    am->amsupport = INDEX_COMPARE_PROC;
     am->amcanmulticol = true;
     am->amoptionalkey = true;
     am->amsearcharray = true;

@@ -11,7 +11,7 @@
 /* am.c */
 extern void am_options_init(void);
 extern uint64 am_pending_limit(Relation index); /* in pages */
-extern bool am_is_ours(const IndexOptInfo *index);
+extern bool am_is_bitmap_index(const IndexOptInfo *index);
 
 /* build.c */
 extern IndexBuildResult *am_build(Relation heap, Relation index, IndexInfo *info);

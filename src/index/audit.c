@@ -8,11 +8,11 @@
 #include "index/piece.h"
 #include "index/visible.h"
 
-static bool ends_before(IndexState *state, const Piece *piece, const Piece *next)
+static bool ends_before(IndexState *state, const IndexPiece *piece, const IndexPiece *next)
 {
-    Position start = order_position(state, next, next->first_block);
+    TreePosition start = piece_position(state, next, next->first_block);
 
-    return order_locate(state, piece, piece->last_block, &start) < 0;
+    return piece_compare(state, piece, piece->last_block, &start) < 0;
 }
 
 static void check_leaf_order(IndexState *state, const TreePath *path, Page leaf)
@@ -25,10 +25,11 @@ static void check_leaf_order(IndexState *state, const TreePath *path, Page leaf)
     if (count > 0 && path->has_upper)
         sound &= ends_before(state, page_item(leaf, count - 1), &path->upper.piece);
     if (count > 0 && path->has_lower) {
-        const Piece *first = page_item(leaf, 0);
-        Position lower = order_position(state, &path->lower.piece, path->lower.piece.first_block);
+        const IndexPiece *first = page_item(leaf, 0);
+        TreePosition lower =
+            piece_position(state, &path->lower.piece, path->lower.piece.first_block);
 
-        sound &= order_locate(state, first, first->first_block, &lower) >= 0;
+        sound &= piece_compare(state, first, first->first_block, &lower) >= 0;
     }
     if (!sound)
         page_corrupt(state->index,
@@ -39,7 +40,7 @@ static void check_leaf_order(IndexState *state, const TreePath *path, Page leaf)
                      psprintf("Page %u has a wrong link.", path->blocks[path->depth]));
 }
 
-static int checked_rows(IndexState *state, const Piece *piece, RowId *rows)
+static int checked_rows(IndexState *state, const IndexPiece *piece, RowId *rows)
 {
     int count = piece_decode(piece, rows);
     bool sound = count > 0 && row_block(rows[0]) == piece->first_block &&
@@ -52,25 +53,25 @@ static int checked_rows(IndexState *state, const Piece *piece, RowId *rows)
     return count;
 }
 
-void audit_structure(IndexState *state, ColumnSize *sizes)
+void audit_structure(IndexState *state, AuditColumnSize *sizes)
 {
     TreePath *path = palloc(sizeof(TreePath));
     RowId *rows = palloc(sizeof(RowId[PIECE_MAX_ROWS]));
-    Position position = {.column = 0};
+    TreePosition position = {.column = 0};
     PieceBuffer previous = {.piece.column = PG_UINT16_MAX};
     PieceBuffer storage;
-    PageImage leaf;
+    IndexPageImage leaf;
 
     do {
         CHECK_FOR_INTERRUPTS();
         tree_read_leaf(state, &position, path, &leaf);
         check_leaf_order(state, path, leaf.data);
         for (int i = 0; i < page_items(leaf.data); i++) {
-            const Piece *piece = page_item(leaf.data, i);
-            ColumnSize *size = &sizes[piece->column];
+            const IndexPiece *piece = page_item(leaf.data, i);
+            AuditColumnSize *size = &sizes[piece->column];
 
             /* A leaf that was joined to the one before it repeats that one's pieces. */
-            if (order_locate(state, piece, piece->last_block, &position) < 0)
+            if (piece_compare(state, piece, piece->last_block, &position) < 0)
                 continue;
             size->values += piece->value_size > 0 && !piece_same_value(piece, &previous.piece);
             size->entries += checked_rows(state, piece, rows);
@@ -87,7 +88,7 @@ typedef struct Fingerprints {
     uint64 sums[INDEX_MAX_KEYS + 1];
 } Fingerprints;
 
-static uint64 hash_key(const Piece *key)
+static uint64 hash_key(const IndexPiece *key)
 {
     return hash_bytes_extended((const unsigned char *)(key + 1), key->value_size, 0);
 }
@@ -106,15 +107,15 @@ static void add_row(Relation index, ItemPointer tid, Datum *values, bool *isnull
     Datum plain[INDEX_MAX_KEYS + 1] = {0};
     PieceBuffer key;
 
-    order_prepare_row(index, tid, values, isnull, plain);
+    value_prepare_row(index, tid, values, isnull, plain);
     for (int i = 0; i <= ncolumns; i++) {
         piece_start(prints->state, &key.piece, i, plain[i], i == ncolumns || isnull[i]);
         add_entry(prints, i, hash_key(&key.piece), row_from_tid(tid));
     }
-    order_free_row(index, values, plain);
+    value_free_row(index, values, plain);
 }
 
-static void add_pending_rows(Fingerprints *prints, const Search *search)
+static void add_pending_rows(Fingerprints *prints, const IndexSearch *search)
 {
     Relation index = prints->state->index;
     Datum values[INDEX_MAX_KEYS];
@@ -130,13 +131,13 @@ static void add_pending_rows(Fingerprints *prints, const Search *search)
     }
 }
 
-static void add_column(Fingerprints *prints, Search *search, int column, RowId *rows)
+static void add_column(Fingerprints *prints, IndexSearch *search, int column, RowId *rows)
 {
-    RowFilter term = {.kind = FILTER_COLUMN, .column = column};
+    IndexPredicate term = {.kind = PREDICATE_COLUMN, .column = column};
     TermWalk walk;
 
     walk_begin(&walk, search->cursor, &term, search->from, search->to);
-    for (const Piece *piece; (piece = walk_next(&walk)) != NULL;) {
+    for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;) {
         uint64 key_hash = hash_key(piece);
         int count = row_ids_before(rows, checked_rows(prints->state, piece, rows), search->to);
 
@@ -153,7 +154,7 @@ static void read_index(Fingerprints *prints, Relation heap, Snapshot snapshot)
 {
     SearchOptions options = {.kilobytes = maintenance_work_mem, .keep_tuples = true};
     VisibleScan *scan =
-        visible_begin(heap, prints->state, snapshot, rowfilter_constant(true), options);
+        visible_begin(heap, prints->state, snapshot, predicate_constant(true), options);
     RowId *rows = palloc(sizeof(RowId[PIECE_MAX_ROWS]));
 
     while (visible_next(scan)) {

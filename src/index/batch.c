@@ -11,7 +11,7 @@
 typedef struct ValueRows {
     Datum value;
     RowId last;
-    PackedRows rows;
+    BatchRows rows;
     uint32 capacity; /* of rows.steps */
     uint32 hash;
     char status; /* for the hash table; a NULL's entry is in use if this is set */
@@ -80,14 +80,14 @@ bool batch_is_full(const RowBatch *batch)
 
 static void start_rows(ValueRows *entry, RowId row)
 {
-    entry->rows = (PackedRows){.first = row};
+    entry->rows = (BatchRows){.first = row};
     entry->last = row;
     entry->capacity = 0;
 }
 
 static inline void append_row(RowBatch *batch, ValueRows *entry, RowId row)
 {
-    PackedRows *rows = &entry->rows;
+    BatchRows *rows = &entry->rows;
 
     if (unlikely(rows->size + VARINT_MAX_BYTES > entry->capacity)) {
         entry->capacity = Max(16, entry->capacity * 2);
@@ -155,14 +155,14 @@ void batch_add(RowBatch *batch, RowId row, const Datum *values, const bool *isnu
 
 typedef struct SortedValue {
     Datum value;
-    const PackedRows *rows;
+    const BatchRows *rows;
 } SortedValue;
 
 static inline int compare_sorted(const SortedValue *a, const SortedValue *b, IndexColumn *column)
 {
     if (column->one_spelling)
-        return order_compare(&column->comparer, a->value, b->value);
-    return order_compare_values(column, a->value, b->value);
+        return value_compare(&column->comparer, a->value, b->value);
+    return value_compare_stored(column, a->value, b->value);
 }
 
 #define ST_SORT sort_values
@@ -203,7 +203,7 @@ void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument)
         if (column < batch->state->ncolumns)
             drain_values(batch, column, receiver, argument);
         if (batch->nulls[column].status) {
-            Piece key;
+            IndexPiece key;
 
             piece_start(batch->state, &key, column, (Datum)0, true);
             receiver(argument, &key, &batch->nulls[column].rows);
@@ -220,14 +220,14 @@ BatchTarget *batch_target_create(IndexState *state, bool logged)
     return target;
 }
 
-static void write_rows(BatchTarget *target, const Piece *key, int count, bool sorted)
+static void write_rows(BatchTarget *target, const IndexPiece *key, int count, bool sorted)
 {
     if (!sorted)
         count = row_ids_sort(target->rows, count);
     writer_add(target->writer, key, target->rows, count);
 }
 
-void batch_write(void *argument, const Piece *key, const PackedRows *rows)
+void batch_write(void *argument, const IndexPiece *key, const BatchRows *rows)
 {
     BatchTarget *target = argument;
     RowId row = rows->first;

@@ -10,17 +10,17 @@
 typedef struct RowBatch RowBatch;
 
 /* One value's rows: the first, then the signed step to each of the others as a varint. */
-typedef struct PackedRows {
+typedef struct BatchRows {
     RowId first;
     uint8 *steps;
     uint32 size;
-} PackedRows;
+} BatchRows;
 
-typedef void (*BatchReceiver)(void *argument, const Piece *key, const PackedRows *rows);
+typedef void (*BatchReceiver)(void *argument, const IndexPiece *key, const BatchRows *rows);
 
 extern RowBatch *batch_create(IndexState *state);
 
-/* The values must be plain (see order_plain_value). They are copied. */
+/* The values must be plain (see value_detoast). They are copied. */
 extern void batch_add(RowBatch *batch, RowId row, const Datum *values, const bool *isnull);
 
 /* Whether more rows could take the batch past maintenance_work_mem. */
@@ -36,6 +36,6 @@ typedef struct BatchTarget {
 } BatchTarget;
 
 extern BatchTarget *batch_target_create(IndexState *state, bool logged);
-extern void batch_write(void *argument, const Piece *key, const PackedRows *rows);
+extern void batch_write(void *argument, const IndexPiece *key, const BatchRows *rows);
 
 #endif

@@ -30,7 +30,7 @@ typedef struct Run {
     LogicalTape *tape;
     int number;
     RunRecord record;
-    Piece *key;
+    IndexPiece *key;
     Size key_capacity;
 } Run;
 
@@ -60,21 +60,21 @@ char *am_build_phase_name(int64 phase)
 
 static void write_first_pages(Relation index, ForkNumber fork)
 {
-    PageImage images[FIRST_PENDING_BLOCK + 1];
+    IndexPageImage images[INDEX_FIRST_PENDING_BLOCK + 1];
     Buffer buffers[lengthof(images)];
-    Page meta = images[META_BLOCK].data;
+    Page meta = images[INDEX_META_BLOCK].data;
 
     if (RelationGetNumberOfBlocksInFork(index, fork) != 0)
         elog(ERROR, "index \"%s\" already contains data", RelationGetRelationName(index));
-    page_init(meta, PAGE_META);
+    page_init(meta, INDEX_PAGE_META);
     *page_meta(meta) = (IndexMeta){.magic = INDEX_MAGIC,
                                    .version = INDEX_VERSION,
-                                   .head = FIRST_PENDING_BLOCK,
-                                   .tail = FIRST_PENDING_BLOCK};
+                                   .head = INDEX_FIRST_PENDING_BLOCK,
+                                   .tail = INDEX_FIRST_PENDING_BLOCK};
     /* WAL leaves out whatever lies between pd_lower and pd_upper. */
     ((PageHeader)meta)->pd_lower = (char *)(page_meta(meta) + 1) - meta;
-    page_init(images[ROOT_BLOCK].data, PAGE_TREE);
-    page_init(images[FIRST_PENDING_BLOCK].data, PAGE_PENDING);
+    page_init(images[INDEX_ROOT_BLOCK].data, INDEX_PAGE_TREE);
+    page_init(images[INDEX_FIRST_PENDING_BLOCK].data, INDEX_PAGE_PENDING);
     for (size_t i = 0; i < lengthof(buffers); i++)
         buffers[i] = page_extend(index, fork);
     page_store(index, false, lengthof(buffers), buffers, images);
@@ -83,10 +83,10 @@ static void write_first_pages(Relation index, ForkNumber fork)
 void am_build_empty(Relation index)
 {
     write_first_pages(index, INIT_FORKNUM);
-    log_newpage_range(index, INIT_FORKNUM, 0, FIRST_PENDING_BLOCK + 1, true);
+    log_newpage_range(index, INIT_FORKNUM, 0, INDEX_FIRST_PENDING_BLOCK + 1, true);
 }
 
-static void write_record(void *argument, const Piece *key, const PackedRows *rows)
+static void write_record(void *argument, const IndexPiece *key, const BatchRows *rows)
 {
     Build *build = argument;
     LogicalTape *tape = ((Run *)llast(build->runs))->tape;
@@ -143,9 +143,9 @@ static int compare_runs(Datum a, Datum b, void *state)
 {
     const Run *left = (const Run *)DatumGetPointer(a);
     const Run *right = (const Run *)DatumGetPointer(b);
-    Position position = order_position(state, left->key, left->number);
+    TreePosition position = piece_position(state, left->key, left->number);
 
-    return order_locate(state, right->key, right->number, &position);
+    return piece_compare(state, right->key, right->number, &position);
 }
 
 static void merge_runs(Build *build, BatchTarget *target)
@@ -166,7 +166,7 @@ static void merge_runs(Build *build, BatchTarget *target)
 
         enlargeStringInfo(&steps, (int)run->record.steps_size);
 
-        PackedRows rows = {run->record.first, (uint8 *)steps.data, run->record.steps_size};
+        BatchRows rows = {run->record.first, (uint8 *)steps.data, run->record.steps_size};
 
         read_exactly(run, rows.steps, rows.size);
         batch_write(target, run->key, &rows);
@@ -185,9 +185,9 @@ static void add_row(Relation index, ItemPointer tid, Datum *values, bool *isnull
     Build *build = argument;
     Datum plain[INDEX_MAX_KEYS];
 
-    order_prepare_row(index, tid, values, isnull, plain);
+    value_prepare_row(index, tid, values, isnull, plain);
     batch_add(build->batch, row_from_tid(tid), plain, isnull);
-    order_free_row(index, values, plain);
+    value_free_row(index, values, plain);
     build->rows++;
     if (batch_is_full(build->batch))
         write_run(build);
@@ -199,7 +199,7 @@ IndexBuildResult *am_build(Relation heap, Relation index, IndexInfo *info)
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index build", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Build build = {.state = order_open(index), .context = context};
+    Build build = {.state = index_state_create(index), .context = context};
 
     build.batch = batch_create(build.state);
     write_first_pages(index, MAIN_FORKNUM);

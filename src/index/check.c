@@ -71,7 +71,8 @@ static void require_checkable(Relation index, Relation heap, Snapshot snapshot)
         refuse(ERRCODE_T_R_SERIALIZATION_FAILURE, id, "It is newer than this snapshot.");
 }
 
-static void put_row(FunctionCallInfo fcinfo, const char *name, ColumnSize size, bool has_values)
+static void put_row(FunctionCallInfo fcinfo, const char *name, AuditColumnSize size,
+                    bool has_values)
 {
     const ReturnSetInfo *result = (const ReturnSetInfo *)fcinfo->resultinfo;
     Datum values[] = {CStringGetTextDatum(name), Int64GetDatum(size.values),
@@ -81,9 +82,9 @@ static void put_row(FunctionCallInfo fcinfo, const char *name, ColumnSize size, 
     tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
 }
 
-static ColumnSize pending_size(Relation index)
+static AuditColumnSize pending_size(Relation index)
 {
-    ColumnSize size = {0};
+    AuditColumnSize size = {0};
     PendingReader reader;
 
     pending_read_begin(&reader, index);
@@ -99,7 +100,7 @@ PGBLOOM_FUNCTION(bitmap_index_check)
     Relation heap = open_table(PG_GETARG_OID(0));
     Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
     Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
-    ColumnSize sizes[INDEX_MAX_KEYS + 1] = {0};
+    AuditColumnSize sizes[INDEX_MAX_KEYS + 1] = {0};
     Oid caller;
     int security;
 
@@ -114,7 +115,7 @@ PGBLOOM_FUNCTION(bitmap_index_check)
 
     compat_restrict_search_path();
 
-    IndexState *state = order_open(index);
+    IndexState *state = index_state_create(index);
 
     audit_structure(state, sizes);
     if (PG_GETARG_BOOL(1))

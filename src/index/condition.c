@@ -26,7 +26,7 @@ typedef enum StepKind {
 
 typedef struct Compiler {
     IndexOptInfo *index;
-    ReadEstimate *estimate;
+    IndexReadEstimate *estimate;
     List *arguments;
     List *terms; /* CostTerms of the AND that is being compiled */
 } Compiler;
@@ -55,7 +55,8 @@ static Integer *add_argument(Compiler *compiler, Node *expression)
     return makeInteger(list_length(compiler->arguments) - 1);
 }
 
-static void add_cost_term(Compiler *compiler, int column, TermShape shape, Node *clause, bool truth)
+static void add_cost_term(Compiler *compiler, int column, CostTermShape shape, Node *clause,
+                          bool truth)
 {
     CostTerm *term = palloc(sizeof(CostTerm));
 
@@ -71,7 +72,7 @@ static List *complement(List *step)
 static void charge_terms(Compiler *compiler)
 {
     if (compiler->terms != NIL)
-        estimate_add_terms(compiler->estimate, compiler->terms);
+        cost_add_terms(compiler->estimate, compiler->terms);
     compiler->terms = NIL;
 }
 
@@ -98,12 +99,12 @@ static List *compile_list(Compiler *compiler, StepKind kind, List *expressions, 
 
 /* Finds a column that is this operand and has the operator, and fills in the comparison. */
 static bool match_operator(IndexOptInfo *index, Node *operand, Oid operator_id, Oid collation,
-                           Comparison *comparison)
+                           IndexComparison *comparison)
 {
     /* Version 15 is shown the B-tree's family for a boolean column, and that has no <>. */
     if (operator_id == BooleanNotEqualOperator &&
         match_operator(index, operand, BooleanEqualOperator, collation, comparison)) {
-        comparison->strategy = NOT_EQUAL_STRATEGY;
+        comparison->strategy = INDEX_NOT_EQUAL_STRATEGY;
         return true;
     }
     for (int column = 0; column < index->nkeycolumns; column++) {
@@ -122,7 +123,7 @@ static bool match_operator(IndexOptInfo *index, Node *operand, Oid operator_id, 
     return false;
 }
 
-static List *comparison_step(Compiler *compiler, const Comparison *comparison, Node *argument)
+static List *comparison_step(Compiler *compiler, const IndexComparison *comparison, Node *argument)
 {
     return lappend(list_make5(makeInteger(STEP_COMPARISON), add_argument(compiler, argument),
                               makeInteger(comparison->column), makeInteger(comparison->strategy),
@@ -138,7 +139,7 @@ static int opposite_strategy(int strategy)
     case BTLessEqualStrategyNumber:
         return BTGreaterStrategyNumber;
     case BTEqualStrategyNumber:
-        return NOT_EQUAL_STRATEGY;
+        return INDEX_NOT_EQUAL_STRATEGY;
     case BTGreaterEqualStrategyNumber:
         return BTLessStrategyNumber;
     case BTGreaterStrategyNumber:
@@ -148,21 +149,21 @@ static int opposite_strategy(int strategy)
     }
 }
 
-static List *compile_comparison(Compiler *compiler, Comparison comparison, Node *clause,
+static List *compile_comparison(Compiler *compiler, IndexComparison comparison, Node *clause,
                                 Node *argument, bool truth)
 {
     if (!truth) {
         comparison.strategy = opposite_strategy(comparison.strategy);
-        if (comparison.quantifier != ONE_VALUE)
+        if (comparison.quantifier != QUANTIFIER_NONE)
             comparison.quantifier =
-                comparison.quantifier == ANY_ELEMENT ? ALL_ELEMENTS : ANY_ELEMENT;
+                comparison.quantifier == QUANTIFIER_ANY ? QUANTIFIER_ALL : QUANTIFIER_ANY;
     }
     add_cost_term(compiler, comparison.column, cost_term_shape(comparison.strategy), clause, truth);
     return comparison_step(compiler, &comparison, argument);
 }
 
 /* Matches "column OP argument" or its mirror image, and returns the argument or NULL. */
-static Node *match_binary(IndexOptInfo *index, const OpExpr *clause, Comparison *comparison)
+static Node *match_binary(IndexOptInfo *index, const OpExpr *clause, IndexComparison *comparison)
 {
     if (list_length(clause->args) != 2)
         return NULL;
@@ -170,7 +171,7 @@ static Node *match_binary(IndexOptInfo *index, const OpExpr *clause, Comparison 
     Node *left = linitial(clause->args);
     Node *right = lsecond(clause->args);
 
-    comparison->quantifier = ONE_VALUE;
+    comparison->quantifier = QUANTIFIER_NONE;
     if (is_argument(right) &&
         match_operator(index, left, clause->opno, clause->inputcollid, comparison))
         return right;
@@ -182,7 +183,7 @@ static Node *match_binary(IndexOptInfo *index, const OpExpr *clause, Comparison 
 
 static List *compile_operator(Compiler *compiler, OpExpr *clause, bool truth)
 {
-    Comparison comparison;
+    IndexComparison comparison;
     Node *argument = match_binary(compiler->index, clause, &comparison);
 
     return argument ? compile_comparison(compiler, comparison, (Node *)clause, argument, truth)
@@ -191,13 +192,13 @@ static List *compile_operator(Compiler *compiler, OpExpr *clause, bool truth)
 
 static List *compile_distinct(Compiler *compiler, DistinctExpr *clause, bool truth)
 {
-    Comparison comparison;
+    IndexComparison comparison;
     Node *argument = match_binary(compiler->index, clause, &comparison);
 
     if (argument == NULL || comparison.strategy != BTEqualStrategyNumber)
         return NIL;
-    comparison.strategy = NOT_DISTINCT_STRATEGY;
-    add_cost_term(compiler, comparison.column, truth ? TERM_COMPLEMENT : TERM_VALUES,
+    comparison.strategy = INDEX_NOT_DISTINCT_STRATEGY;
+    add_cost_term(compiler, comparison.column, truth ? COST_TERM_COMPLEMENT : COST_TERM_VALUES,
                   (Node *)clause, truth);
 
     List *same = comparison_step(compiler, &comparison, argument);
@@ -207,7 +208,7 @@ static List *compile_distinct(Compiler *compiler, DistinctExpr *clause, bool tru
 
 static List *compile_array(Compiler *compiler, ScalarArrayOpExpr *clause, bool truth)
 {
-    Comparison comparison = {.quantifier = clause->useOr ? ANY_ELEMENT : ALL_ELEMENTS};
+    IndexComparison comparison = {.quantifier = clause->useOr ? QUANTIFIER_ANY : QUANTIFIER_ALL};
 
     if (!is_argument(lsecond(clause->args)) ||
         !match_operator(compiler->index, linitial(clause->args), clause->opno, clause->inputcollid,
@@ -223,8 +224,8 @@ static List *compile_null_test(Compiler *compiler, NullTest *test, bool truth)
 
     if (column < 0)
         return NIL;
-    add_cost_term(compiler, column, wants_null ? TERM_VALUES : TERM_COMPLEMENT, (Node *)test,
-                  truth);
+    add_cost_term(compiler, column, wants_null ? COST_TERM_VALUES : COST_TERM_COMPLEMENT,
+                  (Node *)test, truth);
     return list_make3(makeInteger(STEP_NULL_TEST), makeInteger(column), makeInteger(wants_null));
 }
 
@@ -250,7 +251,7 @@ static List *compile_boolean_test(Compiler *compiler, const BooleanTest *test, b
 
 static List *compile(Compiler *compiler, Node *expression, bool truth)
 {
-    Comparison comparison = {.quantifier = ONE_VALUE};
+    IndexComparison comparison = {.quantifier = QUANTIFIER_NONE};
 
     check_stack_depth();
     if (is_argument(expression))
@@ -258,7 +259,7 @@ static List *compile(Compiler *compiler, Node *expression, bool truth)
                           makeInteger(truth));
     if (match_operator(compiler->index, expression, BooleanEqualOperator, InvalidOid,
                        &comparison)) {
-        add_cost_term(compiler, comparison.column, TERM_VALUES, expression, truth);
+        add_cost_term(compiler, comparison.column, COST_TERM_VALUES, expression, truth);
         return comparison_step(compiler, &comparison, makeBoolConst(truth, false));
     }
     switch (nodeTag(expression)) {
@@ -285,14 +286,14 @@ static List *compile(Compiler *compiler, Node *expression, bool truth)
     }
 }
 
-bool condition_compile(List *clauses, ReadEstimate *estimate, Condition *condition)
+bool condition_compile(List *clauses, IndexReadEstimate *estimate, IndexCondition *condition)
 {
     Compiler compiler = {.index = estimate->index, .estimate = estimate};
 
     condition->program = compile_list(&compiler, STEP_AND, clauses, true);
     condition->arguments = compiler.arguments;
     if (estimate->seeks == 0)
-        estimate_add_terms(estimate, NIL);
+        cost_add_terms(estimate, NIL);
     return condition->program != NIL;
 }
 
@@ -301,7 +302,7 @@ static int field(const List *step, int n)
     return intVal(list_nth(step, n));
 }
 
-static NullableDatum evaluate(const Evaluator *evaluator, const List *step)
+static NullableDatum evaluate(const ConditionEvaluator *evaluator, const List *step)
 {
     NullableDatum result;
 
@@ -311,10 +312,10 @@ static NullableDatum evaluate(const Evaluator *evaluator, const List *step)
 }
 
 /* Constants go first and may settle it, as "$1 = 0 OR a = 10 / $1" expects of any other plan. */
-static RowFilter *list_to_filter(const Evaluator *evaluator, const List *program)
+static IndexPredicate *list_to_predicate(const ConditionEvaluator *evaluator, const List *program)
 {
     bool is_and = field(program, 0) == STEP_AND;
-    RowFilter *filter = rowfilter_constant(is_and);
+    IndexPredicate *predicate = predicate_constant(is_and);
 
     for (int round = 0; round < 2; round++) {
         for (int i = 1; i < list_length(program); i++) {
@@ -323,40 +324,40 @@ static RowFilter *list_to_filter(const Evaluator *evaluator, const List *program
             if ((field(step, 0) == STEP_CONSTANT) != (round == 0))
                 continue;
 
-            RowFilter *child = condition_to_filter(evaluator, step);
+            IndexPredicate *child = condition_to_predicate(evaluator, step);
 
-            if (rowfilter_is_constant(child, !is_and))
+            if (predicate_is_constant(child, !is_and))
                 return child;
-            rowfilter_add(filter, child);
+            predicate_add(predicate, child);
         }
     }
-    return filter;
+    return predicate;
 }
 
-RowFilter *condition_to_filter(const Evaluator *evaluator, const List *program)
+IndexPredicate *condition_to_predicate(const ConditionEvaluator *evaluator, const List *program)
 {
     check_stack_depth();
     switch (field(program, 0)) {
     case STEP_AND:
     case STEP_OR:
-        return list_to_filter(evaluator, program);
+        return list_to_predicate(evaluator, program);
     case STEP_COMPLEMENT:
-        return rowfilter_complement(condition_to_filter(evaluator, lsecond(program)));
+        return predicate_complement(condition_to_predicate(evaluator, lsecond(program)));
     case STEP_CONSTANT: {
         NullableDatum value = evaluate(evaluator, program);
 
-        return rowfilter_constant(!value.isnull && DatumGetBool(value.value) == field(program, 2));
+        return predicate_constant(!value.isnull && DatumGetBool(value.value) == field(program, 2));
     }
     case STEP_NULL_TEST:
-        return rowfilter_null_test(field(program, 1), field(program, 2));
+        return predicate_null_test(field(program, 1), field(program, 2));
     default: {
         NullableDatum argument = evaluate(evaluator, program);
-        Comparison comparison = {.column = field(program, 2),
-                                 .strategy = field(program, 3),
-                                 .type = (Oid)field(program, 4),
-                                 .quantifier = field(program, 5)};
+        IndexComparison comparison = {.column = field(program, 2),
+                                      .strategy = field(program, 3),
+                                      .type = (Oid)field(program, 4),
+                                      .quantifier = field(program, 5)};
 
-        return rowfilter_comparison(evaluator->state, &comparison, argument.value, argument.isnull);
+        return predicate_comparison(evaluator->state, &comparison, argument.value, argument.isnull);
     }
     }
 }

@@ -24,14 +24,14 @@
 /* The window that is read around each row of a very selective term. */
 #define BLOCKS_NEAR_ROW 256
 
-TermShape cost_term_shape(int strategy)
+CostTermShape cost_term_shape(int strategy)
 {
-    if (strategy == NOT_EQUAL_STRATEGY)
-        return TERM_COMPLEMENT;
-    return strategy == BTEqualStrategyNumber ? TERM_VALUES : TERM_RANGE;
+    if (strategy == INDEX_NOT_EQUAL_STRATEGY)
+        return COST_TERM_COMPLEMENT;
+    return strategy == BTEqualStrategyNumber ? COST_TERM_VALUES : COST_TERM_RANGE;
 }
 
-static double distinct_values(const ReadEstimate *estimate, int column)
+static double distinct_values(const IndexReadEstimate *estimate, int column)
 {
     const TargetEntry *entry = list_nth(estimate->index->indextlist, column);
     VariableStatData statistics;
@@ -45,13 +45,13 @@ static double distinct_values(const ReadEstimate *estimate, int column)
     return count;
 }
 
-static double index_rows(const ReadEstimate *estimate)
+static double index_rows(const IndexReadEstimate *estimate)
 {
     return Max(estimate->index->tuples, 1);
 }
 
 /* Adds this many values and rows, of which a share of the table's blocks is read. */
-static void add_read(ReadEstimate *estimate, double values, double rows, double share)
+static void add_read(IndexReadEstimate *estimate, double values, double rows, double share)
 {
     double as_lists = rows * sizeof(uint16);
     double as_bitsets = values * index_rows(estimate) / BITS_PER_BYTE;
@@ -71,7 +71,7 @@ static double listed_values(Node *clause, double otherwise)
 }
 
 /* The share of rows that a term reads, or below zero if an earlier range has taken it in. */
-static double term_selectivity(const ReadEstimate *estimate, List *terms, const CostTerm *term)
+static double term_selectivity(const IndexReadEstimate *estimate, List *terms, const CostTerm *term)
 {
     List *clauses = NIL;
     ListCell *cell;
@@ -79,7 +79,7 @@ static double term_selectivity(const ReadEstimate *estimate, List *terms, const 
     foreach (cell, terms) {
         const CostTerm *other = lfirst(cell);
 
-        if (other == term || (term->shape == TERM_RANGE && other->shape == TERM_RANGE &&
+        if (other == term || (term->shape == COST_TERM_RANGE && other->shape == COST_TERM_RANGE &&
                               other->column == term->column))
             clauses = lappend(clauses, other->clause);
     }
@@ -89,10 +89,10 @@ static double term_selectivity(const ReadEstimate *estimate, List *terms, const 
     double selectivity = clauselist_selectivity(estimate->root, clauses,
                                                 (int)estimate->index->rel->relid, JOIN_INNER, NULL);
 
-    return term->shape == TERM_COMPLEMENT ? 1 - selectivity : selectivity;
+    return term->shape == COST_TERM_COMPLEMENT ? 1 - selectivity : selectivity;
 }
 
-void estimate_add_terms(ReadEstimate *estimate, List *terms)
+void cost_add_terms(IndexReadEstimate *estimate, List *terms)
 {
     double *selectivities = palloc(list_length(terms) * sizeof(double));
     double fewest = 1;
@@ -104,7 +104,7 @@ void estimate_add_terms(ReadEstimate *estimate, List *terms)
         double selectivity = term_selectivity(estimate, terms, term);
 
         selectivities[foreach_current_index(cell)] = selectivity;
-        if (term->shape != TERM_COMPLEMENT && selectivity >= 0) {
+        if (term->shape != COST_TERM_COMPLEMENT && selectivity >= 0) {
             positive = true;
             fewest = Min(fewest, selectivity);
         }
@@ -126,14 +126,14 @@ void estimate_add_terms(ReadEstimate *estimate, List *terms)
 
         double values = clamp_row_est(selectivity * distinct_values(estimate, term->column));
 
-        if (term->shape != TERM_RANGE)
+        if (term->shape != COST_TERM_RANGE)
             values = listed_values(term->clause, values);
-        estimate->seeks += term->shape == TERM_RANGE ? 1 : Min(values, estimate->index->pages);
+        estimate->seeks += term->shape == COST_TERM_RANGE ? 1 : Min(values, estimate->index->pages);
         add_read(estimate, values, selectivity * index_rows(estimate), share);
     }
 }
 
-double estimate_add_column(ReadEstimate *estimate, int column)
+double cost_add_column(IndexReadEstimate *estimate, int column)
 {
     double values = distinct_values(estimate, column);
 
@@ -155,7 +155,7 @@ static double pending_pages(const IndexOptInfo *index)
     return (double)(meta.tail_sequence - meta.head_sequence);
 }
 
-Cost estimate_cost(const ReadEstimate *estimate, bool in_windows, double loops)
+Cost cost_of_search(const IndexReadEstimate *estimate, bool in_windows, double loops)
 {
     const IndexOptInfo *index = estimate->index;
     double blocks = in_windows ? index->rel->pages : 0;
@@ -183,10 +183,11 @@ Cost estimate_cost(const ReadEstimate *estimate, bool in_windows, double loops)
            operations * cpu_operator_cost;
 }
 
-static TermShape shape_of(const IndexOptInfo *index, int column, const Expr *clause)
+static CostTermShape shape_of(const IndexOptInfo *index, int column, const Expr *clause)
 {
     if (IsA(clause, NullTest))
-        return ((const NullTest *)clause)->nulltesttype == IS_NULL ? TERM_VALUES : TERM_COMPLEMENT;
+        return ((const NullTest *)clause)->nulltesttype == IS_NULL ? COST_TERM_VALUES
+                                                                   : COST_TERM_COMPLEMENT;
 
     Oid operator_id = IsA(clause, OpExpr) ? ((const OpExpr *)clause)->opno
                                           : ((const ScalarArrayOpExpr *)clause)->opno;
@@ -223,13 +224,13 @@ void am_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cos
     IndexOptInfo *index = path->indexinfo;
     List *quals = get_quals_from_indexclauses(path->indexclauses);
     List *terms = terms_of_path(path);
-    ReadEstimate estimate = {.root = root, .index = index};
+    IndexReadEstimate estimate = {.root = root, .index = index};
 
-    estimate_add_terms(&estimate, terms);
+    cost_add_terms(&estimate, terms);
     *selectivity = clauselist_selectivity(root, add_predicate_to_index_quals(index, quals),
                                           (int)index->rel->relid, JOIN_INNER, NULL);
     *startup_cost = index_other_operands_eval_cost(root, quals);
-    *total_cost = *startup_cost + estimate_cost(&estimate, list_length(terms) > 1, loop_count) +
+    *total_cost = *startup_cost + cost_of_search(&estimate, list_length(terms) > 1, loop_count) +
                   *selectivity * index->rel->tuples * cpu_index_tuple_cost;
     *correlation = 0;
     *pages = estimate.seeks + estimate.pages;

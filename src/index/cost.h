@@ -6,20 +6,20 @@
 
 #include "nodes/pathnodes.h"
 
-typedef enum TermShape {
-    TERM_VALUES,     /* =, IN, IS NULL: reads the rows that it selects */
-    TERM_RANGE,      /* the same, and merges with other ranges on its column */
-    TERM_COMPLEMENT, /* <>, NOT IN, IS NOT NULL: reads the rows that it rejects */
-} TermShape;
+typedef enum CostTermShape {
+    COST_TERM_VALUES,     /* =, IN, IS NULL: reads the rows that it selects */
+    COST_TERM_RANGE,      /* the same, and merges with other ranges on its column */
+    COST_TERM_COMPLEMENT, /* <>, NOT IN, IS NOT NULL: reads the rows that it rejects */
+} CostTermShape;
 
 typedef struct CostTerm {
     int column;
-    TermShape shape;
+    CostTermShape shape;
     Node *clause;
 } CostTerm;
 
 /* What one search reads. Start it zeroed, with root and index set. */
-typedef struct ReadEstimate {
+typedef struct IndexReadEstimate {
     PlannerInfo *root;
     IndexOptInfo *index;
     double terms;
@@ -27,17 +27,17 @@ typedef struct ReadEstimate {
     double values; /* each is visited once for every window */
     double pages;
     double rows; /* those stored as lists, which are read one by one */
-} ReadEstimate;
+} IndexReadEstimate;
 
-extern TermShape cost_term_shape(int strategy);
+extern CostTermShape cost_term_shape(int strategy);
 
 /* Adds the CostTerms of one AND. An empty list reads the set of all rows. */
-extern void estimate_add_terms(ReadEstimate *estimate, List *terms);
+extern void cost_add_terms(IndexReadEstimate *estimate, List *terms);
 
 /* Adds a read of a whole column. Returns its number of distinct values. */
-extern double estimate_add_column(ReadEstimate *estimate, int column);
+extern double cost_add_column(IndexReadEstimate *estimate, int column);
 
 /* The cost of one of `loops` searches, the pending list included. */
-extern Cost estimate_cost(const ReadEstimate *estimate, bool in_windows, double loops);
+extern Cost cost_of_search(const IndexReadEstimate *estimate, bool in_windows, double loops);
 
 #endif

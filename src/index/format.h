@@ -11,19 +11,19 @@
 #define INDEX_VERSION 1
 #define INDEX_PAGE_ID 0xFF8B /* ends every page, so that tools can tell it from other indexes' */
 
-#define META_BLOCK 0
-#define ROOT_BLOCK 1
-#define FIRST_PENDING_BLOCK 2
+#define INDEX_META_BLOCK 0
+#define INDEX_ROOT_BLOCK 1
+#define INDEX_FIRST_PENDING_BLOCK 2
 
-typedef enum PageKind {
-    PAGE_META = 1,
-    PAGE_TREE,
-    PAGE_PENDING,
-    PAGE_FREE,
-} PageKind;
+typedef enum IndexPageKind {
+    INDEX_PAGE_META = 1,
+    INDEX_PAGE_TREE,
+    INDEX_PAGE_PENDING,
+    INDEX_PAGE_FREE,
+} IndexPageKind;
 
 /* The special space of every page. */
-typedef struct PageTrailer {
+typedef struct IndexPageTrailer {
     uint64 sequence;  /* pending page: its number in the list, never used twice */
     uint32 rewrites;  /* goes up whenever the page is rewritten, whatever it becomes */
     BlockNumber next; /* the next leaf or pending page */
@@ -31,7 +31,7 @@ typedef struct PageTrailer {
     uint16 level; /* tree page: 0 for a leaf */
     uint16 unused;
     uint16 page_id;
-} PageTrailer;
+} IndexPageTrailer;
 
 typedef struct IndexMeta {
     uint32 magic;
@@ -47,7 +47,7 @@ typedef struct IndexMeta {
  * An item of a tree page: this header, the value, and in a leaf some rows that have the value.
  * Items are in the order of column, value and block.
  */
-typedef struct Piece {
+typedef struct IndexPiece {
     BlockNumber first_block;
     union {
         BlockNumber last_block; /* in a leaf */
@@ -57,40 +57,40 @@ typedef struct Piece {
     uint16 value_size; /* 0 for NULL */
     uint16 column;     /* from 0; one past the last column is the set of all rows */
     uint16 width;      /* bytes for each block of a bitset; 0 for a list of gaps */
-} Piece;
+} IndexPiece;
 
-#define PAGE_CAPACITY (BLCKSZ - SizeOfPageHeaderData - sizeof(PageTrailer))
+#define INDEX_PAGE_CAPACITY (BLCKSZ - SizeOfPageHeaderData - sizeof(IndexPageTrailer))
 
 /* Four pieces fill a page. Only one with a long value is larger, and three of those fit. */
-#define PIECE_SIZE ((int)MAXALIGN_DOWN(PAGE_CAPACITY / 4 - sizeof(ItemIdData)))
-#define VALUE_MAX_SIZE (BLCKSZ / 4 - 48)
+#define PIECE_SIZE ((int)MAXALIGN_DOWN(INDEX_PAGE_CAPACITY / 4 - sizeof(ItemIdData)))
+#define INDEX_VALUE_MAX_SIZE (BLCKSZ / 4 - 48)
 #define PIECE_MIN_PAYLOAD (BLCKSZ / 16)
-#define PIECE_MAX_SIZE ((int)sizeof(Piece) + VALUE_MAX_SIZE + PIECE_MIN_PAYLOAD)
+#define PIECE_MAX_SIZE ((int)sizeof(IndexPiece) + INDEX_VALUE_MAX_SIZE + PIECE_MIN_PAYLOAD)
 #define PIECE_MAX_ROWS (PIECE_MAX_SIZE * BITS_PER_BYTE)
 
 /* What one row's values may take together, so that they fit a pending page. */
-#define ROW_MAX_SIZE (BLCKSZ - 392)
+#define INDEX_ROW_MAX_SIZE (BLCKSZ - 392)
 
 /* A row's place in the table as one number: the block, then the offset less one. */
 typedef uint64 RowId;
 
-#define ROW_SLOTS (BLCKSZ / 16)
+#define INDEX_BLOCK_SLOTS (BLCKSZ / 16)
 
-StaticAssertDecl(ROW_SLOTS >= MaxHeapTuplesPerPage, "every offset needs a slot");
+StaticAssertDecl(INDEX_BLOCK_SLOTS >= MaxHeapTuplesPerPage, "every offset needs a slot");
 
 static inline RowId row_id(BlockNumber block, unsigned slot)
 {
-    return (RowId)block * ROW_SLOTS + slot;
+    return (RowId)block * INDEX_BLOCK_SLOTS + slot;
 }
 
 static inline BlockNumber row_block(RowId row)
 {
-    return (BlockNumber)(row / ROW_SLOTS);
+    return (BlockNumber)(row / INDEX_BLOCK_SLOTS);
 }
 
 static inline unsigned row_slot(RowId row)
 {
-    return row % ROW_SLOTS;
+    return row % INDEX_BLOCK_SLOTS;
 }
 
 static inline RowId row_from_tid(ItemPointer tid)

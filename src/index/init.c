@@ -35,7 +35,7 @@ static void present_boolean_columns(PlannerInfo *root, Oid table, bool inherited
     foreach (cell, rel->indexlist) {
         IndexOptInfo *index = lfirst(cell);
 
-        for (int i = 0; am_is_ours(index) && i < index->nkeycolumns; i++) {
+        for (int i = 0; am_is_bitmap_index(index) && i < index->nkeycolumns; i++) {
             if (index->opcintype[i] == BOOLOID && has_builtin_boolean_operators(index->opfamily[i]))
                 index->opfamily[i] = BOOL_BTREE_FAM_OID;
         }

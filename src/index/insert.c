@@ -14,7 +14,7 @@ bool am_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Rel
 {
     Datum plain[INDEX_MAX_KEYS];
 
-    order_prepare_row(index, tid, values, isnull, plain);
+    value_prepare_row(index, tid, values, isnull, plain);
 
     IndexTuple tuple = index_form_tuple(RelationGetDescr(index), plain, isnull);
 
@@ -25,7 +25,7 @@ bool am_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Rel
 
     /* Not every caller resets its memory between rows. */
     pfree(tuple);
-    order_free_row(index, values, plain);
+    value_free_row(index, values, plain);
 
     /* The server checked before the row was there, so a reader may have come in between. */
     CheckForSerializableConflictIn(index, NULL, InvalidBlockNumber);

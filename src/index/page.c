@@ -13,11 +13,11 @@ void page_corrupt(Relation index, const char *problem)
             errdetail_internal("%s", problem), errhint("Rebuild it with REINDEX."));
 }
 
-void page_init(Page page, PageKind kind)
+void page_init(Page page, IndexPageKind kind)
 {
-    PageInit(page, BLCKSZ, sizeof(PageTrailer));
+    PageInit(page, BLCKSZ, sizeof(IndexPageTrailer));
     *page_trailer(page) =
-        (PageTrailer){.next = InvalidBlockNumber, .kind = kind, .page_id = INDEX_PAGE_ID};
+        (IndexPageTrailer){.next = InvalidBlockNumber, .kind = kind, .page_id = INDEX_PAGE_ID};
 }
 
 void page_insert(Page page, int item, const void *data, Size size)
@@ -37,7 +37,7 @@ static void check_meta(Relation index, const IndexMeta *meta)
                 errhint("Upgrade pgbloom, or rebuild the index with REINDEX."));
 }
 
-Buffer page_lock(Relation index, BlockNumber block, int mode, PageKind kind)
+Buffer page_lock(Relation index, BlockNumber block, int mode, IndexPageKind kind)
 {
     /* ReadBuffer would take this number as a request to extend the file. */
     if (block == InvalidBlockNumber)
@@ -47,7 +47,7 @@ Buffer page_lock(Relation index, BlockNumber block, int mode, PageKind kind)
     Page page = BufferGetPage(buffer);
 
     LockBuffer(buffer, mode);
-    if (kind == PAGE_META)
+    if (kind == INDEX_PAGE_META)
         check_meta(index, page_meta(page));
     if (page_trailer(page)->page_id != INDEX_PAGE_ID || page_trailer(page)->kind != kind)
         page_corrupt(index, psprintf("Page %u is of the wrong kind.", block));
@@ -56,7 +56,7 @@ Buffer page_lock(Relation index, BlockNumber block, int mode, PageKind kind)
 
 IndexMeta page_read_meta(Relation index, Snapshot snapshot)
 {
-    Buffer buffer = page_lock(index, META_BLOCK, BUFFER_LOCK_SHARE, PAGE_META);
+    Buffer buffer = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_SHARE, INDEX_PAGE_META);
     IndexMeta meta = *page_meta(BufferGetPage(buffer));
 
     compat_test_old_snapshot(snapshot, index, BufferGetPage(buffer));
@@ -90,7 +90,8 @@ Buffer page_allocate(Relation index)
     return page_extend(index, MAIN_FORKNUM);
 }
 
-void page_store(Relation index, bool logged, int count, const Buffer *buffers, PageImage *images)
+void page_store(Relation index, bool logged, int count, const Buffer *buffers,
+                IndexPageImage *images)
 {
     GenericXLogState *record = logged ? GenericXLogStart(index) : NULL;
 

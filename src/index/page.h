@@ -9,14 +9,14 @@
 #include "utils/snapshot.h"
 
 /* A local copy of a page. The slack lets a decoder read whole words past the last item. */
-typedef union PageImage {
-    char data[BLCKSZ + ROW_SLOTS / BITS_PER_BYTE];
+typedef union IndexPageImage {
+    char data[BLCKSZ + INDEX_BLOCK_SLOTS / BITS_PER_BYTE];
     uint64 alignment;
-} PageImage;
+} IndexPageImage;
 
-static inline PageTrailer *page_trailer(Page page)
+static inline IndexPageTrailer *page_trailer(Page page)
 {
-    return (PageTrailer *)(page + BLCKSZ - sizeof(PageTrailer));
+    return (IndexPageTrailer *)(page + BLCKSZ - sizeof(IndexPageTrailer));
 }
 
 static inline IndexMeta *page_meta(Page page)
@@ -37,23 +37,23 @@ static inline void *page_item(Page page, int item)
 
 static inline Size page_used(Page page)
 {
-    return PAGE_CAPACITY - PageGetExactFreeSpace(page);
+    return INDEX_PAGE_CAPACITY - PageGetExactFreeSpace(page);
 }
 
 static inline bool page_is_free(Page page)
 {
-    return PageIsNew(page) || page_trailer(page)->kind == PAGE_FREE;
+    return PageIsNew(page) || page_trailer(page)->kind == INDEX_PAGE_FREE;
 }
 
 extern void page_corrupt(Relation index, const char *problem) __attribute__((noreturn));
 
-extern void page_init(Page page, PageKind kind);
+extern void page_init(Page page, IndexPageKind kind);
 
 /* The caller has made sure of the room. */
 extern void page_insert(Page page, int item, const void *data, Size size);
 
 /* Pins and locks a page, which must be of this kind. */
-extern Buffer page_lock(Relation index, BlockNumber block, int mode, PageKind kind);
+extern Buffer page_lock(Relation index, BlockNumber block, int mode, IndexPageKind kind);
 
 /* The snapshot, which may be NULL, is tested against old_snapshot_threshold. */
 extern IndexMeta page_read_meta(Relation index, Snapshot snapshot);
@@ -67,6 +67,6 @@ extern Buffer page_allocate(Relation index);
  * them in the order given, so that must be the lock order.
  */
 extern void page_store(Relation index, bool logged, int count, const Buffer *buffers,
-                       PageImage *images);
+                       IndexPageImage *images);
 
 #endif

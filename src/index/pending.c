@@ -24,12 +24,12 @@ static uint64 add_page(Relation index, IndexTuple tuple)
         PAGES
     };
     Buffer buffers[PAGES];
-    PageImage images[PAGES];
+    IndexPageImage images[PAGES];
     IndexMeta *meta = page_meta(images[META].data);
 
-    buffers[META] = page_lock(index, META_BLOCK, BUFFER_LOCK_EXCLUSIVE, PAGE_META);
+    buffers[META] = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
     memcpy(images[META].data, BufferGetPage(buffers[META]), BLCKSZ);
-    buffers[OLD_TAIL] = page_lock(index, meta->tail, BUFFER_LOCK_EXCLUSIVE, PAGE_PENDING);
+    buffers[OLD_TAIL] = page_lock(index, meta->tail, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_PENDING);
     if (tuple ? has_room(buffers[OLD_TAIL], tuple)
               : page_items(BufferGetPage(buffers[OLD_TAIL])) == 0) {
         UnlockReleaseBuffer(buffers[OLD_TAIL]);
@@ -42,7 +42,7 @@ static uint64 add_page(Relation index, IndexTuple tuple)
     meta->tail = BufferGetBlockNumber(buffers[NEW_TAIL]);
     meta->tail_sequence++;
     page_trailer(images[OLD_TAIL].data)->next = meta->tail;
-    page_init(images[NEW_TAIL].data, PAGE_PENDING);
+    page_init(images[NEW_TAIL].data, INDEX_PAGE_PENDING);
     page_trailer(images[NEW_TAIL].data)->sequence = meta->tail_sequence;
     if (tuple)
         page_insert(images[NEW_TAIL].data, 0, tuple, IndexTupleSize(tuple));
@@ -52,9 +52,9 @@ static uint64 add_page(Relation index, IndexTuple tuple)
 
 static bool add_to_last_page(Relation index, IndexTuple tuple)
 {
-    Buffer meta = page_lock(index, META_BLOCK, BUFFER_LOCK_SHARE, PAGE_META);
-    Buffer tail =
-        page_lock(index, page_meta(BufferGetPage(meta))->tail, BUFFER_LOCK_EXCLUSIVE, PAGE_PENDING);
+    Buffer meta = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_SHARE, INDEX_PAGE_META);
+    Buffer tail = page_lock(index, page_meta(BufferGetPage(meta))->tail, BUFFER_LOCK_EXCLUSIVE,
+                            INDEX_PAGE_PENDING);
     bool fits = has_room(tail, tuple);
 
     UnlockReleaseBuffer(meta);
@@ -94,12 +94,12 @@ static bool copy_expected_page(PendingReader *reader)
         return false;
 
     Buffer buffer = ReadBuffer(reader->index, reader->block);
-    const PageTrailer *trailer = page_trailer(reader->page.data);
+    const IndexPageTrailer *trailer = page_trailer(reader->page.data);
 
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
     memcpy(reader->page.data, BufferGetPage(buffer), BLCKSZ);
     UnlockReleaseBuffer(buffer);
-    return trailer->kind == PAGE_PENDING && trailer->sequence == reader->sequence;
+    return trailer->kind == INDEX_PAGE_PENDING && trailer->sequence == reader->sequence;
 }
 
 bool pending_read_next(PendingReader *reader)
@@ -126,18 +126,18 @@ bool pending_read_next(PendingReader *reader)
 static void drop_first_page(Relation index)
 {
     Buffer buffers[2];
-    PageImage images[2];
+    IndexPageImage images[2];
     IndexMeta *meta = page_meta(images[0].data);
 
-    buffers[0] = page_lock(index, META_BLOCK, BUFFER_LOCK_EXCLUSIVE, PAGE_META);
+    buffers[0] = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
     memcpy(images[0].data, BufferGetPage(buffers[0]), BLCKSZ);
 
     BlockNumber block = meta->head;
 
-    buffers[1] = page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, PAGE_PENDING);
+    buffers[1] = page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_PENDING);
     meta->head = page_trailer(BufferGetPage(buffers[1]))->next;
     meta->head_sequence++;
-    page_init(images[1].data, PAGE_FREE);
+    page_init(images[1].data, INDEX_PAGE_FREE);
     page_store(index, true, 2, buffers, images);
     RecordFreeIndexPage(index, block);
 }
@@ -153,7 +153,7 @@ static void add_page_to_batch(IndexState *state, Page page, RowBatch *batch)
         index_deform_tuple(tuple, RelationGetDescr(state->index), values, isnull);
         for (int column = 0; column < state->ncolumns; column++) {
             if (!isnull[column])
-                values[column] = order_plain_value(state->columns[column].length, values[column]);
+                values[column] = value_detoast(state->columns[column].length, values[column]);
         }
         batch_add(batch, row_from_tid(&tuple->t_tid), values, isnull);
     }
@@ -163,7 +163,7 @@ static void merge_pages(PendingReader *reader)
 {
     MemoryContext merge = CurrentMemoryContext;
     MemoryContext scratch = AllocSetContextCreate(merge, "pending page", ALLOCSET_DEFAULT_SIZES);
-    IndexState *state = order_open(reader->index);
+    IndexState *state = index_state_create(reader->index);
     RowBatch *batch = batch_create(state);
     BatchTarget *target = batch_target_create(state, true);
     int pages = 0;

@@ -5,7 +5,7 @@
 #ifndef PGBLOOM_INDEX_PENDING_H
 #define PGBLOOM_INDEX_PENDING_H
 
-#include "index/order.h"
+#include "index/value.h"
 #include "index/page.h"
 
 #include "access/itup.h"
@@ -16,7 +16,7 @@ typedef struct PendingReader {
     BlockNumber block; /* the next to read */
     uint64 sequence;   /* its number */
     uint64 last_sequence;
-    PageImage page;
+    IndexPageImage page;
 } PendingReader;
 
 /* Adds a row. Returns the list's length in pages if that has just grown, or else 0. */
@@ -33,7 +33,7 @@ static inline Datum pending_value(const IndexState *state, IndexTuple tuple, int
 {
     Datum value = index_getattr(tuple, column + 1, RelationGetDescr(state->index), isnull);
 
-    return *isnull ? value : order_plain_value(state->columns[column].length, value);
+    return *isnull ? value : value_detoast(state->columns[column].length, value);
 }
 
 /* Merges the list's full pages if there are at least `min_pages`. Needs the writer's lock. */

@@ -46,7 +46,7 @@ static inline uint64 sizes_bitset(const Sizes *sizes)
     return ((uint64)row_block(sizes->previous) - sizes->first_block + 1) * sizes_width(sizes);
 }
 
-int piece_fit(const Piece *piece, const RowId *rows, int count)
+int piece_fit(const IndexPiece *piece, const RowId *rows, int count)
 {
     uint64 limit = piece_payload_limit(piece);
     Sizes sizes = sizes_start(rows[0]);
@@ -61,7 +61,7 @@ int piece_fit(const Piece *piece, const RowId *rows, int count)
     return count;
 }
 
-void piece_encode(Piece *piece, const RowId *rows, int count, int limit)
+void piece_encode(IndexPiece *piece, const RowId *rows, int count, int limit)
 {
     Sizes sizes = sizes_start(rows[0]);
     RowId previous = sizes.previous;
@@ -114,7 +114,7 @@ typedef struct ListReader {
     int64 end;
 } ListReader;
 
-static inline ListReader list_open(const Piece *piece, BlockNumber from, BlockNumber to)
+static inline ListReader list_open(const IndexPiece *piece, BlockNumber from, BlockNumber to)
 {
     const uint16 *gaps = (const uint16 *)((const char *)piece + piece_payload_start(piece));
     ListReader list = {.gap = gaps,
@@ -156,7 +156,7 @@ typedef struct BitsetReader {
     const uint64 *masks;
 } BitsetReader;
 
-static inline BitsetReader bitset_open(const Piece *piece, BlockNumber from, BlockNumber to,
+static inline BitsetReader bitset_open(const IndexPiece *piece, BlockNumber from, BlockNumber to,
                                        BlockRows *masks)
 {
     BlockNumber first = Max(from, piece->first_block);
@@ -185,7 +185,7 @@ static inline void bitset_advance(BitsetReader *bitset)
     bitset->bytes += bitset->width;
 }
 
-int piece_decode(const Piece *piece, RowId *rows)
+int piece_decode(const IndexPiece *piece, RowId *rows)
 {
     int count = 0;
 
@@ -199,7 +199,7 @@ int piece_decode(const Piece *piece, RowId *rows)
 
     for (BitsetReader bitset = bitset_open(piece, 0, InvalidBlockNumber, &masks);
          bitset.block < bitset.end; bitset_advance(&bitset)) {
-        for (int i = 0; i < BLOCK_WORDS; i++) {
+        for (int i = 0; i < ROWSET_BLOCK_WORDS; i++) {
             for (uint64 word = bitset_word(&bitset, i); word != 0; word &= word - 1)
                 rows[count++] = row_id(bitset.block, i * 64 + __builtin_ctzll(word));
         }
@@ -208,7 +208,7 @@ int piece_decode(const Piece *piece, RowId *rows)
 }
 
 CPU_CLONED(int, add_to_set,
-           (const Piece *piece, BlockNumber from, BlockNumber to, BlockRows *restrict set),
+           (const IndexPiece *piece, BlockNumber from, BlockNumber to, BlockRows *restrict set),
            (piece, from, to, set))
 {
     if (piece->width == 0) {
@@ -224,22 +224,22 @@ CPU_CLONED(int, add_to_set,
         uint64 *words = set[bitset.block].words;
         int i = 0;
 
-        for (; i + LANE_WORDS <= BLOCK_WORDS; i += LANE_WORDS)
-            *(Lanes *)&words[i] |= *(const Lanes *)&bitset.bytes[i * sizeof(uint64)] &
-                                   *(const Lanes *)&bitset.masks[i];
-        for (; i < BLOCK_WORDS && bitset.masks[i] != 0; i++)
+        for (; i + ROWSET_VECTOR_WORDS <= ROWSET_BLOCK_WORDS; i += ROWSET_VECTOR_WORDS)
+            *(RowsetVector *)&words[i] |= *(const RowsetVector *)&bitset.bytes[i * sizeof(uint64)] &
+                                          *(const RowsetVector *)&bitset.masks[i];
+        for (; i < ROWSET_BLOCK_WORDS && bitset.masks[i] != 0; i++)
             words[i] |= bitset_word(&bitset, i);
     }
     return 0;
 }
 
-void piece_add_to_set(const Piece *piece, BlockNumber from, BlockNumber to, BlockRows *set)
+void piece_add_to_set(const IndexPiece *piece, BlockNumber from, BlockNumber to, BlockRows *set)
 {
     add_to_set(piece, from, to, set);
 }
 
 CPU_CLONED(uint32, count_in_set,
-           (const Piece *piece, BlockNumber from, BlockNumber to, const BlockRows *set),
+           (const IndexPiece *piece, BlockNumber from, BlockNumber to, const BlockRows *set),
            (piece, from, to, set))
 {
     uint32 count = 0;
@@ -255,13 +255,13 @@ CPU_CLONED(uint32, count_in_set,
     for (BitsetReader bitset = bitset_open(piece, from, to, &masks); bitset.block < bitset.end;
          bitset_advance(&bitset)) {
 #pragma GCC unroll 8
-        for (int i = 0; i < BLOCK_WORDS; i++)
+        for (int i = 0; i < ROWSET_BLOCK_WORDS; i++)
             count += __builtin_popcountll(set[bitset.block].words[i] & bitset_word(&bitset, i));
     }
     return count;
 }
 
-uint32 piece_count_in_set(const Piece *piece, BlockNumber from, BlockNumber to,
+uint32 piece_count_in_set(const IndexPiece *piece, BlockNumber from, BlockNumber to,
                           const BlockRows *set)
 {
     return count_in_set(piece, from, to, set);

@@ -8,7 +8,7 @@ int block_rows_list(const BlockRows *rows, BlockNumber block, ItemPointer tids)
 {
     int count = 0;
 
-    for (int i = 0; i < BLOCK_WORDS; i++) {
+    for (int i = 0; i < ROWSET_BLOCK_WORDS; i++) {
         for (uint64 word = rows->words[i]; word != 0; word &= word - 1) {
             ItemPointerSet(&tids[count], block, i * 64 + __builtin_ctzll(word) + 1);
             count++;
@@ -19,7 +19,8 @@ int block_rows_list(const BlockRows *rows, BlockNumber block, ItemPointer tids)
 
 BlockRows *rowset_allocate(MemoryContext context, uint32 blocks)
 {
-    return MemoryContextAllocZero(context, blocks * sizeof(BlockRows) + ROW_SLOTS / BITS_PER_BYTE);
+    return MemoryContextAllocZero(context,
+                                  blocks * sizeof(BlockRows) + INDEX_BLOCK_SLOTS / BITS_PER_BYTE);
 }
 
 CPU_CLONED(int, combine_words, (uint64 * a, const uint64 *b, Size count, RowsetOperation operation),
@@ -30,8 +31,9 @@ CPU_CLONED(int, combine_words, (uint64 * a, const uint64 *b, Size count, RowsetO
     uint64 flip_b = operation == ROWSET_AND ? 0 : PG_UINT64_MAX;
     Size i = 0;
 
-    for (; i + LANE_WORDS <= count; i += LANE_WORDS)
-        *(Lanes *)&a[i] = ((*(Lanes *)&a[i] ^ flip_a) & (*(const Lanes *)&b[i] ^ flip_b)) ^ flip_a;
+    for (; i + ROWSET_VECTOR_WORDS <= count; i += ROWSET_VECTOR_WORDS)
+        *(RowsetVector *)&a[i] =
+            ((*(RowsetVector *)&a[i] ^ flip_a) & (*(const RowsetVector *)&b[i] ^ flip_b)) ^ flip_a;
     for (; i < count; i++)
         a[i] = ((a[i] ^ flip_a) & (b[i] ^ flip_b)) ^ flip_a;
     return 0;
@@ -40,7 +42,8 @@ CPU_CLONED(int, combine_words, (uint64 * a, const uint64 *b, Size count, RowsetO
 void rowset_combine(BlockRows *target, const BlockRows *other, uint32 blocks,
                     RowsetOperation operation)
 {
-    combine_words((uint64 *)target, (const uint64 *)other, (Size)blocks * BLOCK_WORDS, operation);
+    combine_words((uint64 *)target, (const uint64 *)other, (Size)blocks * ROWSET_BLOCK_WORDS,
+                  operation);
 }
 
 CPU_CLONED(uint64, count_blocks, (const BlockRows *rows, uint32 blocks), (rows, blocks))
@@ -49,7 +52,7 @@ CPU_CLONED(uint64, count_blocks, (const BlockRows *rows, uint32 blocks), (rows, 
 
     for (uint32 block = 0; block < blocks; block++) {
 #pragma GCC unroll 8
-        for (int i = 0; i < BLOCK_WORDS; i++)
+        for (int i = 0; i < ROWSET_BLOCK_WORDS; i++)
             count += __builtin_popcountll(rows[block].words[i]);
     }
     return count;

@@ -7,15 +7,16 @@
 
 #include "index/format.h"
 
-#define BLOCK_WORDS ((MaxHeapTuplesPerPage + 63) / 64)
+#define ROWSET_BLOCK_WORDS ((MaxHeapTuplesPerPage + 63) / 64)
 
 typedef struct BlockRows {
-    uint64 words[BLOCK_WORDS];
+    uint64 words[ROWSET_BLOCK_WORDS];
 } BlockRows;
 
 /* Some words at any address, which the compiler maps to the target's vector registers. */
-#define LANE_WORDS 4
-typedef uint64 Lanes __attribute__((vector_size(LANE_WORDS * 8), aligned(1), may_alias));
+#define ROWSET_VECTOR_WORDS 4
+typedef uint64 RowsetVector
+    __attribute__((vector_size(ROWSET_VECTOR_WORDS * 8), aligned(1), may_alias));
 
 typedef enum RowsetOperation {
     ROWSET_AND,
@@ -43,7 +44,7 @@ static inline bool block_rows_empty(const BlockRows *rows)
     uint64 any = 0;
 
 #pragma GCC unroll 8
-    for (int i = 0; i < BLOCK_WORDS; i++)
+    for (int i = 0; i < ROWSET_BLOCK_WORDS; i++)
         any |= rows->words[i];
     return any == 0;
 }

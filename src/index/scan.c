@@ -1,4 +1,4 @@
-/* Bitmap index scans: the executor's keys become a filter, whose rows go into a TIDBitmap. */
+/* Bitmap index scans: the executor's keys become a predicate, whose rows go into a TIDBitmap. */
 #include "index/am.h"
 
 #include "pgstat.h"
@@ -21,7 +21,7 @@ IndexScanDesc am_begin_scan(Relation index, int nkeys, int norderbys)
     IndexScanDesc scan = RelationGetIndexScan(index, nkeys, norderbys);
     ScanMemory *memory = palloc(sizeof(ScanMemory));
 
-    memory->state = order_open(index);
+    memory->state = index_state_create(index);
     memory->context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index scan", ALLOCSET_DEFAULT_SIZES);
     scan->opaque = memory;
@@ -43,25 +43,26 @@ void am_end_scan(IndexScanDesc scan)
     pfree(memory);
 }
 
-static RowFilter *filter_for_key(IndexState *state, ScanKey key)
+static IndexPredicate *predicate_for_key(IndexState *state, ScanKey key)
 {
     int column = key->sk_attno - 1;
 
     if (key->sk_flags & (SK_SEARCHNULL | SK_SEARCHNOTNULL))
-        return rowfilter_null_test(column, (key->sk_flags & SK_SEARCHNULL) != 0);
+        return predicate_null_test(column, (key->sk_flags & SK_SEARCHNULL) != 0);
 
-    Comparison comparison = {
+    IndexComparison comparison = {
         .column = column,
         .strategy = key->sk_strategy,
         .type = OidIsValid(key->sk_subtype) ? key->sk_subtype : state->index->rd_opcintype[column],
-        .quantifier = key->sk_flags & SK_SEARCHARRAY ? ANY_ELEMENT : ONE_VALUE};
+        .quantifier = key->sk_flags & SK_SEARCHARRAY ? QUANTIFIER_ANY : QUANTIFIER_NONE};
 
-    return rowfilter_comparison(state, &comparison, key->sk_argument,
+    return predicate_comparison(state, &comparison, key->sk_argument,
                                 (key->sk_flags & SK_ISNULL) != 0);
 }
 
 /* A lone term needs no set operations, so its pieces are read once, whatever the table's size. */
-static int64 add_term(const Search *search, const RowFilter *term, RowId *rows, TIDBitmap *bitmap)
+static int64 add_term(const IndexSearch *search, const IndexPredicate *term, RowId *rows,
+                      TIDBitmap *bitmap)
 {
     ItemPointerData tids[TID_BATCH];
     int64 total = 0;
@@ -73,7 +74,7 @@ static int64 add_term(const Search *search, const RowFilter *term, RowId *rows, 
         total++;
     }
     walk_begin(&walk, search->cursor, term, 0, InvalidBlockNumber);
-    for (const Piece *piece; (piece = walk_next(&walk)) != NULL;) {
+    for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;) {
         int count = piece_decode(piece, rows);
 
         for (int done = 0; done < count; done += TID_BATCH) {
@@ -88,9 +89,9 @@ static int64 add_term(const Search *search, const RowFilter *term, RowId *rows, 
     return total;
 }
 
-static int64 add_windows(Search *search, TIDBitmap *bitmap)
+static int64 add_windows(IndexSearch *search, TIDBitmap *bitmap)
 {
-    ItemPointerData tids[BLOCK_WORDS * 64];
+    ItemPointerData tids[ROWSET_BLOCK_WORDS * 64];
     int64 total = 0;
 
     while (search_next(search)) {
@@ -112,18 +113,18 @@ int64 am_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 {
     ScanMemory *memory = scan->opaque;
     MemoryContext caller = MemoryContextSwitchTo(memory->context);
-    RowFilter *filter = rowfilter_constant(true);
+    IndexPredicate *predicate = predicate_constant(true);
     SearchOptions options = {.end = InvalidBlockNumber, .kilobytes = work_mem};
 
     pgstat_count_index_scan(scan->indexRelation);
     compat_count_search(scan);
     for (int i = 0; i < scan->numberOfKeys; i++)
-        rowfilter_add(filter, filter_for_key(memory->state, &scan->keyData[i]));
+        predicate_add(predicate, predicate_for_key(memory->state, &scan->keyData[i]));
 
-    Search *search = search_begin(memory->state, filter, options);
-    const RowFilter *first = linitial(filter->children);
-    bool lone_term =
-        list_length(filter->children) == 1 && filter->excluded == NIL && first->kind != FILTER_OR;
+    IndexSearch *search = search_begin(memory->state, predicate, options);
+    const IndexPredicate *first = linitial(predicate->children);
+    bool lone_term = list_length(predicate->children) == 1 && predicate->excluded == NIL &&
+                     first->kind != PREDICATE_OR;
     int64 total =
         lone_term ? add_term(search, first, memory->rows, bitmap) : add_windows(search, bitmap);
 

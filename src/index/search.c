@@ -16,10 +16,10 @@
 #define DESCENT_EFFORT 16
 #define WIDE_EFFORT 2048
 
-typedef struct Span {
+typedef struct BlockRange {
     BlockNumber from;
     BlockNumber to;
-} Span;
+} BlockRange;
 
 uint32 search_max_window(int kilobytes, int nsets)
 {
@@ -29,22 +29,23 @@ uint32 search_max_window(int kilobytes, int nsets)
 }
 
 /* Gives each AND a child to start from. Returns how many scratch sets filling a set needs. */
-static int prepare(Search *search, RowFilter *filter)
+static int prepare(IndexSearch *search, IndexPredicate *predicate)
 {
     int depth = 0;
     ListCell *cell;
 
     check_stack_depth();
-    if (filter->kind == FILTER_RANGE)
+    if (predicate->kind == PREDICATE_RANGE)
         search->window = SEARCH_WINDOW;
-    if (filter->kind == FILTER_AND && filter->children == NIL)
-        filter->children = list_make1(rowfilter_create(FILTER_NULL, search->state->ncolumns));
-    if (filter->excluded != NIL)
+    if (predicate->kind == PREDICATE_AND && predicate->children == NIL)
+        predicate->children = list_make1(predicate_create(PREDICATE_NULL, search->state->ncolumns));
+    if (predicate->excluded != NIL)
         search->has_exclusions = true;
-    foreach (cell, list_concat_copy(filter->children, filter->excluded)) {
+    foreach (cell, list_concat_copy(predicate->children, predicate->excluded)) {
         int below = prepare(search, lfirst(cell));
-        bool own_set = filter->kind == FILTER_AND ? foreach_current_index(cell) > 0
-                                                  : ((RowFilter *)lfirst(cell))->kind == FILTER_AND;
+        bool own_set = predicate->kind == PREDICATE_AND
+                           ? foreach_current_index(cell) > 0
+                           : ((IndexPredicate *)lfirst(cell))->kind == PREDICATE_AND;
 
         depth = Max(depth, below + own_set);
     }
@@ -62,7 +63,7 @@ static int prepare(Search *search, RowFilter *filter)
  * A pending row may be in the tree under some of its columns and not yet under others. That can
  * lose it from a result, and put it wrongly into one that has exclusions, so its tuple decides.
  */
-static void read_pending_rows(Search *search, bool keep_tuples)
+static void read_pending_rows(IndexSearch *search, bool keep_tuples)
 {
     MemoryContext scratch =
         AllocSetContextCreate(search->context, "pending page", ALLOCSET_SMALL_SIZES);
@@ -76,7 +77,7 @@ static void read_pending_rows(Search *search, bool keep_tuples)
         MemoryContextSwitchTo(scratch);
         for (int i = 0; i < page_items(reader.page.data); i++) {
             IndexTuple tuple = page_item(reader.page.data, i);
-            bool matches = rowfilter_matches(search->state, search->filter, tuple);
+            bool matches = predicate_matches(search->state, search->predicate, tuple);
             IndexTuple copy = NULL;
 
             if (!matches && !search->has_exclusions)
@@ -100,59 +101,59 @@ static void read_pending_rows(Search *search, bool keep_tuples)
     search->pending_end = rows + count;
 }
 
-Search *search_begin(IndexState *state, RowFilter *filter, SearchOptions options)
+IndexSearch *search_begin(IndexState *state, IndexPredicate *predicate, SearchOptions options)
 {
-    Search *search = palloc(sizeof(Search));
+    IndexSearch *search = palloc(sizeof(IndexSearch));
 
-    *search = (Search){.state = state,
-                       .filter = filter,
-                       .cursor = tree_cursor_create(state),
-                       .context = CurrentMemoryContext,
-                       .end = options.end,
-                       .window = FIRST_WINDOW};
-    search->nsets = 1 + prepare(search, filter);
+    *search = (IndexSearch){.state = state,
+                            .predicate = predicate,
+                            .cursor = tree_cursor_create(state),
+                            .context = CurrentMemoryContext,
+                            .end = options.end,
+                            .window = FIRST_WINDOW};
+    search->nsets = 1 + prepare(search, predicate);
     search->sets = palloc0(search->nsets * sizeof(BlockRows *));
     search->max_window = search_max_window(options.kilobytes, search->nsets);
     read_pending_rows(search, options.keep_tuples);
     return search;
 }
 
-static BlockRows *set_at(const Search *search, int set, BlockNumber block)
+static BlockRows *set_at(const IndexSearch *search, int set, BlockNumber block)
 {
     return search->sets[set] + (block - search->from);
 }
 
-void search_note_walk(Search *search, const TermWalk *walk)
+void search_note_walk(IndexSearch *search, const TermWalk *walk)
 {
     search->effort += walk->pieces + DESCENT_EFFORT * walk->cursor->descents;
     walk->cursor->descents = 0;
 }
 
-static void add_term(Search *search, RowFilter *term, Span span, int set)
+static void add_term(IndexSearch *search, IndexPredicate *term, BlockRange span, int set)
 {
     TermWalk walk;
 
     walk_begin(&walk, search->cursor, term, span.from, span.to);
-    for (const Piece *piece; (piece = walk_next(&walk)) != NULL;)
+    for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;)
         piece_add_to_set(piece, walk.piece_from, span.to, set_at(search, set, walk.piece_from));
     term->next_block = walk.next_block;
     search_note_walk(search, &walk);
 }
 
-static void fill(Search *search, RowFilter *filter, Span span, int set);
+static void fill(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set);
 
-/* Fills the next set from a filter, and combines that into this one. */
-static void combine(Search *search, RowFilter *filter, Span span, int set,
+/* Fills the next set from a predicate, and combines that into this one. */
+static void combine(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set,
                     RowsetOperation operation)
 {
-    if (span.from == span.to || (operation != ROWSET_AND && filter->next_block >= span.to))
+    if (span.from == span.to || (operation != ROWSET_AND && predicate->next_block >= span.to))
         return;
-    fill(search, filter, span, set + 1);
+    fill(search, predicate, span, set + 1);
     rowset_combine(set_at(search, set, span.from), set_at(search, set + 1, span.from),
                    span.to - span.from, operation);
 }
 
-static Span trim_empty_ends(const Search *search, Span span, int set)
+static BlockRange trim_empty_ends(const IndexSearch *search, BlockRange span, int set)
 {
     while (span.from < span.to && block_rows_empty(set_at(search, set, span.from)))
         span.from++;
@@ -161,58 +162,59 @@ static Span trim_empty_ends(const Search *search, Span span, int set)
     return span;
 }
 
-static void fill_intersection(Search *search, RowFilter *filter, Span span, int set)
+static void fill_intersection(IndexSearch *search, IndexPredicate *predicate, BlockRange span,
+                              int set)
 {
     ListCell *cell;
 
-    foreach (cell, filter->children) {
-        RowFilter *child = lfirst(cell);
+    foreach (cell, predicate->children) {
+        IndexPredicate *child = lfirst(cell);
 
         if (foreach_current_index(cell) == 0)
             fill(search, child, span, set);
         else
             combine(search, child, span, set, ROWSET_AND);
-        filter->next_block = Max(filter->next_block, child->next_block);
+        predicate->next_block = Max(predicate->next_block, child->next_block);
         span = trim_empty_ends(search, span, set);
     }
-    foreach (cell, filter->excluded)
+    foreach (cell, predicate->excluded)
         combine(search, lfirst(cell), span, set, ROWSET_AND_NOT);
 }
 
-static void add_union(Search *search, RowFilter *filter, Span span, int set)
+static void add_union(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set)
 {
     ListCell *cell;
 
-    filter->next_block = InvalidBlockNumber;
-    foreach (cell, filter->children) {
-        RowFilter *child = lfirst(cell);
+    predicate->next_block = InvalidBlockNumber;
+    foreach (cell, predicate->children) {
+        IndexPredicate *child = lfirst(cell);
 
-        if (child->kind == FILTER_AND)
+        if (child->kind == PREDICATE_AND)
             combine(search, child, span, set, ROWSET_OR);
         else if (child->next_block < span.to)
             add_term(search, child, span, set);
-        filter->next_block = Min(filter->next_block, child->next_block);
+        predicate->next_block = Min(predicate->next_block, child->next_block);
     }
 }
 
-/* Makes a set hold the filter's rows within a span. It may use the sets after it. */
-static void fill(Search *search, RowFilter *filter, Span span, int set)
+/* Makes a set hold the predicate's rows within a span. It may use the sets after it. */
+static void fill(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set)
 {
     check_stack_depth();
-    if (filter->kind == FILTER_AND && filter->next_block < span.to) {
-        fill_intersection(search, filter, span, set);
+    if (predicate->kind == PREDICATE_AND && predicate->next_block < span.to) {
+        fill_intersection(search, predicate, span, set);
         return;
     }
     memset(set_at(search, set, span.from), 0, (span.to - span.from) * sizeof(BlockRows));
-    if (filter->next_block >= span.to)
+    if (predicate->next_block >= span.to)
         return;
-    if (filter->kind == FILTER_OR)
-        add_union(search, filter, span, set);
+    if (predicate->kind == PREDICATE_OR)
+        add_union(search, predicate, span, set);
     else
-        add_term(search, filter, span, set);
+        add_term(search, predicate, span, set);
 }
 
-static void open_window(Search *search, BlockNumber from)
+static void open_window(IndexSearch *search, BlockNumber from)
 {
     if (search->effort > WIDE_EFFORT)
         search->window = search->max_window;
@@ -235,7 +237,7 @@ static void open_window(Search *search, BlockNumber from)
     search->rows = search->sets[0];
 }
 
-static void apply_pending_rows(Search *search)
+static void apply_pending_rows(IndexSearch *search)
 {
     const PendingRow *row = search->pending;
 
@@ -250,7 +252,7 @@ static void apply_pending_rows(Search *search)
     search->npending = (int)(row - search->pending);
 }
 
-bool search_take_pending(const Search *search, const PendingRow *row)
+bool search_take_pending(const IndexSearch *search, const PendingRow *row)
 {
     BlockRows *block = set_at(search, 0, row_block(row->row));
 
@@ -260,9 +262,9 @@ bool search_take_pending(const Search *search, const PendingRow *row)
     return true;
 }
 
-bool search_next(Search *search)
+bool search_next(IndexSearch *search)
 {
-    BlockNumber from = Max(search->to, search->filter->next_block);
+    BlockNumber from = Max(search->to, search->predicate->next_block);
 
     CHECK_FOR_INTERRUPTS();
     search->pending += search->npending;
@@ -276,7 +278,7 @@ bool search_next(Search *search)
     if (from >= search->end)
         return false;
     open_window(search, from);
-    fill(search, search->filter, (Span){search->from, search->to}, 0);
+    fill(search, search->predicate, (BlockRange){search->from, search->to}, 0);
     apply_pending_rows(search);
     return true;
 }

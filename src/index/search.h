@@ -1,5 +1,5 @@
 /*
- * Finds the rows that pass a filter, one window of the table's blocks after another. It finds
+ * Finds the rows that pass a predicate, one window of the table's blocks after another. It finds
  * every such row that was in the index when it began, and it may find rows that are dead or were
  * added later; no snapshot taken before it began can see those.
  */
@@ -15,7 +15,7 @@ typedef struct PendingRow {
     IndexTuple tuple; /* if it matches and tuples are kept */
 } PendingRow;
 
-typedef struct Search {
+typedef struct IndexSearch {
     /* The window: rows[0] is for the block `from`. */
     BlockNumber from;
     BlockNumber to;
@@ -24,19 +24,19 @@ typedef struct Search {
     int npending;
 
     IndexState *state;
-    RowFilter *filter;
+    IndexPredicate *predicate;
     TreeCursor *cursor;
     MemoryContext context;
     BlockNumber end;
     const PendingRow *pending_end;
-    BlockRows **sets; /* the result, then scratch space for each level of the filter */
+    BlockRows **sets; /* the result, then scratch space for each level of the predicate */
     int nsets;
     uint32 allocated; /* blocks in each set */
     uint32 window;    /* blocks in the next window */
     uint32 max_window;
     bool has_exclusions;
     uint64 effort; /* spent on finding pieces in this window, as opposed to reading them */
-} Search;
+} IndexSearch;
 
 typedef struct SearchOptions {
     BlockNumber end; /* rows from this block on are left out */
@@ -44,20 +44,22 @@ typedef struct SearchOptions {
     bool keep_tuples;
 } SearchOptions;
 
-/* Reads the pending list. The search lives in the current memory context, and owns the filter. */
-extern Search *search_begin(IndexState *state, RowFilter *filter, SearchOptions options);
+/* Reads the pending list. The search lives in the current memory context, and owns the predicate.
+ */
+extern IndexSearch *search_begin(IndexState *state, IndexPredicate *predicate,
+                                 SearchOptions options);
 
 /* Moves to the next window that may have rows. Returns false at the end. */
-extern bool search_next(Search *search);
+extern bool search_next(IndexSearch *search);
 
 /*
  * If the window has this pending row, takes it out and returns true. Whoever reads a pending row's
  * values from its tuple does so, or it could find the row again in the tree.
  */
-extern bool search_take_pending(const Search *search, const PendingRow *row);
+extern bool search_take_pending(const IndexSearch *search, const PendingRow *row);
 
 /* Reports a finished walk over the window, so that windows grow if walks are costly. */
-extern void search_note_walk(Search *search, const TermWalk *walk);
+extern void search_note_walk(IndexSearch *search, const TermWalk *walk);
 
 /* The most blocks that a window can have with this much memory. */
 extern uint32 search_max_window(int kilobytes, int nsets);

@@ -2,7 +2,7 @@
 
 #include "index/piece.h"
 
-int tree_page_rank(IndexState *state, Page page, const Position *position)
+int tree_page_rank(IndexState *state, Page page, const TreePosition *position)
 {
     /* Above the leaves, the first link covers everything before the second. */
     int low = page_trailer(page)->level > 0 ? 1 : 0;
@@ -10,9 +10,9 @@ int tree_page_rank(IndexState *state, Page page, const Position *position)
 
     while (low < high) {
         int middle = low + (high - low) / 2;
-        const Piece *piece = page_item(page, middle);
+        const IndexPiece *piece = page_item(page, middle);
 
-        if (order_locate(state, piece, piece->first_block, position) <= 0)
+        if (piece_compare(state, piece, piece->first_block, position) <= 0)
             low = middle + 1;
         else
             high = middle;
@@ -23,7 +23,7 @@ int tree_page_rank(IndexState *state, Page page, const Position *position)
 static void record_step(IndexState *state, TreePath *path, Page page, int item)
 {
     for (int i = item; i <= item + 1 && i < page_items(page); i++) {
-        if (((const Piece *)page_item(page, i))->value_size > VALUE_MAX_SIZE)
+        if (((const IndexPiece *)page_item(page, i))->value_size > INDEX_VALUE_MAX_SIZE)
             page_corrupt(state->index, "A link has a damaged header.");
     }
     path->items[path->depth++] = item;
@@ -43,7 +43,7 @@ static Buffer follow_link(Relation index, Buffer buffer, BlockNumber block, int 
     if (block == BufferGetBlockNumber(buffer))
         page_corrupt(index, psprintf("Page %u links to itself.", block));
 
-    Buffer next = page_lock(index, block, BUFFER_LOCK_SHARE, PAGE_TREE);
+    Buffer next = page_lock(index, block, BUFFER_LOCK_SHARE, INDEX_PAGE_TREE);
 
     UnlockReleaseBuffer(buffer);
     if (page_trailer(BufferGetPage(next))->level != level)
@@ -52,9 +52,9 @@ static Buffer follow_link(Relation index, Buffer buffer, BlockNumber block, int 
 }
 
 /* Returns the leaf that covers a position, share-locked. The path may be NULL. */
-static Buffer descend(IndexState *state, const Position *position, TreePath *path)
+static Buffer descend(IndexState *state, const TreePosition *position, TreePath *path)
 {
-    Buffer buffer = page_lock(state->index, ROOT_BLOCK, BUFFER_LOCK_SHARE, PAGE_TREE);
+    Buffer buffer = page_lock(state->index, INDEX_ROOT_BLOCK, BUFFER_LOCK_SHARE, INDEX_PAGE_TREE);
 
     if (path) {
         path->depth = 0;
@@ -72,7 +72,7 @@ static Buffer descend(IndexState *state, const Position *position, TreePath *pat
             page_corrupt(state->index, "A page above the leaves is damaged.");
 
         int item = tree_page_rank(state, page, position) - 1;
-        const Piece *link = page_item(page, item);
+        const IndexPiece *link = page_item(page, item);
 
         if (path)
             record_step(state, path, page, item);
@@ -80,18 +80,19 @@ static Buffer descend(IndexState *state, const Position *position, TreePath *pat
     }
 }
 
-static const Piece *sound_piece(IndexState *state, Page leaf, int item)
+static const IndexPiece *sound_piece(IndexState *state, Page leaf, int item)
 {
-    const Piece *piece = page_item(leaf, item);
+    const IndexPiece *piece = page_item(leaf, item);
 
-    if (unlikely((const char *)piece + sizeof(Piece) > leaf + BLCKSZ || !piece_is_sound(piece) ||
-                 (const char *)piece + piece->size > leaf + BLCKSZ ||
+    if (unlikely((const char *)piece + sizeof(IndexPiece) > leaf + BLCKSZ ||
+                 !piece_is_sound(piece) || (const char *)piece + piece->size > leaf + BLCKSZ ||
                  piece->column > state->ncolumns))
         page_corrupt(state->index, "A piece has a damaged header.");
     return piece;
 }
 
-void tree_read_leaf(IndexState *state, const Position *position, TreePath *path, PageImage *leaf)
+void tree_read_leaf(IndexState *state, const TreePosition *position, TreePath *path,
+                    IndexPageImage *leaf)
 {
     Buffer buffer = descend(state, position, path);
 
@@ -102,12 +103,12 @@ void tree_read_leaf(IndexState *state, const Position *position, TreePath *path,
 }
 
 bool tree_path_next(IndexState *state, const TreePath *path, PieceBuffer *storage,
-                    Position *position)
+                    TreePosition *position)
 {
     if (!path->has_upper)
         return false;
     piece_copy_key(&storage->piece, &path->upper.piece);
-    *position = order_position(state, &storage->piece, storage->piece.first_block);
+    *position = piece_position(state, &storage->piece, storage->piece.first_block);
     return true;
 }
 
@@ -147,7 +148,7 @@ static void copy_leaf(TreeCursor *cursor, Buffer buffer)
 /* Moves to the next leaf. Fails if this one has changed, since the copy's link may be stale. */
 static bool step_right(TreeCursor *cursor)
 {
-    const PageTrailer *copied = page_trailer(cursor->leaf.data);
+    const IndexPageTrailer *copied = page_trailer(cursor->leaf.data);
 
     LockBuffer(cursor->buffer, BUFFER_LOCK_SHARE);
     if (page_trailer(BufferGetPage(cursor->buffer))->rewrites != copied->rewrites) {
@@ -158,15 +159,15 @@ static bool step_right(TreeCursor *cursor)
     return true;
 }
 
-static bool ends_before(TreeCursor *cursor, int item, const Position *position)
+static bool ends_before(TreeCursor *cursor, int item, const TreePosition *position)
 {
-    const Piece *piece = page_item(cursor->leaf.data, item);
+    const IndexPiece *piece = page_item(cursor->leaf.data, item);
 
-    return order_locate(cursor->state, piece, piece->last_block, position) < 0;
+    return piece_compare(cursor->state, piece, piece->last_block, position) < 0;
 }
 
 /* Moves forward within the copy. Returns NULL if all of its pieces end before the position. */
-static const Piece *seek_in_copy(TreeCursor *cursor, const Position *position)
+static const IndexPiece *seek_in_copy(TreeCursor *cursor, const TreePosition *position)
 {
     int count = page_items(cursor->leaf.data);
     int low = cursor->item;
@@ -183,22 +184,22 @@ static const Piece *seek_in_copy(TreeCursor *cursor, const Position *position)
     if (low >= count)
         return NULL;
 
-    const Piece *piece = sound_piece(cursor->state, cursor->leaf.data, low);
-    bool straddles = position->side == AT_BLOCK && piece->first_block < position->block &&
+    const IndexPiece *piece = sound_piece(cursor->state, cursor->leaf.data, low);
+    bool straddles = position->side == POSITION_AT_BLOCK && piece->first_block < position->block &&
                      position->block <= piece->last_block &&
-                     order_locate(cursor->state, piece, piece->first_block, position) < 0;
+                     piece_compare(cursor->state, piece, piece->first_block, position) < 0;
 
     cursor->floor = straddles ? position->block : 0;
     return piece;
 }
 
-const Piece *tree_seek(TreeCursor *cursor, const Position *position)
+const IndexPiece *tree_seek(TreeCursor *cursor, const TreePosition *position)
 {
     bool descended = false;
 
     for (;;) {
         if (BufferIsValid(cursor->buffer)) {
-            const Piece *piece = seek_in_copy(cursor, position);
+            const IndexPiece *piece = seek_in_copy(cursor, position);
 
             if (piece || page_trailer(cursor->leaf.data)->next == InvalidBlockNumber)
                 return piece;
@@ -212,17 +213,17 @@ const Piece *tree_seek(TreeCursor *cursor, const Position *position)
     }
 }
 
-const Piece *tree_skip(TreeCursor *cursor, BlockNumber block)
+const IndexPiece *tree_skip(TreeCursor *cursor, BlockNumber block)
 {
     piece_copy_key(&cursor->saved.piece, page_item(cursor->leaf.data, cursor->item));
 
-    Position position = order_position(cursor->state, &cursor->saved.piece, block);
+    TreePosition position = piece_position(cursor->state, &cursor->saved.piece, block);
 
     cursor->item++;
     return tree_seek(cursor, &position);
 }
 
-const Piece *tree_next(TreeCursor *cursor)
+const IndexPiece *tree_next(TreeCursor *cursor)
 {
     Page leaf = cursor->leaf.data;
 
@@ -231,7 +232,8 @@ const Piece *tree_next(TreeCursor *cursor)
     else if (page_trailer(leaf)->next == InvalidBlockNumber)
         return NULL;
     else if (!step_right(cursor))
-        return tree_skip(cursor, ((const Piece *)page_item(leaf, cursor->item))->last_block + 1);
+        return tree_skip(cursor,
+                         ((const IndexPiece *)page_item(leaf, cursor->item))->last_block + 1);
     cursor->floor = 0;
     return page_items(leaf) > 0 ? sound_piece(cursor->state, leaf, cursor->item) : NULL;
 }

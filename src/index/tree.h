@@ -2,7 +2,7 @@
 #ifndef PGBLOOM_INDEX_TREE_H
 #define PGBLOOM_INDEX_TREE_H
 
-#include "index/order.h"
+#include "index/value.h"
 #include "index/page.h"
 
 /* A page that splits leaves at least two items on each side, so no tree is deeper. */
@@ -30,22 +30,22 @@ typedef struct TreeCursor {
     BlockNumber floor; /* the piece's rows in earlier blocks are behind the cursor */
     uint64 descents;
     PieceBuffer saved;
-    PageImage leaf;
+    IndexPageImage leaf;
 } TreeCursor;
 
 /* The number of the page's items that start at or before the position. */
-extern int tree_page_rank(IndexState *state, Page page, const Position *position);
+extern int tree_page_rank(IndexState *state, Page page, const TreePosition *position);
 
 /* Copies the leaf that covers a position, which must not point into `path` or `leaf`. */
-extern void tree_read_leaf(IndexState *state, const Position *position, TreePath *path,
-                           PageImage *leaf);
+extern void tree_read_leaf(IndexState *state, const TreePosition *position, TreePath *path,
+                           IndexPageImage *leaf);
 
 /*
  * Sets the position to the start of the leaf after the path's, with its value kept in `storage`.
  * Returns false after the last leaf.
  */
 extern bool tree_path_next(IndexState *state, const TreePath *path, PieceBuffer *storage,
-                           Position *position);
+                           TreePosition *position);
 
 extern TreeCursor *tree_cursor_create(IndexState *state);
 
@@ -53,10 +53,10 @@ extern TreeCursor *tree_cursor_create(IndexState *state);
 extern void tree_cursor_release(TreeCursor *cursor);
 
 /* These return the first piece that has not ended before the target, or NULL. */
-extern const Piece *tree_seek(TreeCursor *cursor, const Position *position);
-extern const Piece *tree_next(TreeCursor *cursor);
+extern const IndexPiece *tree_seek(TreeCursor *cursor, const TreePosition *position);
+extern const IndexPiece *tree_next(TreeCursor *cursor);
 
 /* Seeks a block of the current piece's value; InvalidBlockNumber leads to the next value. */
-extern const Piece *tree_skip(TreeCursor *cursor, BlockNumber block);
+extern const IndexPiece *tree_skip(TreeCursor *cursor, BlockNumber block);
 
 #endif

@@ -12,7 +12,7 @@
 #include "base/compat.h"
 #include "index/pending.h"
 #include "index/piece.h"
-#include "index/reshape.h"
+#include "index/split.h"
 
 typedef struct DeadBlock {
     BlockNumber block;
@@ -51,9 +51,9 @@ static BlockNumber find_dead_rows(Vacuum *vacuum, BlockNumber from)
                         : maintenance_work_mem;
     Size limit = Min((Size)kilobytes * 1024, MaxAllocSize) / 2 / sizeof(DeadBlock);
     TreeCursor *cursor = tree_cursor_create(vacuum->state);
-    Piece all_rows = {.column = vacuum->state->ncolumns};
-    Position start = order_position(vacuum->state, &all_rows, from);
-    const Piece *piece = tree_seek(cursor, &start);
+    IndexPiece all_rows = {.column = vacuum->state->ncolumns};
+    TreePosition start = piece_position(vacuum->state, &all_rows, from);
+    const IndexPiece *piece = tree_seek(cursor, &start);
 
     vacuum->ndead = 0;
     for (; piece && (Size)vacuum->ndead < limit; piece = tree_next(cursor)) {
@@ -99,7 +99,7 @@ static int find_dead_block(const Vacuum *vacuum, int low, BlockNumber block)
 }
 
 /* Lists a piece's live rows and returns their number, or -1 if it has no dead ones. */
-static int list_live_rows(Vacuum *vacuum, const Piece *piece)
+static int list_live_rows(Vacuum *vacuum, const IndexPiece *piece)
 {
     int at = find_dead_block(vacuum, 0, piece->first_block);
 
@@ -125,13 +125,13 @@ static void sweep_leaf(Vacuum *vacuum)
 {
     TreeWriter *writer = vacuum->writer;
     Page leaf = writer->leaf.data;
-    Piece *smaller = &writer->piece.piece;
-    PageImage swept;
+    IndexPiece *smaller = &writer->piece.piece;
+    IndexPageImage swept;
 
-    page_init(swept.data, PAGE_TREE);
+    page_init(swept.data, INDEX_PAGE_TREE);
     *page_trailer(swept.data) = *page_trailer(leaf);
     for (int i = 0; i < page_items(leaf); i++) {
-        const Piece *piece = page_item(leaf, i);
+        const IndexPiece *piece = page_item(leaf, i);
         int live = list_live_rows(vacuum, piece);
 
         if (live > 0) {
@@ -151,7 +151,7 @@ static void sweep_leaf(Vacuum *vacuum)
 static void sweep(Vacuum *vacuum)
 {
     Relation index = vacuum->state->index;
-    Position position = {.column = 0};
+    TreePosition position = {.column = 0};
     PieceBuffer storage;
 
     do {
@@ -159,7 +159,7 @@ static void sweep(Vacuum *vacuum)
         writer_lock(index, true);
         writer_load(vacuum->writer, &position);
         sweep_leaf(vacuum);
-        vacuum->stats->pages_newly_deleted += reshape_join(vacuum->writer);
+        vacuum->stats->pages_newly_deleted += split_join_leaf(vacuum->writer);
         writer_unlock(index);
     } while (tree_path_next(vacuum->state, &vacuum->writer->path, &storage, &position));
 }
@@ -167,8 +167,8 @@ static void sweep(Vacuum *vacuum)
 /* Tells running counts that the visibility map may no longer speak for the rows they have read. */
 static void announce_vacuum(Relation index)
 {
-    Buffer buffer = page_lock(index, META_BLOCK, BUFFER_LOCK_EXCLUSIVE, PAGE_META);
-    PageImage image;
+    Buffer buffer = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
+    IndexPageImage image;
 
     memcpy(image.data, BufferGetPage(buffer), BLCKSZ);
     page_meta(image.data)->vacuums++;
@@ -188,7 +188,7 @@ IndexBulkDeleteResult *am_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResu
     MemoryContext caller = MemoryContextSwitchTo(context);
     Vacuum *vacuum = palloc0(sizeof(Vacuum));
 
-    vacuum->state = order_open(info->index);
+    vacuum->state = index_state_create(info->index);
     vacuum->writer = writer_create(vacuum->state, true);
     vacuum->stats = stats;
     vacuum->is_dead = is_dead;
@@ -213,7 +213,7 @@ static BlockNumber record_free_pages(IndexVacuumInfo *info, BlockNumber pages)
 {
     BlockNumber free_pages = 0;
 
-    for (BlockNumber block = FIRST_PENDING_BLOCK; block < pages; block++) {
+    for (BlockNumber block = INDEX_FIRST_PENDING_BLOCK; block < pages; block++) {
         compat_vacuum_delay_point(false);
 
         Buffer buffer =

@@ -11,7 +11,7 @@
 #include "utils/regproc.h"
 #include "utils/syscache.h"
 
-#include "index/order.h"
+#include "index/value.h"
 
 #define ALL_STRATEGIES (((UINT64CONST(1) << INDEX_STRATEGIES) - 1) << 1)
 
@@ -32,7 +32,7 @@ static void check_function(Validation *validation, Form_pg_amproc member)
 {
     const char *name = format_procedure(member->amproc);
 
-    if (member->amprocnum != COMPARE_PROC)
+    if (member->amprocnum != INDEX_COMPARE_PROC)
         report(validation, psprintf("function %s has support number %d", name, member->amprocnum));
     else if (!check_amproc_signature(member->amproc, INT4OID, true, 2, 2, member->amproclefttype,
                                      member->amprocrighttype))
@@ -54,7 +54,8 @@ static void check_operator(Validation *validation, Form_pg_amop member)
 
 static void require_function(Validation *validation, Oid left, Oid right)
 {
-    if (!OidIsValid(get_opfamily_proc(validation->opclass->opcfamily, left, right, COMPARE_PROC)))
+    if (!OidIsValid(
+            get_opfamily_proc(validation->opclass->opcfamily, left, right, INDEX_COMPARE_PROC)))
         report(validation, psprintf("no function compares %s with %s", format_type_be(left),
                                     format_type_be(right)));
 }

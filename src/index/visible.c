@@ -10,8 +10,8 @@ bool visible_supports(Relation heap)
     return heap->rd_tableam == GetHeapamTableAmRoutine();
 }
 
-VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot, RowFilter *filter,
-                           SearchOptions options)
+VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot,
+                           IndexPredicate *predicate, SearchOptions options)
 {
     VisibleScan *scan = palloc0(sizeof(VisibleScan));
 
@@ -26,13 +26,13 @@ VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot, 
     scan->map = InvalidBuffer;
     scan->vacuums = page_read_meta(state->index, snapshot).vacuums;
     options.end = RelationGetNumberOfBlocks(heap);
-    scan->search = search_begin(state, filter, options);
+    scan->search = search_begin(state, predicate, options);
     return scan;
 }
 
 static void read_visibility_map(VisibleScan *scan)
 {
-    const Search *search = scan->search;
+    const IndexSearch *search = scan->search;
 
     if (scan->allocated < search->allocated) {
         if (scan->trusted)
@@ -56,7 +56,7 @@ static void read_visibility_map(VisibleScan *scan)
 
 static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRows *rows)
 {
-    ItemPointerData tids[BLOCK_WORDS * 64];
+    ItemPointerData tids[ROWSET_BLOCK_WORDS * 64];
     int count = block_rows_list(rows, block, tids);
 
     CHECK_FOR_INTERRUPTS();
@@ -81,7 +81,7 @@ static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRow
 
 bool visible_next(VisibleScan *scan)
 {
-    Search *search = scan->search;
+    IndexSearch *search = scan->search;
     bool found = search_next(search);
 
     if (found)

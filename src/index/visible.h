@@ -10,7 +10,7 @@
 #include "utils/snapshot.h"
 
 typedef struct VisibleScan {
-    Search *search; /* its window holds the result */
+    IndexSearch *search; /* its window holds the result */
     Relation heap;
     Snapshot snapshot;
     uint64 vacuums; /* the metapage's count, from before the next window is read */
@@ -25,7 +25,7 @@ extern bool visible_supports(Relation heap);
 
 /* The scan lives in the current memory context. It sets options.end itself. */
 extern VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot,
-                                  RowFilter *filter, SearchOptions options);
+                                  IndexPredicate *predicate, SearchOptions options);
 extern bool visible_next(VisibleScan *scan);
 
 /* Drops the scan's pins. */

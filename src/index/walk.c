@@ -1,6 +1,6 @@
 #include "index/walk.h"
 
-void walk_begin(TermWalk *walk, TreeCursor *cursor, const RowFilter *term, BlockNumber from,
+void walk_begin(TermWalk *walk, TreeCursor *cursor, const IndexPredicate *term, BlockNumber from,
                 BlockNumber to)
 {
     const IndexColumn *column = &cursor->state->columns[term->column];
@@ -12,49 +12,49 @@ void walk_begin(TermWalk *walk, TreeCursor *cursor, const RowFilter *term, Block
                    .from = from,
                    .to = to,
                    .next_block = InvalidBlockNumber,
-                   .direct = term->kind == FILTER_NULL ||
-                             (term->kind == FILTER_VALUES && column->one_spelling &&
+                   .direct = term->kind == PREDICATE_NULL ||
+                             (term->kind == PREDICATE_VALUES && column->one_spelling &&
                               (term->comparer == &column->comparer || term->comparer->integers))};
 }
 
-static const Piece *seek_listed_value(TermWalk *walk)
+static const IndexPiece *seek_listed_value(TermWalk *walk)
 {
-    const RowFilter *term = walk->term;
+    const IndexPredicate *term = walk->term;
 
     if (walk->value >= term->nvalues)
         return NULL;
 
-    Position position = {.column = term->column,
-                         .value = term->values[walk->value],
-                         .comparer = term->comparer,
-                         .side = walk->direct ? AT_BLOCK : BEFORE_EQUAL_VALUES,
-                         .block = walk->from};
+    TreePosition position = {.column = term->column,
+                             .value = term->values[walk->value],
+                             .comparer = term->comparer,
+                             .side = walk->direct ? POSITION_AT_BLOCK : POSITION_BEFORE_VALUE,
+                             .block = walk->from};
 
     return tree_seek(walk->cursor, &position);
 }
 
-static bool is_lower(const Bound *bound)
+static bool is_lower(const PredicateBound *bound)
 {
     return bound->strategy > BTEqualStrategyNumber;
 }
 
-static const Piece *seek_range(TermWalk *walk)
+static const IndexPiece *seek_range(TermWalk *walk)
 {
-    Position position = {.column = walk->term->column};
-    const Piece *piece = NULL;
+    TreePosition position = {.column = walk->term->column};
+    const IndexPiece *piece = NULL;
     ListCell *cell;
 
     /* The cursor only moves forward, so it ends up at the highest of the lower bounds. */
     foreach (cell, walk->term->bounds) {
-        const Bound *bound = lfirst(cell);
+        const PredicateBound *bound = lfirst(cell);
 
         if (!is_lower(bound))
             continue;
         position.value = bound->value;
         position.comparer = bound->comparer;
-        position.side =
-            bound->strategy == BTGreaterStrategyNumber ? AFTER_EQUAL_VALUES : BEFORE_EQUAL_VALUES;
-        if (piece == NULL || order_locate(walk->cursor->state, piece, 0, &position) < 0)
+        position.side = bound->strategy == BTGreaterStrategyNumber ? POSITION_AFTER_VALUE
+                                                                   : POSITION_BEFORE_VALUE;
+        if (piece == NULL || piece_compare(walk->cursor->state, piece, 0, &position) < 0)
             piece = tree_seek(walk->cursor, &position);
         if (piece == NULL)
             return NULL;
@@ -62,21 +62,21 @@ static const Piece *seek_range(TermWalk *walk)
     return piece ? piece : tree_seek(walk->cursor, &position);
 }
 
-static const Piece *seek_first(TermWalk *walk)
+static const IndexPiece *seek_first(TermWalk *walk)
 {
-    if (walk->term->kind == FILTER_VALUES)
+    if (walk->term->kind == PREDICATE_VALUES)
         return seek_listed_value(walk);
-    if (walk->term->kind != FILTER_NULL)
+    if (walk->term->kind != PREDICATE_NULL)
         return seek_range(walk);
 
-    Piece key = {.column = walk->term->column};
-    Position position = order_position(walk->cursor->state, &key, walk->from);
+    IndexPiece key = {.column = walk->term->column};
+    TreePosition position = piece_position(walk->cursor->state, &key, walk->from);
 
     return tree_seek(walk->cursor, &position);
 }
 
 /* Moves on from a value that has no more rows in the span. */
-static const Piece *seek_next_value(TermWalk *walk)
+static const IndexPiece *seek_next_value(TermWalk *walk)
 {
     if (!walk->direct)
         return tree_skip(walk->cursor, InvalidBlockNumber);
@@ -85,43 +85,44 @@ static const Piece *seek_next_value(TermWalk *walk)
 }
 
 /* Whether the piece has the value that is being read, or for a range, one within it. */
-static bool is_wanted(TermWalk *walk, const Piece *piece)
+static bool is_wanted(TermWalk *walk, const IndexPiece *piece)
 {
-    const RowFilter *term = walk->term;
+    const IndexPredicate *term = walk->term;
 
-    if (term->kind == FILTER_COLUMN || term->kind == FILTER_NULL)
+    if (term->kind == PREDICATE_COLUMN || term->kind == PREDICATE_NULL)
         return true;
 
     Datum value = piece_value(walk->cursor->state, piece);
     ListCell *cell;
 
-    if (term->kind == FILTER_VALUES)
-        return order_compare(term->comparer, value, term->values[walk->value]) == 0;
+    if (term->kind == PREDICATE_VALUES)
+        return value_compare(term->comparer, value, term->values[walk->value]) == 0;
     foreach (cell, term->bounds) {
-        if (!is_lower(lfirst(cell)) && !rowfilter_bound_holds(lfirst(cell), value))
+        if (!is_lower(lfirst(cell)) && !predicate_bound_holds(lfirst(cell), value))
             return false;
     }
     return true;
 }
 
-static bool is_past_term(const RowFilter *term, const Piece *piece)
+static bool is_past_term(const IndexPredicate *term, const IndexPiece *piece)
 {
     return piece == NULL || piece->column != term->column ||
-           (piece->value_size == 0 && (term->kind == FILTER_VALUES || term->kind == FILTER_RANGE));
+           (piece->value_size == 0 &&
+            (term->kind == PREDICATE_VALUES || term->kind == PREDICATE_RANGE));
 }
 
 /* Moves to the next listed value, unless the cursor has already reached it. */
-static const Piece *seek_unless_there(TermWalk *walk, const Piece *piece)
+static const IndexPiece *seek_unless_there(TermWalk *walk, const IndexPiece *piece)
 {
-    const RowFilter *term = walk->term;
+    const IndexPredicate *term = walk->term;
 
-    if (term->kind != FILTER_VALUES)
+    if (term->kind != PREDICATE_VALUES)
         return NULL;
 
     Datum value = piece_value(walk->cursor->state, piece);
 
     while (++walk->value < term->nvalues) {
-        int order = order_compare(term->comparer, value, term->values[walk->value]);
+        int order = value_compare(term->comparer, value, term->values[walk->value]);
 
         if (order <= 0)
             return order == 0 ? piece : seek_listed_value(walk);
@@ -129,9 +130,9 @@ static const Piece *seek_unless_there(TermWalk *walk, const Piece *piece)
     return NULL;
 }
 
-const Piece *walk_next(TermWalk *walk)
+const IndexPiece *walk_next(TermWalk *walk)
 {
-    const Piece *piece;
+    const IndexPiece *piece;
 
     if (walk->piece == NULL) {
         piece = seek_first(walk);

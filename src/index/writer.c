@@ -3,19 +3,19 @@
 #include "storage/lmgr.h"
 
 #include "index/piece.h"
-#include "index/reshape.h"
+#include "index/split.h"
 
 bool writer_lock(Relation index, bool wait)
 {
     if (!wait)
-        return ConditionalLockPage(index, ROOT_BLOCK, ExclusiveLock);
-    LockPage(index, ROOT_BLOCK, ExclusiveLock);
+        return ConditionalLockPage(index, INDEX_ROOT_BLOCK, ExclusiveLock);
+    LockPage(index, INDEX_ROOT_BLOCK, ExclusiveLock);
     return true;
 }
 
 void writer_unlock(Relation index)
 {
-    UnlockPage(index, ROOT_BLOCK, ExclusiveLock);
+    UnlockPage(index, INDEX_ROOT_BLOCK, ExclusiveLock);
 }
 
 TreeWriter *writer_create(IndexState *state, bool logged)
@@ -33,14 +33,14 @@ void writer_flush(TreeWriter *writer)
     if (writer->dirty) {
         Relation index = writer->state->index;
         BlockNumber block = writer->path.blocks[writer->path.depth];
-        Buffer buffer = page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, PAGE_TREE);
+        Buffer buffer = page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_TREE);
 
         page_store(index, writer->logged, 1, &buffer, &writer->leaf);
     }
     writer->loaded = writer->dirty = false;
 }
 
-void writer_load(TreeWriter *writer, const Position *position)
+void writer_load(TreeWriter *writer, const TreePosition *position)
 {
     writer_flush(writer);
     CHECK_FOR_INTERRUPTS();
@@ -48,13 +48,13 @@ void writer_load(TreeWriter *writer, const Position *position)
     writer->loaded = true;
 }
 
-static bool starts_after(TreeWriter *writer, const Piece *piece, const Position *position)
+static bool starts_after(TreeWriter *writer, const IndexPiece *piece, const TreePosition *position)
 {
-    return order_locate(writer->state, piece, piece->first_block, position) > 0;
+    return piece_compare(writer->state, piece, piece->first_block, position) > 0;
 }
 
 /* Loads the leaf for a position, and returns the number of its pieces that start by then. */
-static int find(TreeWriter *writer, const Position *position)
+static int find(TreeWriter *writer, const TreePosition *position)
 {
     Page leaf = writer->leaf.data;
     const TreePath *path = &writer->path;
@@ -78,7 +78,7 @@ static bool make_room(TreeWriter *writer, Size bytes, int rank, bool new_piece)
 {
     if (PageGetExactFreeSpace(writer->leaf.data) >= bytes)
         return true;
-    reshape_split_leaf(writer, rank, new_piece);
+    split_leaf(writer, rank, new_piece);
     return false;
 }
 
@@ -101,7 +101,7 @@ static void replace_piece(TreeWriter *writer, int item)
     writer->dirty = true;
 }
 
-static Size growth(const Piece *old, const Piece *new)
+static Size growth(const IndexPiece *old, const IndexPiece *new)
 {
     return new->size > old->size ? MAXALIGN(new->size) - MAXALIGN(old->size) : 0;
 }
@@ -110,8 +110,8 @@ static Size growth(const Piece *old, const Piece *new)
 static void cut_piece(TreeWriter *writer, int rank, int count)
 {
     const RowId *rows = writer->old_rows;
-    const Piece *old = page_item(writer->leaf.data, rank - 1);
-    Piece *half = &writer->piece.piece;
+    const IndexPiece *old = page_item(writer->leaf.data, rank - 1);
+    IndexPiece *half = &writer->piece.piece;
     int limit = piece_payload_size(old);
     int left = row_ids_before(rows, count, Max(row_block(rows[count / 2]), old->first_block + 1));
 
@@ -144,7 +144,7 @@ static int add_as_new_piece(TreeWriter *writer, int rank, const RowId *rows, int
 /* The same for adding them to the piece before `rank`, which has their value. */
 static int add_to_piece(TreeWriter *writer, int rank, const RowId *rows, int count)
 {
-    const Piece *old = page_item(writer->leaf.data, rank - 1);
+    const IndexPiece *old = page_item(writer->leaf.data, rank - 1);
     bool beyond = row_block(rows[0]) > old->last_block;
 
     if (beyond && piece_payload_size(old) + (int)sizeof(BlockRows) > piece_payload_limit(old))
@@ -170,19 +170,19 @@ static int add_to_piece(TreeWriter *writer, int rank, const RowId *rows, int cou
     return taken;
 }
 
-void writer_add(TreeWriter *writer, const Piece *key, const RowId *rows, int count)
+void writer_add(TreeWriter *writer, const IndexPiece *key, const RowId *rows, int count)
 {
     Page leaf = writer->leaf.data;
 
     piece_copy_key(&writer->piece.piece, key);
     while (count > 0) {
-        Position position = order_position(writer->state, key, row_block(rows[0]));
+        TreePosition position = piece_position(writer->state, key, row_block(rows[0]));
         int rank = find(writer, &position);
         int usable = Min(count, PIECE_MAX_ROWS);
 
         /* Pieces never overlap each other, or the start of the next leaf. */
         if (rank < page_items(leaf) || writer->path.has_upper) {
-            const Piece *next =
+            const IndexPiece *next =
                 rank < page_items(leaf) ? page_item(leaf, rank) : &writer->path.upper.piece;
 
             if (piece_same_value(next, key))

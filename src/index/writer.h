@@ -13,7 +13,7 @@ typedef struct TreeWriter {
     bool loaded;
     bool dirty;
     TreePath path;
-    PageImage leaf;
+    IndexPageImage leaf;
     PieceBuffer piece; /* being made */
     RowId old_rows[PIECE_MAX_ROWS];
     RowId new_rows[2 * PIECE_MAX_ROWS];
@@ -26,12 +26,12 @@ extern void writer_unlock(Relation index);
 extern TreeWriter *writer_create(IndexState *state, bool logged);
 
 /* Makes the leaf that covers a position the current one. */
-extern void writer_load(TreeWriter *writer, const Position *position);
+extern void writer_load(TreeWriter *writer, const TreePosition *position);
 
 /* Stores the current leaf if it is dirty, and forgets it. */
 extern void writer_flush(TreeWriter *writer);
 
 /* Adds sorted rows to a value's set; some may be there already. Ascending values are fastest. */
-extern void writer_add(TreeWriter *writer, const Piece *key, const RowId *rows, int count);
+extern void writer_add(TreeWriter *writer, const IndexPiece *key, const RowId *rows, int count);
 
 #endif

@@ -25,7 +25,7 @@ typedef struct CountState {
     int64 heap_blocks; /* read by earlier scans */
 
     /* Grouping: within each window, first the pending rows are put out, and then the pieces. */
-    RowFilter *group_term;
+    IndexPredicate *group_term;
     bool in_window;
     int next_pending;
     TermWalk walk;
@@ -50,25 +50,25 @@ static void begin_count(CustomScanState *node, EState *estate, int flags)
         ExecInitExprList(((CustomScan *)node->ss.ps.plan)->custom_exprs, &node->ss.ps);
     if (flags & EXEC_FLAG_EXPLAIN_ONLY)
         return;
-    count->state = order_open(index_open(index_id(count), AccessShareLock));
+    count->state = index_state_create(index_open(index_id(count), AccessShareLock));
     count->context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index count", ALLOCSET_DEFAULT_SIZES);
     if (count->group_column >= 0)
-        count->group_term = rowfilter_create(FILTER_COLUMN, count->group_column);
+        count->group_term = predicate_create(PREDICATE_COLUMN, count->group_column);
 }
 
 static void start_scan(CountState *count)
 {
     ScanState *node = &count->node.ss;
     MemoryContext caller = MemoryContextSwitchTo(count->context);
-    Evaluator evaluator = {count->state, count->arguments, node->ps.ps_ExprContext};
-    RowFilter *filter =
-        condition_to_filter(&evaluator, list_nth(private_list(count), COUNT_PROGRAM));
+    ConditionEvaluator evaluator = {count->state, count->arguments, node->ps.ps_ExprContext};
+    IndexPredicate *predicate =
+        condition_to_predicate(&evaluator, list_nth(private_list(count), COUNT_PROGRAM));
     SearchOptions options = {.kilobytes = work_mem, .keep_tuples = count->group_column >= 0};
 
     pgstat_count_index_scan(count->state->index);
     count->scan = visible_begin(node->ss_currentRelation, count->state, node->ps.state->es_snapshot,
-                                filter, options);
+                                predicate, options);
     MemoryContextSwitchTo(caller);
 }
 
@@ -85,7 +85,7 @@ static void stop_scan(CountState *count)
 
 static int64 count_everything(CountState *count)
 {
-    const Search *search = count->scan->search;
+    const IndexSearch *search = count->scan->search;
     int64 rows = 0;
 
     while (visible_next(count->scan))
@@ -96,7 +96,7 @@ static int64 count_everything(CountState *count)
 
 static bool next_pending_row(CountState *count, Datum *value, bool *isnull)
 {
-    const Search *search = count->scan->search;
+    const IndexSearch *search = count->scan->search;
 
     while (count->next_pending < search->npending) {
         const PendingRow *row = &search->pending[count->next_pending++];
@@ -112,10 +112,10 @@ static bool next_pending_row(CountState *count, Datum *value, bool *isnull)
 /* Counts the window's rows in the next piece that has any. Returns 0 after the last. */
 static int64 next_piece(CountState *count, Datum *value, bool *isnull)
 {
-    Search *search = count->scan->search;
+    IndexSearch *search = count->scan->search;
     TermWalk *walk = &count->walk;
 
-    for (const Piece *piece; (piece = walk_next(walk)) != NULL;) {
+    for (const IndexPiece *piece; (piece = walk_next(walk)) != NULL;) {
         uint32 rows = piece_count_in_set(piece, walk->piece_from, search->to,
                                          &search->rows[walk->piece_from - search->from]);
 
@@ -132,7 +132,7 @@ static int64 next_piece(CountState *count, Datum *value, bool *isnull)
 /* Counts some rows of some group. Returns 0 at the end. */
 static int64 count_next_group(CountState *count, Datum *value, bool *isnull)
 {
-    const Search *search = count->scan->search;
+    const IndexSearch *search = count->scan->search;
 
     for (;;) {
         if (count->in_window) {

@@ -147,8 +147,8 @@ static Cost heap_cost(const RelOptInfo *table)
 static Path *index_path(PlannerInfo *root, IndexOptInfo *index, RelOptInfo *partial)
 {
     List *clauses = NIL;
-    ReadEstimate estimate = {.root = root, .index = index};
-    Condition condition;
+    IndexReadEstimate estimate = {.root = root, .index = index};
+    IndexCondition condition;
     int group_column = -1;
     double rows = 1;
     QualCost arguments;
@@ -162,7 +162,7 @@ static Path *index_path(PlannerInfo *root, IndexOptInfo *index, RelOptInfo *part
         group_column = condition_find_column(index, linitial(partial->reltarget->exprs));
         if (group_column < 0)
             return NULL;
-        rows = estimate_add_column(&estimate, group_column) + index->tuples / ROWS_PER_PIECE;
+        rows = cost_add_column(&estimate, group_column) + index->tuples / ROWS_PER_PIECE;
         rows = clamp_row_est(Min(rows, index->rel->rows));
     }
     cost_qual_eval(&arguments, condition.arguments, root);
@@ -174,7 +174,7 @@ static Path *index_path(PlannerInfo *root, IndexOptInfo *index, RelOptInfo *part
     path->path.pathtarget = partial->reltarget;
     path->path.rows = rows;
     path->path.startup_cost = arguments.startup + arguments.per_tuple;
-    path->path.total_cost = path->path.startup_cost + estimate_cost(&estimate, true, 1) +
+    path->path.total_cost = path->path.startup_cost + cost_of_search(&estimate, true, 1) +
                             heap_cost(index->rel) + rows * cpu_tuple_cost;
     path->methods = &path_methods;
     path->custom_private = list_make3(
@@ -201,7 +201,8 @@ static Path *table_path(PlannerInfo *root, const RelOptInfo *table, PathTarget *
     foreach (cell, table->indexlist) {
         IndexOptInfo *index = lfirst(cell);
 
-        if (!am_is_ours(index) || index->hypothetical || (index->indpred != NIL && !index->predOK))
+        if (!am_is_bitmap_index(index) || index->hypothetical ||
+            (index->indpred != NIL && !index->predOK))
             continue;
 
         Path *path = index_path(root, index, make_partial_rel(table->relids, target));

@@ -4,8 +4,8 @@
  * Values that are equal but spelt differently (1.0 and 1.00, 0 and -0) are kept apart, in the
  * order of their bytes, so that a group is never shown with the spelling of a row outside it.
  */
-#ifndef PGBLOOM_INDEX_ORDER_H
-#define PGBLOOM_INDEX_ORDER_H
+#ifndef PGBLOOM_INDEX_VALUE_H
+#define PGBLOOM_INDEX_VALUE_H
 
 #include "index/format.h"
 
@@ -13,24 +13,24 @@
 #include "utils/rel.h"
 
 /* The strategies are the B-tree's five and this one. The one support function is its first. */
-#define NOT_EQUAL_STRATEGY 6
+#define INDEX_NOT_EQUAL_STRATEGY 6
 #define INDEX_STRATEGIES 6
-#define COMPARE_PROC 1
+#define INDEX_COMPARE_PROC 1
 
 /* A support function, ready to call. Those that compare plain integers are done inline. */
-typedef struct Comparer {
+typedef struct ValueComparer {
     FmgrInfo function;
     Oid collation;
     bool integers;
     int left_shift; /* 64 less the integer's width */
     int right_shift;
-} Comparer;
+} ValueComparer;
 
 typedef struct IndexColumn {
     int16 length; /* as in pg_type */
     bool by_value;
     bool one_spelling; /* equal values have equal bytes */
-    Comparer comparer;
+    ValueComparer comparer;
 } IndexColumn;
 
 /* An open index. The entry after the last column stands for the set of all rows. */
@@ -40,44 +40,46 @@ typedef struct IndexState {
     IndexColumn columns[FLEXIBLE_ARRAY_MEMBER];
 } IndexState;
 
-typedef enum PositionSide {
-    BEFORE_EQUAL_VALUES = -1,
-    AT_BLOCK = 0,
-    AFTER_EQUAL_VALUES = 1,
-} PositionSide;
+typedef enum TreePositionSide {
+    POSITION_BEFORE_VALUE = -1,
+    POSITION_AT_BLOCK = 0,
+    POSITION_AFTER_VALUE = 1,
+} TreePositionSide;
 
 /* A place in the tree's order. NULL comes after a column's values. */
-typedef struct Position {
+typedef struct TreePosition {
     int column;
     bool isnull;
     Datum value;
-    Comparer *comparer; /* of the column's type with the value's; NULL for the column's start */
-    PositionSide side;
+    ValueComparer
+        *comparer; /* of the column's type with the value's; NULL for the column's start */
+    TreePositionSide side;
     BlockNumber block;
-} Position;
+} TreePosition;
 
 /* Room for any one piece. */
 typedef union PieceBuffer {
-    Piece piece;
+    IndexPiece piece;
     char data[PIECE_MAX_SIZE];
     uint64 alignment;
 } PieceBuffer;
 
-extern IndexState *order_open(Relation index);
-extern void order_comparer(Comparer *comparer, Relation index, int column, Oid left, Oid right);
+extern IndexState *index_state_create(Relation index);
+extern void value_comparer_init(ValueComparer *comparer, Relation index, int column, Oid left,
+                                Oid right);
 
 /* Detoasts one row's values into `plain`, and refuses a row that the index cannot hold. */
-extern void order_prepare_row(Relation index, ItemPointer tid, const Datum *values,
+extern void value_prepare_row(Relation index, ItemPointer tid, const Datum *values,
                               const bool *isnull, Datum *plain);
-extern void order_free_row(Relation index, const Datum *values, const Datum *plain);
+extern void value_free_row(Relation index, const Datum *values, const Datum *plain);
 
 /* The value with no compression and a full header: the only form that the rest accepts. */
-static inline Datum order_plain_value(int length, Datum value)
+static inline Datum value_detoast(int length, Datum value)
 {
     return length == -1 ? PointerGetDatum(PG_DETOAST_DATUM(value)) : value;
 }
 
-static inline int order_compare(Comparer *comparer, Datum left, Datum right)
+static inline int value_compare(ValueComparer *comparer, Datum left, Datum right)
 {
     if (comparer->integers) {
         int64 a = (int64)((uint64)left << comparer->left_shift) >> comparer->left_shift;
@@ -89,42 +91,43 @@ static inline int order_compare(Comparer *comparer, Datum left, Datum right)
 }
 
 /* Orders two values of a column by the operator class, then by their bytes. */
-extern int order_compare_values(IndexColumn *column, Datum left, Datum right);
+extern int value_compare_stored(IndexColumn *column, Datum left, Datum right);
 
 /* A value that is passed by reference points into the piece. */
-static inline Datum piece_value(const IndexState *state, const Piece *piece)
+static inline Datum piece_value(const IndexState *state, const IndexPiece *piece)
 {
     const IndexColumn *column = &state->columns[piece->column];
 
     return fetch_att(piece + 1, column->by_value, column->length);
 }
 
-static inline Position order_position(IndexState *state, const Piece *piece, BlockNumber block)
+static inline TreePosition piece_position(IndexState *state, const IndexPiece *piece,
+                                          BlockNumber block)
 {
-    return (Position){.column = piece->column,
-                      .isnull = piece->value_size == 0,
-                      .value = piece->value_size == 0 ? (Datum)0 : piece_value(state, piece),
-                      .comparer = &state->columns[piece->column].comparer,
-                      .block = block};
+    return (TreePosition){.column = piece->column,
+                          .isnull = piece->value_size == 0,
+                          .value = piece->value_size == 0 ? (Datum)0 : piece_value(state, piece),
+                          .comparer = &state->columns[piece->column].comparer,
+                          .block = block};
 }
 
 /* Below zero if this block of the piece's value comes before the position, and so on. */
-extern int order_locate(IndexState *state, const Piece *piece, BlockNumber block,
-                        const Position *position);
+extern int piece_compare(IndexState *state, const IndexPiece *piece, BlockNumber block,
+                         const TreePosition *position);
 
 /* Fills in a piece that has a column and a value, and no rows. */
-extern void piece_start(const IndexState *state, Piece *piece, int column, Datum value,
+extern void piece_start(const IndexState *state, IndexPiece *piece, int column, Datum value,
                         bool isnull);
 
 /* Copies a piece without its rows. */
-static inline void piece_copy_key(Piece *target, const Piece *source)
+static inline void piece_copy_key(IndexPiece *target, const IndexPiece *source)
 {
-    memcpy(target, source, sizeof(Piece) + source->value_size);
-    target->size = sizeof(Piece) + source->value_size;
+    memcpy(target, source, sizeof(IndexPiece) + source->value_size);
+    target->size = sizeof(IndexPiece) + source->value_size;
     target->width = 0;
 }
 
-static inline bool piece_same_value(const Piece *a, const Piece *b)
+static inline bool piece_same_value(const IndexPiece *a, const IndexPiece *b)
 {
     return a->column == b->column && a->value_size == b->value_size &&
            memcmp(a + 1, b + 1, a->value_size) == 0;

@@ -1,4 +1,4 @@
-#include "index/zone.h"
+#include "index/clock_change.h"
 
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
@@ -18,7 +18,7 @@ static Timestamp local_time(TimestampTz instant)
         DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(instant)));
 }
 
-bool zone_find_jump(TimestampTz instant, ClockJump *jump)
+bool clock_change_find(TimestampTz instant, ClockChange *jump)
 {
     if (!is_convertible(instant))
         return false;
@@ -42,7 +42,7 @@ bool zone_find_jump(TimestampTz instant, ClockJump *jump)
     return true;
 }
 
-Timestamp zone_shown_time(Timestamp local)
+Timestamp clock_change_normalize(Timestamp local)
 {
     if (!is_convertible(local))
         return local;

@@ -1,4 +1,4 @@
-#include "index/reshape.h"
+#include "index/split.h"
 
 #include "storage/indexfsm.h"
 
@@ -10,9 +10,9 @@ enum {
     STEP_PAGES
 };
 
-static void read_page(Relation index, BlockNumber block, PageImage *image)
+static void read_page(Relation index, BlockNumber block, IndexPageImage *image)
 {
-    Buffer buffer = page_lock(index, block, BUFFER_LOCK_SHARE, PAGE_TREE);
+    Buffer buffer = page_lock(index, block, BUFFER_LOCK_SHARE, INDEX_PAGE_TREE);
 
     memcpy(image->data, BufferGetPage(buffer), BLCKSZ);
     UnlockReleaseBuffer(buffer);
@@ -20,13 +20,13 @@ static void read_page(Relation index, BlockNumber block, PageImage *image)
 
 static Buffer lock_page(Relation index, BlockNumber block)
 {
-    return page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, PAGE_TREE);
+    return page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_TREE);
 }
 
 static void append_items(Page target, Page source, int from, int to)
 {
     for (int i = from; i < to; i++) {
-        const Piece *piece = page_item(source, i);
+        const IndexPiece *piece = page_item(source, i);
 
         page_insert(target, page_items(target), piece, piece->size);
     }
@@ -40,7 +40,7 @@ static int middle_item(Page page)
     int item = 0;
 
     for (Size bytes = 0; item < count && bytes < page_used(page) / 2; item++)
-        bytes += MAXALIGN(((const Piece *)page_item(page, item))->size) + sizeof(ItemIdData);
+        bytes += MAXALIGN(((const IndexPiece *)page_item(page, item))->size) + sizeof(ItemIdData);
     return Max(margin, Min(item, count - margin));
 }
 
@@ -48,18 +48,18 @@ static int middle_item(Page page)
 static void push_root_down(TreeWriter *writer)
 {
     Relation index = writer->state->index;
-    PageImage images[2];
+    IndexPageImage images[2];
     Buffer buffers[2];
 
-    read_page(index, ROOT_BLOCK, &images[LEFT]);
+    read_page(index, INDEX_ROOT_BLOCK, &images[LEFT]);
     buffers[LEFT] = page_allocate(index);
 
-    Piece link = {.child = BufferGetBlockNumber(buffers[LEFT]), .size = sizeof(Piece)};
+    IndexPiece link = {.child = BufferGetBlockNumber(buffers[LEFT]), .size = sizeof(IndexPiece)};
 
-    page_init(images[PARENT].data, PAGE_TREE);
+    page_init(images[PARENT].data, INDEX_PAGE_TREE);
     page_trailer(images[PARENT].data)->level = page_trailer(images[LEFT].data)->level + 1;
     page_insert(images[PARENT].data, 0, &link, link.size);
-    buffers[PARENT] = lock_page(index, ROOT_BLOCK);
+    buffers[PARENT] = lock_page(index, INDEX_ROOT_BLOCK);
     page_store(index, writer->logged, 2, buffers, images);
 }
 
@@ -67,11 +67,11 @@ static void push_root_down(TreeWriter *writer)
  * Moves the items from `item` on to a new page that starts at `link`, and returns true. Returns
  * false if the parent has no room for the link.
  */
-static bool split(TreeWriter *writer, int depth, Page page, int item, Piece *link)
+static bool split(TreeWriter *writer, int depth, Page page, int item, IndexPiece *link)
 {
     Relation index = writer->state->index;
     const TreePath *path = &writer->path;
-    PageImage images[STEP_PAGES];
+    IndexPageImage images[STEP_PAGES];
     Buffer buffers[STEP_PAGES];
 
     read_page(index, path->blocks[depth - 1], &images[PARENT]);
@@ -82,7 +82,7 @@ static bool split(TreeWriter *writer, int depth, Page page, int item, Piece *lin
     link->child = BufferGetBlockNumber(buffers[RIGHT]);
     page_insert(images[PARENT].data, path->items[depth - 1] + 1, link, link->size);
     for (int side = LEFT; side <= RIGHT; side++) {
-        page_init(images[side].data, PAGE_TREE);
+        page_init(images[side].data, INDEX_PAGE_TREE);
         *page_trailer(images[side].data) = *page_trailer(page);
     }
     append_items(images[LEFT].data, page, 0, item);
@@ -99,7 +99,7 @@ static bool split(TreeWriter *writer, int depth, Page page, int item, Piece *lin
 /* Splits the lowest page of the path, from this depth up, whose parent has room. */
 static void split_inner_page(TreeWriter *writer, int depth)
 {
-    PageImage image;
+    IndexPageImage image;
     PieceBuffer link;
 
     for (; depth > 0; depth--) {
@@ -118,21 +118,21 @@ static void split_inner_page(TreeWriter *writer, int depth)
  * Whether the leaf is growing at a point where more will follow: the end of a column, or the end
  * of a value that has half of the page. Splitting there leaves full pages behind.
  */
-static bool is_appending(Page leaf, int rank, const Piece *piece)
+static bool is_appending(Page leaf, int rank, const IndexPiece *piece)
 {
     if (rank == page_items(leaf))
         return true;
     if (rank == 0)
         return false;
 
-    const Piece *next = page_item(leaf, rank);
+    const IndexPiece *next = page_item(leaf, rank);
 
     return next->column != piece->column ||
            (!piece_same_value(next, piece) && rank >= middle_item(leaf) &&
             piece_same_value(page_item(leaf, 0), piece));
 }
 
-void reshape_split_leaf(TreeWriter *writer, int rank, bool new_piece)
+void split_leaf(TreeWriter *writer, int rank, bool new_piece)
 {
     Page leaf = writer->leaf.data;
     int count = page_items(leaf);
@@ -163,23 +163,23 @@ static bool join(TreeWriter *writer, int depth, Page page)
     Relation index = writer->state->index;
     const TreePath *path = &writer->path;
     int item = path->items[depth - 1];
-    PageImage images[STEP_PAGES];
+    IndexPageImage images[STEP_PAGES];
 
-    if (item == 0 || page_used(page) > PAGE_CAPACITY / 2)
+    if (item == 0 || page_used(page) > INDEX_PAGE_CAPACITY / 2)
         return false;
     read_page(index, path->blocks[depth - 1], &images[PARENT]);
 
-    BlockNumber left = ((const Piece *)page_item(images[PARENT].data, item - 1))->child;
+    BlockNumber left = ((const IndexPiece *)page_item(images[PARENT].data, item - 1))->child;
 
     read_page(index, left, &images[LEFT]);
     if (page_items(page) > 0 &&
-        page_used(images[LEFT].data) + page_used(page) > PAGE_CAPACITY * 3 / 4)
+        page_used(images[LEFT].data) + page_used(page) > INDEX_PAGE_CAPACITY * 3 / 4)
         return false;
 
     PageIndexTupleDelete(images[PARENT].data, item + 1);
     append_items(images[LEFT].data, page, 0, page_items(page));
     page_trailer(images[LEFT].data)->next = page_trailer(page)->next;
-    page_init(images[RIGHT].data, PAGE_FREE);
+    page_init(images[RIGHT].data, INDEX_PAGE_FREE);
 
     Buffer buffers[STEP_PAGES];
 
@@ -191,11 +191,11 @@ static bool join(TreeWriter *writer, int depth, Page page)
     return true;
 }
 
-int reshape_join(TreeWriter *writer)
+int split_join_leaf(TreeWriter *writer)
 {
     const TreePath *path = &writer->path;
     Page page = writer->leaf.data;
-    PageImage parent;
+    IndexPageImage parent;
     int freed = 0;
 
     writer_flush(writer);

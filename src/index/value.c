@@ -1,4 +1,4 @@
-#include "index/order.h"
+#include "index/value.h"
 
 #include "access/genam.h"
 #include "utils/builtins.h"
@@ -19,19 +19,20 @@ static const struct {
     {F_DATE_CMP, 32, 32},
 };
 
-void order_comparer(Comparer *comparer, Relation index, int column, Oid left, Oid right)
+void value_comparer_init(ValueComparer *comparer, Relation index, int column, Oid left, Oid right)
 {
     Oid own_type = index->rd_opcintype[column];
-    Oid function = left == own_type && right == own_type
-                       ? index_getprocid(index, (AttrNumber)(column + 1), COMPARE_PROC)
-                       : get_opfamily_proc(index->rd_opfamily[column], left, right, COMPARE_PROC);
+    Oid function =
+        left == own_type && right == own_type
+            ? index_getprocid(index, (AttrNumber)(column + 1), INDEX_COMPARE_PROC)
+            : get_opfamily_proc(index->rd_opfamily[column], left, right, INDEX_COMPARE_PROC);
 
     if (!OidIsValid(function))
         ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
                 errmsg("column %d of bitmap index \"%s\" has no function to compare %s with %s",
                        column + 1, RelationGetRelationName(index), format_type_be(left),
                        format_type_be(right)));
-    *comparer = (Comparer){.collation = index->rd_indcollation[column]};
+    *comparer = (ValueComparer){.collation = index->rd_indcollation[column]};
     fmgr_info(function, &comparer->function);
     for (size_t i = 0; i < lengthof(integer_functions); i++) {
         if (integer_functions[i].function == function) {
@@ -42,7 +43,7 @@ void order_comparer(Comparer *comparer, Relation index, int column, Oid left, Oi
     }
 }
 
-static bool has_one_spelling(const Comparer *comparer)
+static bool has_one_spelling(const ValueComparer *comparer)
 {
     Oid function = comparer->function.fn_oid;
 
@@ -52,7 +53,7 @@ static bool has_one_spelling(const Comparer *comparer)
     return comparer->integers || function == F_UUID_CMP || function == F_ENUM_CMP;
 }
 
-IndexState *order_open(Relation index)
+IndexState *index_state_create(Relation index)
 {
     int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
     IndexState *state =
@@ -66,7 +67,8 @@ IndexState *order_open(Relation index)
 
         column->length = attribute->attlen;
         column->by_value = attribute->attbyval;
-        order_comparer(&column->comparer, index, i, index->rd_opcintype[i], index->rd_opcintype[i]);
+        value_comparer_init(&column->comparer, index, i, index->rd_opcintype[i],
+                            index->rd_opcintype[i]);
         column->one_spelling = has_one_spelling(&column->comparer);
     }
     return state;
@@ -80,7 +82,7 @@ static void refuse_size(Relation index, const char *what, Size size, int limit)
             errhint("Index a hash or a prefix of long values, such as md5(value)."));
 }
 
-void order_prepare_row(Relation index, ItemPointer tid, const Datum *values, const bool *isnull,
+void value_prepare_row(Relation index, ItemPointer tid, const Datum *values, const bool *isnull,
                        Datum *plain)
 {
     TupleDesc descriptor = RelationGetDescr(index);
@@ -98,18 +100,18 @@ void order_prepare_row(Relation index, ItemPointer tid, const Datum *values, con
         if (isnull[i])
             continue;
         if (attribute->attlen < 0) {
-            plain[i] = order_plain_value(attribute->attlen, values[i]);
+            plain[i] = value_detoast(attribute->attlen, values[i]);
             size = datumGetSize(plain[i], false, attribute->attlen);
         }
-        if (size > VALUE_MAX_SIZE)
-            refuse_size(index, "value", size, VALUE_MAX_SIZE);
+        if (size > INDEX_VALUE_MAX_SIZE)
+            refuse_size(index, "value", size, INDEX_VALUE_MAX_SIZE);
         total += size;
     }
-    if (total > ROW_MAX_SIZE)
-        refuse_size(index, "index row", total, ROW_MAX_SIZE);
+    if (total > INDEX_ROW_MAX_SIZE)
+        refuse_size(index, "index row", total, INDEX_ROW_MAX_SIZE);
 }
 
-void order_free_row(Relation index, const Datum *values, const Datum *plain)
+void value_free_row(Relation index, const Datum *values, const Datum *plain)
 {
     for (int i = 0; i < RelationGetDescr(index)->natts; i++) {
         if (plain[i] != values[i])
@@ -130,14 +132,15 @@ static int compare_spellings(const IndexColumn *column, Datum left, Datum right)
     return memcmp(DatumGetPointer(left), DatumGetPointer(right), left_size);
 }
 
-int order_compare_values(IndexColumn *column, Datum left, Datum right)
+int value_compare_stored(IndexColumn *column, Datum left, Datum right)
 {
-    int order = order_compare(&column->comparer, left, right);
+    int order = value_compare(&column->comparer, left, right);
 
     return order != 0 || column->one_spelling ? order : compare_spellings(column, left, right);
 }
 
-int order_locate(IndexState *state, const Piece *piece, BlockNumber block, const Position *position)
+int piece_compare(IndexState *state, const IndexPiece *piece, BlockNumber block,
+                  const TreePosition *position)
 {
     if (piece->column != position->column)
         return piece->column - position->column;
@@ -148,24 +151,24 @@ int order_locate(IndexState *state, const Piece *piece, BlockNumber block, const
     if (!position->isnull) {
         const IndexColumn *column = &state->columns[piece->column];
         Datum value = piece_value(state, piece);
-        int order = order_compare(position->comparer, value, position->value);
+        int order = value_compare(position->comparer, value, position->value);
 
-        if (order == 0 && position->side == AT_BLOCK && !column->one_spelling)
+        if (order == 0 && position->side == POSITION_AT_BLOCK && !column->one_spelling)
             order = compare_spellings(column, value, position->value);
         if (order != 0)
             return order;
     }
-    if (position->side != AT_BLOCK)
+    if (position->side != POSITION_AT_BLOCK)
         return -position->side;
     return (block > position->block) - (block < position->block);
 }
 
-void piece_start(const IndexState *state, Piece *piece, int column, Datum value, bool isnull)
+void piece_start(const IndexState *state, IndexPiece *piece, int column, Datum value, bool isnull)
 {
     const IndexColumn *type = &state->columns[column];
     Size size = isnull ? 0 : datumGetSize(value, type->by_value, type->length);
 
-    *piece = (Piece){.size = sizeof(Piece) + size, .value_size = size, .column = column};
+    *piece = (IndexPiece){.size = sizeof(IndexPiece) + size, .value_size = size, .column = column};
     if (!isnull)
         memcpy(piece + 1, type->by_value ? (void *)&value : DatumGetPointer(value), size);
 }
