@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "audience/tally.h"
+#include "base/keep.h"
 #include "bitmap/builder.h"
 
 /* Rows may pile up to twice the size of the counts, or more within both of these. */
@@ -46,7 +47,8 @@ static void use_k(AtLeastState *state, int64 k)
     state->k = k;
 }
 
-static void keep_set(AtLeastState *state, Datum set, int level)
+/* fcinfo may be NULL for a set that is inline. */
+static void keep_set(AtLeastState *state, Datum set, int level, FunctionCallInfo fcinfo)
 {
     MemoryContext caller = MemoryContextSwitchTo(state->base.header.eoh_context);
 
@@ -57,7 +59,7 @@ static void keep_set(AtLeastState *state, Datum set, int level)
 
         state->sets = state->sets == NULL ? palloc(size) : repalloc(state->sets, size);
     }
-    set = state_keep(set);
+    set = keep_copy(fcinfo, set, CurrentMemoryContext);
     state->sets[state->count++] = (WeightedSet){set, level};
     state->size += toast_raw_datum_size(set) + sizeof(TallyInput);
     MemoryContextSwitchTo(caller);
@@ -88,15 +90,15 @@ static void compact(AtLeastState *state)
     state->size = 0;
     for (int level = 0; level <= tally_top_level(state->k); level++)
         if (levels[level]->chunks > 0)
-            keep_set(state, PointerGetDatum(levels[level]), level);
+            keep_set(state, PointerGetDatum(levels[level]), level, NULL);
     state->counted_size = state->size;
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);
 }
 
-static void add_set(AtLeastState *state, Datum set, int level)
+static void add_set(AtLeastState *state, Datum set, int level, FunctionCallInfo fcinfo)
 {
-    keep_set(state, set, level);
+    keep_set(state, set, level, fcinfo);
     if (state->count >= MAX_PILE_ROWS ||
         (state->size > 3 * state->counted_size &&
          (state->size > PILE_ALLOWANCE ||
@@ -143,7 +145,7 @@ static void at_least_merge(AudienceState *base, Span *in)
 
         CHECK_FOR_INTERRUPTS();
         state_require(level >= 0 && level <= tally_top_level(state->k));
-        add_set(state, PointerGetDatum(set), (int)level);
+        add_set(state, PointerGetDatum(set), (int)level, NULL);
         pfree(set);
     }
 }
@@ -157,7 +159,7 @@ PGBLOOM_FUNCTION(bitmap_at_least_step)
 
     use_k(state, PG_ARGISNULL(2) ? 0 : PG_GETARG_INT64(2));
     if (!PG_ARGISNULL(1))
-        add_set(state, PG_GETARG_DATUM(1), 0);
+        add_set(state, PG_GETARG_DATUM(1), 0, fcinfo);
     return EOHPGetRWDatum(&state->base.header);
 }
 

@@ -10,6 +10,7 @@
 
 #include "audience/positions.h"
 #include "audience/tags.h"
+#include "base/keep.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
@@ -62,15 +63,14 @@ static void accumulate(BitmapAccumulator *accumulator, Datum datum, FmgrInfo *fl
     bitmap_close(&set);
 }
 
-static void add_row(EvalState *state, TagRows *rows, Datum set, FmgrInfo *flinfo)
+/* fcinfo may be NULL for a set that is inline. */
+static void add_row(EvalState *state, TagRows *rows, Datum set, FunctionCallInfo fcinfo)
 {
+    FmgrInfo *flinfo = fcinfo != NULL ? fcinfo->flinfo : NULL;
     MemoryContext context = state->base.header.eoh_context;
 
     if (rows->only == 0 && rows->several == NULL) {
-        MemoryContext caller = MemoryContextSwitchTo(context);
-
-        rows->only = state_keep(set);
-        MemoryContextSwitchTo(caller);
+        rows->only = keep_copy(fcinfo, set, context);
         return;
     }
     if (rows->several == NULL) {
@@ -260,12 +260,8 @@ static inline void use_arguments(EvalState *state, FunctionCallInfo fcinfo, bool
         return;
     state->text_is_fixed =
         state->text.length > SHORT_EXPRESSION_BYTES && expression_is_fixed(fcinfo);
-    if (VARATT_IS_COMPRESSED(raw) || VARATT_IS_EXTERNAL_ONDISK(raw)) {
-        MemoryContext caller = MemoryContextSwitchTo(state->base.header.eoh_context);
-
-        state->toasted_text = datumCopy(given, false, -1);
-        MemoryContextSwitchTo(caller);
-    }
+    if ((VARATT_IS_COMPRESSED(raw) || VARATT_IS_EXTERNAL(raw)) && keep_is_safe(fcinfo, given))
+        state->toasted_text = keep_copy(fcinfo, given, state->base.header.eoh_context);
 }
 
 PGBLOOM_FUNCTION(bitmap_eval_step)
@@ -285,7 +281,7 @@ PGBLOOM_FUNCTION(bitmap_eval_step)
         int tag = tags_find(&state->expression, VARDATA_ANY(name), (int)VARSIZE_ANY_EXHDR(name));
 
         if (tag >= 0)
-            add_row(state, &state->rows[tag], PG_GETARG_DATUM(2), fcinfo->flinfo);
+            add_row(state, &state->rows[tag], PG_GETARG_DATUM(2), fcinfo);
     }
     return EOHPGetRWDatum(&state->base.header);
 }

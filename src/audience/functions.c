@@ -13,6 +13,7 @@
 #include "audience/measure.h"
 #include "audience/random.h"
 #include "base/input.h"
+#include "base/keep.h"
 
 #define BSI_ARGUMENT(name)                                                                         \
     Bsi name;                                                                                      \
@@ -197,7 +198,7 @@ PGBLOOM_FUNCTION(bsi_each)
 
         get_call_result_type(fcinfo, NULL, &first->tuple_desc);
         BlessTupleDesc(first->tuple_desc);
-        bsi_open(&listing->map, PG_GETARG_DATUM(0), NULL, 0);
+        bsi_open(&listing->map, keep_fetch(fcinfo, PG_GETARG_DATUM(0)), NULL, 0);
         bsi_reader_start(&listing->reader, &listing->map);
         listing->at = 0;
         MemoryContextSwitchTo(caller);

@@ -1,7 +1,5 @@
 #include "audience/state.h"
 
-#include "access/detoast.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 
 #include "bitmap/portable.h"
@@ -153,18 +151,4 @@ FlatBitmap *state_take_bitmap(Span *in)
     Span field = state_take(in);
 
     return bitmap_import(field.bytes, field.length, PORTABLE_64);
-}
-
-Datum state_keep(Datum set)
-{
-    struct varlena *raw = (struct varlena *)DatumGetPointer(set);
-
-    if (VARATT_IS_4B(raw)) {
-        void *copy = palloc(VARSIZE(raw));
-
-        copy_interruptibly(copy, raw, VARSIZE(raw));
-        return PointerGetDatum(copy);
-    }
-    return VARATT_IS_EXTERNAL_INDIRECT(raw) ? PointerGetDatum(detoast_external_attr(raw))
-                                            : datumCopy(set, false, -1);
 }

@@ -75,11 +75,4 @@ extern FlatBitmap *state_take_bitmap(Span *in);
 /* Raises invalid_binary_representation unless a fact about packed bytes holds. */
 extern void state_require(bool fact);
 
-/*
- * A palloc'd copy of a bitmap argument, for a later row or the final function to read. Of a value
- * that is out of line it copies only the pointer, which stays good as long as the query's snapshot:
- * sorts and max() rely on that too.
- */
-extern Datum state_keep(Datum set);
-
 #endif
