@@ -66,7 +66,7 @@ const StateKind bsi_state_kind = {'v', sizeof(BsiState), bsi_state_pack, bsi_sta
 PGBLOOM_FUNCTION(bsi_agg_step)
 {
     if (PG_ARGISNULL(1) || PG_ARGISNULL(2))
-        return state_unchanged(fcinfo);
+        return aggstate_unchanged(fcinfo);
 
     AudienceState *state = state_to_change(fcinfo, &bsi_state_kind);
 

@@ -299,7 +299,7 @@ PGBLOOM_FUNCTION(bitmap_eval_final)
 /* The final function of bitmap_eval_count, which builds no result where one pass will do. */
 PGBLOOM_FUNCTION(bitmap_eval_count_final)
 {
-    EvalState *state = state_to_change(fcinfo, &eval_state_kind);
+    EvalState *state = state_to_read(fcinfo, &eval_state_kind);
     const Term *root = state->expression.root;
     int sites = 0;
 

@@ -66,7 +66,7 @@ static void merge_argument(AudienceState *state, FunctionCallInfo fcinfo, int ar
 
 AudienceState *state_prepare(FunctionCallInfo fcinfo, const StateKind *kind)
 {
-    AudienceState *state = aggstate_get(fcinfo, &audience_state_methods);
+    AudienceState *state = aggstate_to_change(fcinfo, &audience_state_methods);
 
     if (state == NULL || state->kind != kind) {
         state = aggstate_new(fcinfo, &audience_state_methods, kind->size);
@@ -83,7 +83,7 @@ AudienceState *state_prepare(FunctionCallInfo fcinfo, const StateKind *kind)
 Datum state_combine(FunctionCallInfo fcinfo, const StateKind *kind)
 {
     if (PG_ARGISNULL(1))
-        return state_unchanged(fcinfo);
+        return aggstate_unchanged(fcinfo);
 
     AudienceState *state = state_to_change(fcinfo, kind);
 
@@ -91,9 +91,16 @@ Datum state_combine(FunctionCallInfo fcinfo, const StateKind *kind)
     return EOHPGetRWDatum(&state->header);
 }
 
+void *state_to_read(FunctionCallInfo fcinfo, const StateKind *kind)
+{
+    AudienceState *state = aggstate_get(fcinfo, &audience_state_methods);
+
+    return state != NULL && state->kind == kind ? state : state_prepare(fcinfo, kind);
+}
+
 Datum state_final(FunctionCallInfo fcinfo, const StateKind *kind)
 {
-    return kind->result(state_to_change(fcinfo, kind), fcinfo->flinfo);
+    return kind->result(state_to_read(fcinfo, kind), fcinfo->flinfo);
 }
 
 void state_put(StringInfo out, const void *bytes, Size length)

@@ -44,18 +44,15 @@ extern AudienceState *state_prepare(FunctionCallInfo fcinfo, const StateKind *ki
 /* The state in argument 0, or a new one, for a transition function to change and return. */
 static inline void *state_to_change(FunctionCallInfo fcinfo, const StateKind *kind)
 {
-    AudienceState *state = aggstate_get(fcinfo, &audience_state_methods);
+    AudienceState *state = aggstate_to_change(fcinfo, &audience_state_methods);
 
     return likely(state != NULL && state->kind == kind && state->packed == NULL)
                ? state
                : state_prepare(fcinfo, kind);
 }
 
-static inline Datum state_unchanged(FunctionCallInfo fcinfo)
-{
-    fcinfo->isnull = PG_ARGISNULL(0);
-    return PG_GETARG_DATUM(0);
-}
+/* The same for a final function. */
+extern void *state_to_read(FunctionCallInfo fcinfo, const StateKind *kind);
 
 /* The bodies of a combine function and of a final function. */
 extern Datum state_combine(FunctionCallInfo fcinfo, const StateKind *kind);

@@ -9,9 +9,7 @@
 #ifndef PGBLOOM_AGGSTATE_H
 #define PGBLOOM_AGGSTATE_H
 
-#include "base/base.h"
-
-#include "utils/expandeddatum.h"
+#include "base/expanded.h"
 
 /* The context that the groups share. An error outside an aggregate. */
 extern MemoryContext aggstate_context(FunctionCallInfo fcinfo);
@@ -22,21 +20,27 @@ extern MemoryContext aggstate_context(FunctionCallInfo fcinfo);
  */
 extern void *aggstate_new(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods, Size size);
 
-/* The expanded object behind a datum, if it has these methods; otherwise NULL. */
-static inline void *expanded_object(Datum datum, const ExpandedObjectMethods *methods)
-{
-    varatt_expanded pointer;
-
-    if (!VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(datum)))
-        return NULL;
-    memcpy(&pointer, VARDATA_EXTERNAL(DatumGetPointer(datum)), sizeof(pointer));
-    return pointer.eohptr->eoh_methods == methods ? pointer.eohptr : NULL;
-}
-
-/* The state in argument 0; NULL at a group's first row, or where the state arrives flat. */
+/* The state in argument 0, to read; NULL at a group's first row, or where the state arrives flat.
+ */
 static inline void *aggstate_get(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods)
 {
     return PG_ARGISNULL(0) ? NULL : expanded_object(PG_GETARG_DATUM(0), methods);
+}
+
+/* The same, to change. It is NULL too for a read-only state, as a final function is given. */
+static inline void *aggstate_to_change(FunctionCallInfo fcinfo,
+                                       const ExpandedObjectMethods *methods)
+{
+    return !PG_ARGISNULL(0) && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0))
+               ? expanded_object(PG_GETARG_DATUM(0), methods)
+               : NULL;
+}
+
+/* The result of a transition function that skips its row. */
+static inline Datum aggstate_unchanged(FunctionCallInfo fcinfo)
+{
+    fcinfo->isnull = PG_ARGISNULL(0);
+    return PG_GETARG_DATUM(0);
 }
 
 #endif

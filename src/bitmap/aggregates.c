@@ -36,32 +36,25 @@ static pg_noinline State *new_state(FunctionCallInfo fcinfo, BitmapOp op)
     return state;
 }
 
-static inline State *current_state(FunctionCallInfo fcinfo)
+/* An expanded bitmap, if it is the state of one of these aggregates; otherwise NULL. */
+static inline State *as_state(ExpandedBitmap *expanded)
 {
-    State *state = aggstate_get(fcinfo, &expanded_bitmap_methods);
-
-    return state != NULL && state->expanded.flat == state_flat ? state : NULL;
+    return expanded != NULL && expanded->flat == state_flat ? (State *)expanded : NULL;
 }
 
-static inline State *state_to_change(FunctionCallInfo fcinfo, BitmapOp op)
+static inline State *step_state(FunctionCallInfo fcinfo, BitmapOp op)
 {
-    State *state = current_state(fcinfo);
+    State *state = as_state(aggstate_to_change(fcinfo, &expanded_bitmap_methods));
 
     return likely(state != NULL && state->accumulator.op == op) ? state : new_state(fcinfo, op);
-}
-
-static inline Datum unchanged_state(FunctionCallInfo fcinfo)
-{
-    fcinfo->isnull = PG_ARGISNULL(0);
-    return PG_GETARG_DATUM(0);
 }
 
 BITMAP_ID_FUNCTIONS(bitmap_agg_step, 1)
 {
     if (PG_ARGISNULL(1))
-        return unchanged_state(fcinfo);
+        return aggstate_unchanged(fcinfo);
 
-    State *state = state_to_change(fcinfo, BITMAP_OR);
+    State *state = step_state(fcinfo, BITMAP_OR);
 
     bitmap_accumulator_add_id(&state->accumulator, id);
     return EOHPGetRWDatum(&state->expanded.header);
@@ -70,9 +63,9 @@ BITMAP_ID_FUNCTIONS(bitmap_agg_step, 1)
 static Datum fold_argument(FunctionCallInfo fcinfo, BitmapOp op)
 {
     if (PG_ARGISNULL(1))
-        return unchanged_state(fcinfo);
+        return aggstate_unchanged(fcinfo);
 
-    State *state = state_to_change(fcinfo, op);
+    State *state = step_state(fcinfo, op);
 
     add_argument(state, fcinfo, 1);
     return EOHPGetRWDatum(&state->expanded.header);
@@ -96,7 +89,7 @@ PGBLOOM_FUNCTION(bitmap_xor_step)
 /* bit_and declares it strict, and so gives NULL over no rows. */
 PGBLOOM_FUNCTION(bitmap_agg_final)
 {
-    State *state = current_state(fcinfo);
+    State *state = as_state(aggstate_get(fcinfo, &expanded_bitmap_methods));
 
     if (state == NULL)
         return PG_ARGISNULL(0) ? PointerGetDatum(bitmap_empty()) : PG_GETARG_DATUM(0);

@@ -4,7 +4,7 @@
 #include "funcapi.h"
 
 #include "bitmap/builder.h"
-#include "bitmap/draft.h"
+#include "bitmap/edit_log.h"
 #include "bitmap/expr.h"
 #include "bitmap/query.h"
 #include "bitmap/ranges.h"

@@ -1,7 +1,7 @@
 /* The functions behind the operators. */
 #include "bitmap/call.h"
 
-#include "bitmap/draft.h"
+#include "bitmap/edit_log.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
 #include "bitmap/query.h"

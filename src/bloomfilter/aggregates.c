@@ -27,14 +27,6 @@ static BloomFilter *new_state(FunctionCallInfo fcinfo, bool counting)
     return state;
 }
 
-/* The state, if this call may change it: a user can pass any filter to a transition function. */
-static inline BloomFilter *own_state(FunctionCallInfo fcinfo)
-{
-    BloomFilter *state = aggstate_get(fcinfo, &bloom_methods);
-
-    return state != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)) ? state : NULL;
-}
-
 static Oid transition_function(Oid aggregate)
 {
     return GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn, ObjectIdGetDatum(aggregate));
@@ -103,7 +95,7 @@ static pg_noinline BloomFilter *start_build(FunctionCallInfo fcinfo, Oid type, b
 
 static pg_attribute_always_inline Datum build(FunctionCallInfo fcinfo, Oid type, bool counting)
 {
-    BloomFilter *state = own_state(fcinfo);
+    BloomFilter *state = aggstate_to_change(fcinfo, &bloom_methods);
 
     if (unlikely(state == NULL))
         state = start_build(fcinfo, type, counting);
@@ -139,14 +131,12 @@ TRANSITION_FUNCTIONS(record, RECORDOID)
 /* Serves both for rows of filters and for the states of other workers. */
 static Datum merge_row(FunctionCallInfo fcinfo, void (*merge)(BloomFilter *, BloomFilter *))
 {
-    if (PG_ARGISNULL(1)) {
-        fcinfo->isnull = PG_ARGISNULL(0);
-        return PG_GETARG_DATUM(0);
-    }
+    if (PG_ARGISNULL(1))
+        return aggstate_unchanged(fcinfo);
 
     BloomReader reader;
     BloomFilter *row = bloom_read(&reader, PG_GETARG_DATUM(1), NULL, 1, BLOOM_READ_ALL);
-    BloomFilter *state = own_state(fcinfo);
+    BloomFilter *state = aggstate_to_change(fcinfo, &bloom_methods);
 
     if (state == NULL)
         state = new_state(fcinfo, row->counting);

@@ -51,7 +51,7 @@ static BloomFilter *writable_argument(FunctionCallInfo fcinfo, bool counting)
     BloomFilter *source = expanded_object(PG_GETARG_DATUM(0), &bloom_methods);
     BloomReader reader;
 
-    if (source != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)))
+    if (source != NULL && expanded_argument_is_exclusive(fcinfo))
         return source;
     if (source == NULL)
         source = bloom_read(&reader, PG_GETARG_DATUM(0), fcinfo->flinfo, 0, BLOOM_READ_ALL);
@@ -115,7 +115,7 @@ static pg_attribute_always_inline Datum change(FunctionCallInfo fcinfo, bool cou
         }
     } else if (!PG_ARGISNULL(1))
         apply(filter, type, PG_GETARG_DATUM(1));
-    return EOHPGetRWDatum(&filter->object);
+    return expanded_result(&filter->object);
 }
 
 PGBLOOM_FUNCTION(bloom_add)
@@ -179,7 +179,7 @@ static Datum combine(FunctionCallInfo fcinfo, void (*merge)(BloomFilter *, Bloom
     bloom_check_merged(filter);
     bloom_flush(filter);
     filter->merging = false;
-    return EOHPGetRWDatum(&filter->object);
+    return expanded_result(&filter->object);
 }
 
 PGBLOOM_FUNCTION(bloom_or)

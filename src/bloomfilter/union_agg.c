@@ -265,9 +265,9 @@ BloomFilter *bloom_union_result(Datum datum)
 
 BloomUnion *bloom_union_state(FunctionCallInfo fcinfo)
 {
-    BloomUnion *state = aggstate_get(fcinfo, &union_methods);
+    BloomUnion *state = aggstate_to_change(fcinfo, &union_methods);
 
-    if (likely(state != NULL && VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0))))
+    if (likely(state != NULL))
         return state;
     state = aggstate_new(fcinfo, &union_methods, sizeof(BloomUnion));
     EOH_init_header(&state->merged.object, &bloom_methods, state->object.eoh_context);

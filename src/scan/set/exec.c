@@ -33,7 +33,7 @@ static bool has_set(SetScan *scan, int count, bool *passes)
 
         set->value = ExecEvalExpr(scan->expression, scan->run, &set->isnull);
         /* The stored form is the faster to test. A variable's value is not worth a copy. */
-        if (!set->isnull && VARATT_IS_EXTERNAL_EXPANDED_RW(DatumGetPointer(set->value)))
+        if (!set->isnull && VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(set->value)))
             set->value = PointerGetDatum(PG_DETOAST_DATUM(set->value));
         scan->members = member_tests_make(PG_INT64_MIN, PG_INT64_MAX, CurrentMemoryContext);
         scan->evaluated = true;

@@ -1,7 +1,6 @@
-#include "bitmap/draft.h"
+#include "bitmap/edit_log.h"
 
 #include "common/hashfn.h"
-#include "nodes/primnodes.h"
 #include "utils/memutils.h"
 
 #include "bitmap/expr.h"
@@ -165,25 +164,6 @@ static bool log_is_full(const EditLog *log)
     return log->length >= MIN_LOG_ENTRIES && log->length * sizeof(int64) >= log->base.stored.size;
 }
 
-static bool is_variable(Node *node)
-{
-    if (IsA(node, RelabelType))
-        return is_variable((Node *)((RelabelType *)node)->arg);
-    if (IsA(node, CoalesceExpr))
-        return is_variable(linitial(((CoalesceExpr *)node)->args));
-    return IsA(node, Param);
-}
-
-/* A variable may come back for the next edit. A column's value is stored or read at once. */
-static bool argument_is_variable(FmgrInfo *flinfo)
-{
-    Node *call = flinfo != NULL ? flinfo->fn_expr : NULL;
-
-    if (call != NULL && IsA(call, OpExpr))
-        return is_variable(linitial(((OpExpr *)call)->args));
-    return call != NULL && IsA(call, FuncExpr) && is_variable(linitial(((FuncExpr *)call)->args));
-}
-
 Datum bitmap_edit(FunctionCallInfo fcinfo, int64 id, bool present)
 {
     Datum datum = PG_GETARG_DATUM(0);
@@ -202,7 +182,7 @@ Datum bitmap_edit(FunctionCallInfo fcinfo, int64 id, bool present)
         Bitmap single;
 
         bitmap_open_argument(&set, fcinfo, 0);
-        if (set.stored.size < MIN_DRAFT_BYTES || !(old || argument_is_variable(fcinfo->flinfo))) {
+        if (set.stored.size < MIN_DRAFT_BYTES || !(old || expanded_result_is_kept())) {
             bitmap_open_flat(&single, bitmap_from_ids(&id, 1, BITMAP_OR));
             return PointerGetDatum(
                 bitmap_combine(present ? BITMAP_OR : BITMAP_ANDNOT, &set, &single));
@@ -211,7 +191,7 @@ Datum bitmap_edit(FunctionCallInfo fcinfo, int64 id, bool present)
         join_log(draft, new_log(&set), set.count);
     }
     edit_draft(draft, id, present);
-    return EOHPGetRWDatum(&draft->expanded.header);
+    return expanded_result(&draft->expanded.header);
 }
 
 bool argument_has(FunctionCallInfo fcinfo, int argument, int64 id)
