@@ -22,6 +22,7 @@ FROM t WHERE tag IN ('a', 'b');
 
 -- Errors.
 SELECT bitmap_eval(tag, b, 'größe & & b') FROM t;
+SELECT bitmap_eval(tag, b, repeat('a | ', 10000) || 'a ' || repeat('ö', 1000)) FROM t;
 SELECT expr, pg_temp.error_of(format('SELECT bitmap_eval(tag, b, %L) FROM t', expr))
 FROM unnest(ARRAY['a & !typo', 'a & !(b & !typo)', 'a & !null', '!a', 'a | !b', '!(a & b)', '', 'a &',
     'a b', 'a AND b', 'a && b', '(a | b', 'a | b)', '()', 'a & "b', 'a"b"', 'a!', '''a''', '“a”', NULL]) expr;

@@ -3,9 +3,12 @@
 SELECT input, input::bsi FROM unnest(ARRAY['{}', ' { } ', '{2:5,1:-3}', '{1:1,1:2}', E' { +1 : 2 ,\t3:4 } ',
     '{"1": 250, "7": "-3"}', '{-9223372036854775808:9223372036854775807,9223372036854775807:-9223372036854775808}']) input;
 SELECT jsonb_object_agg(g, g * g)::text::bsi FROM generate_series(1, 3) g;
+SELECT jsonb_object_agg(id, value)::text::bsi AS from_json FROM (VALUES (1, 7.00), (2, NULL), (3, -0.0)) v (id, value);
+SELECT E'\uFEFF{\r\n  "1": 2\r\n}\r\n'::bsi AS saved_by_windows;
 SELECT input, pg_temp.error_of(format('SELECT %L::bsi', input))
-FROM unnest(ARRAY['', '1:2', '{1,2}', '{1:2', '{1:2,}', '{1:2.5}', '{1:null}', '{"1:2}', '{1:2} x',
+FROM unnest(ARRAY['', '1:2', '{1,2}', '{1:2', '{1:2,}', '{1:2.5}', '{1:2.05}', '{1:1e3}', '{null:1}', '{1:größe}', '{"1:2}', '{1:2} x',
     '{1:9223372036854775808}', '{1:9223372036854775807,1:1}', '\x4', '\x00']) input;
+SELECT pg_temp.error_of($$SELECT ('{' || repeat('1:2,', 100000) || repeat('ö', 100000) || '}')::bsi$$);
 SELECT n, left(bsi_agg(g, g)::text, 10) FROM unnest('{1000,1001}'::int[]) n, generate_series(1, n) g GROUP BY n ORDER BY n;
 
 -- The exported form, written out from its description in docs/audience.md.

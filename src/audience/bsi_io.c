@@ -4,13 +4,12 @@
  */
 #include "audience/bsi_io.h"
 
-#include "mb/pg_wchar.h"
-#include "parser/scansup.h"
-
 #include "audience/block.h"
 #include "audience/positions.h"
 #include "audience/totals.h"
+#include "base/excerpt.h"
 #include "base/hex.h"
+#include "base/input.h"
 #include "bitmap/portable.h"
 
 #define EXPORT_MAGIC "BSI"
@@ -116,53 +115,76 @@ typedef struct Scanner {
     const char *at;
 } Scanner;
 
-static int character_number(const Scanner *scanner)
-{
-    return pg_mbstrlen_with_len(scanner->text, (int)(scanner->at - scanner->text)) + 1;
-}
+#define DELIMITERS ",:{} \t\n\r\f\v"
 
 static void expect(const Scanner *scanner, bool found, const char *what)
 {
-    if (!found)
-        ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-                errmsg("invalid input syntax for type bsi"),
-                errdetail("Expected %s at character %d.", what, character_number(scanner)),
-                errhint("Write pairs of id and value, as in {1:250,7:-3}."));
+    if (found)
+        return;
+
+    int position = excerpt_position(scanner->text, scanner->at);
+
+    ereport(
+        ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+        errmsg("invalid input syntax for type bsi"),
+        *scanner->at == '\0'
+            ? errdetail("Expected %s at character %d, but the text ends.", what, position)
+            : errdetail("Expected %s at character %d, but found \"%s\".", what, position,
+                        excerpt_item(scanner->at, DELIMITERS)),
+        errhint("Write pairs of id and value, as in {1:250,7:-3}. Scale decimals to integers."));
 }
 
 /* Skips spaces, and then this character if it is next. */
 static bool accept_character(Scanner *scanner, char c)
 {
-    while (scanner_isspace(*scanner->at))
-        scanner->at++;
+    scanner->at = skip_space(scanner->at);
     if (*scanner->at != c)
         return false;
     scanner->at++;
     return true;
 }
 
-/* It may be quoted, as the keys of JSON are. */
+/* The same for JSON's null, in any case. */
+static bool accept_null(Scanner *scanner)
+{
+    scanner->at = skip_space(scanner->at);
+    if (likely((*scanner->at | 0x20) != 'n') || pg_strncasecmp(scanner->at, "null", 4) != 0)
+        return false;
+    scanner->at += 4;
+    return true;
+}
+
+/* As JSON may have it: in quotes, or with a fraction of zeros. */
 static int64 read_integer(Scanner *scanner)
 {
-    bool quoted = accept_character(scanner, '"');
+    bool quoted = *(scanner->at = skip_space(scanner->at)) == '"';
+    const char *digits = scanner->at + quoted;
     char *end;
 
     errno = 0;
 
-    int64 number = strtoll(scanner->at, &end, 10);
+    int64 number = strtoll(digits, &end, 10);
 
     if (errno == ERANGE)
         ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-                errmsg("the number at character %d of a bsi is out of range for bigint",
-                       character_number(scanner)));
-    expect(scanner, end != scanner->at, "an integer");
-    scanner->at = end;
-    expect(scanner, !quoted || accept_character(scanner, '"'), "a closing quote");
+                errmsg("value \"%s\" at character %d of a bsi is out of range for bigint",
+                       excerpt_of(digits, end - digits), excerpt_position(scanner->text, digits)));
+
+    const char *rest = end[0] == '.' && end[1] == '0' ? end + 1 + strspn(end + 1, "0") : end;
+
+    if (quoted)
+        rest = skip_space(rest);
+    expect(scanner, end != digits && (quoted ? *rest == '"' : strchr(DELIMITERS, *rest) != NULL),
+           "an integer");
+    scanner->at = rest + quoted;
     return number;
 }
 
 const FlatBsi *bsi_parse(const char *text)
 {
+    /* Windows programs start a file with a byte order mark. */
+    if (GetDatabaseEncoding() == PG_UTF8 && strncmp(text, "\xEF\xBB\xBF", 3) == 0)
+        text += 3;
     if (hex_text_has_prefix(text)) {
         Size length;
         char *bytes = hex_text_to_bytes(text, "bsi", &length);
@@ -182,7 +204,8 @@ const FlatBsi *bsi_parse(const char *text)
 
             CHECK_FOR_INTERRUPTS();
             expect(&scanner, accept_character(&scanner, ':'), "\":\"");
-            totals_add(&totals, id, read_integer(&scanner));
+            if (!accept_null(&scanner))
+                totals_add(&totals, id, read_integer(&scanner));
         } while (accept_character(&scanner, ','));
         expect(&scanner, accept_character(&scanner, '}'), "\",\" or \"}\"");
     }

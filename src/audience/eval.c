@@ -10,6 +10,7 @@
 
 #include "audience/positions.h"
 #include "audience/tags.h"
+#include "base/excerpt.h"
 #include "base/keep.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
@@ -179,7 +180,7 @@ static void require_excluded_tags(EvalState *state)
 
         if (tag->excluded && !state->missing_ok && rows_set(&state->rows[i]) == 0)
             ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("excluded tag \"%.*s\" has no row", tag->length, tag->name),
+                    errmsg("excluded tag \"%s\" has no row", excerpt_of(tag->name, tag->length)),
                     errhint("Check its spelling, or pass true as missing_ok to take it as empty."));
     }
 }

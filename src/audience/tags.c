@@ -5,7 +5,7 @@
  */
 #include "audience/tags.h"
 
-#include "mb/pg_wchar.h"
+#include "base/excerpt.h"
 
 #define QUOTING_HINT "A tag with a space or any of & | ! ( ) in it goes in double quotes."
 
@@ -30,11 +30,13 @@ typedef struct Operand {
 
 static pg_noinline void refuse(const Parser *parser, int code, const char *detail, const char *hint)
 {
-    int position = pg_mbstrlen_with_len(parser->text, (int)(parser->at - parser->text)) + 1;
+    int position = excerpt_position(parser->text, parser->at);
 
-    ereport(ERROR, errcode(code), errmsg("invalid tag expression at character %d", position),
-            errdetail_internal("%s", detail), hint != NULL ? errhint("%s", hint) : 0,
-            internalerrposition(position), internalerrquery(parser->text));
+    ereport(ERROR, errcode(code),
+            *parser->at == '\0' ? errmsg("invalid tag expression at character %d", position)
+                                : errmsg("invalid tag expression at character %d, near \"%s\"",
+                                         position, excerpt_item(parser->at, "&|!() \t\n\r")),
+            errdetail_internal("%s", detail), hint != NULL ? errhint("%s", hint) : 0);
 }
 
 static void malformed(const Parser *parser, const char *detail, const char *hint)
