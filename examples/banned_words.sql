@@ -22,11 +22,13 @@ BEGIN
 END $$;
 CREATE TRIGGER inserted AFTER INSERT ON banned REFERENCING NEW TABLE AS added EXECUTE FUNCTION learn_words();
 CREATE TRIGGER updated AFTER UPDATE ON banned REFERENCING NEW TABLE AS added EXECUTE FUNCTION learn_words();
+ALTER TABLE banned ENABLE ALWAYS TRIGGER inserted, ENABLE ALWAYS TRIGGER updated;
 
 -- CASE fixes the order, and a scalar subquery stays one index look-up for each suspect.
+-- IS NOT FALSE asks the list if the filter's row is missing.
 CREATE FUNCTION banned_in(body text) RETURNS SETOF text STABLE PARALLEL SAFE BEGIN ATOMIC
     SELECT w FROM regexp_split_to_table(fold_text(body), '\W+') w
-    WHERE CASE WHEN w <@ (SELECT words FROM banned_filter)
+    WHERE CASE WHEN (w <@ (SELECT words FROM banned_filter)) IS NOT FALSE
                THEN (SELECT true FROM banned WHERE word = w) END;
 END;
 

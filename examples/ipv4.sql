@@ -39,8 +39,12 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON rule EXECUTE FUNCTION apply_rules();
+ALTER TABLE rule ENABLE ALWAYS TRIGGER changed;
 
-SELECT ip_number('192.0.2.7') <@ ips AS blocked FROM blocklist;
+-- The rules are all IPv4, so any other address gets false. With NULL, WHERE NOT would drop it too.
+CREATE FUNCTION is_blocked(ip inet) RETURNS boolean STABLE
+    RETURN ip_number(ip) IS NOT NULL AND ip_number(ip) <@ (SELECT ips FROM blocklist);
+SELECT is_blocked('192.0.2.7');
 
 CREATE VIEW blocked_requests AS
     SELECT * FROM log WHERE ip_number(ip) <@ (SELECT ips FROM blocklist);

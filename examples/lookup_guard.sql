@@ -17,17 +17,23 @@ BEGIN
 END $$;
 CREATE TRIGGER inserted AFTER INSERT ON product REFERENCING NEW TABLE AS added EXECUTE FUNCTION guard_products();
 CREATE TRIGGER updated AFTER UPDATE ON product REFERENCING NEW TABLE AS added EXECUTE FUNCTION guard_products();
+-- Also under session_replication_role = replica, which loaders set to skip foreign keys.
+ALTER TABLE product ENABLE ALWAYS TRIGGER inserted, ENABLE ALWAYS TRIGGER updated;
 
 -- After many deletes, or a load that bypassed the triggers. Without the lock it would miss new keys.
 CREATE PROCEDURE rebuild_product_guard() LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE 'a rebuild needs READ COMMITTED, to see the keys that were added while it waited';
+    END IF;
     LOCK product IN SHARE ROW EXCLUSIVE MODE;
     UPDATE product_guard SET skus = (SELECT bloom_agg(sku) FROM product);
 END $$;
 
 -- The guard does not depend on the row, so it is tested first, and if it fails the table is not read.
+-- IS NOT FALSE asks the table if the guard's row is missing.
 CREATE FUNCTION find_product(wanted text) RETURNS SETOF product STABLE BEGIN ATOMIC
-    SELECT * FROM product WHERE (SELECT skus @> wanted FROM product_guard) AND sku = wanted;
+    SELECT * FROM product WHERE (SELECT skus @> wanted FROM product_guard) IS NOT FALSE AND sku = wanted;
 END;
 
 INSERT INTO product SELECT 'sku-' || n, 'product ' || n FROM generate_series(1, 10000) n;
@@ -55,9 +61,11 @@ CREATE TRIGGER inserted AFTER INSERT ON blocked REFERENCING NEW TABLE AS added E
 CREATE TRIGGER deleted AFTER DELETE ON blocked REFERENCING OLD TABLE AS removed EXECUTE FUNCTION guard_blocked();
 CREATE TRIGGER updated AFTER UPDATE ON blocked REFERENCING OLD TABLE AS removed NEW TABLE AS added
     EXECUTE FUNCTION guard_blocked();
+ALTER TABLE blocked ENABLE ALWAYS TRIGGER inserted, ENABLE ALWAYS TRIGGER deleted, ENABLE ALWAYS TRIGGER updated;
 
 CREATE FUNCTION is_blocked(who text) RETURNS boolean STABLE
-    RETURN (SELECT emails @> who FROM blocked_guard) AND EXISTS (SELECT FROM blocked WHERE email = who);
+    RETURN (SELECT emails @> who FROM blocked_guard) IS NOT FALSE
+           AND EXISTS (SELECT FROM blocked WHERE email = who);
 
 INSERT INTO blocked SELECT 'user' || n || '@example.com' FROM generate_series(1, 5000) n;
 DELETE FROM blocked WHERE email LIKE 'user1%';

@@ -21,8 +21,17 @@ CREATE VIEW pair AS
 TABLE pair;
 
 -- Any number of tags, by an expression that can be a parameter. NOT needs a set to start from.
-CREATE FUNCTION segment(expr text) RETURNS bitmap STABLE
-    RETURN (SELECT bitmap_eval(tag, users, expr) FROM audience);
+-- bitmap_eval takes a tag without a row for an empty set, so a misspelling is caught first.
+CREATE FUNCTION segment(expr text) RETURNS bitmap STABLE STRICT LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    named text[] := bitmap_tags(expr);
+    unknown text := (SELECT min(t) FROM unnest(named) t WHERE NOT EXISTS (SELECT FROM audience WHERE tag = t));
+BEGIN
+    IF unknown IS NOT NULL THEN
+        RAISE undefined_object USING MESSAGE = format('unknown tag "%s"', unknown);
+    END IF;
+    RETURN (SELECT bitmap_eval(tag, users, expr) FROM audience WHERE tag = ANY (named));
+END $$;
 SELECT popcount(segment('everyone & !active')) AS inactive;
 
 CREATE TABLE campaign AS SELECT segment('(buyer | trial) & city:oslo & !"opted out"') AS users;

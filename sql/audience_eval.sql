@@ -20,6 +20,10 @@ SELECT b, bitmap_eval(tag, b, 'a & !b', true) OVER (ORDER BY b) AS running,
        bitmap_eval(tag, b, 'a | b') OVER (ORDER BY b ROWS 1 PRECEDING) AS moving
 FROM t WHERE tag IN ('a', 'b');
 
+-- The tags that an expression names.
+SELECT bitmap_tags('(b | aa) & a & !"opted out" & !(b & Z & "" & "say ""hi""" & größe)'), bitmap_tags(NULL);
+SELECT pg_temp.error_of($$SELECT bitmap_tags('a &')$$), pg_temp.error_of($$SELECT bitmap_tags('!a')$$);
+
 -- Errors.
 SELECT bitmap_eval(tag, b, 'größe & & b') FROM t;
 SELECT bitmap_eval(tag, b, repeat('a | ', 10000) || 'a ' || repeat('ö', 1000)) FROM t;

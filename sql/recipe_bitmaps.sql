@@ -17,6 +17,9 @@ SELECT pg_temp.same('TABLE third_page', 'SELECT user_id FROM flags WHERE chosen 
 SELECT pg_temp.same('TABLE next_page', 'SELECT user_id FROM flags WHERE chosen AND user_id > 5000 ORDER BY 1 LIMIT 10');
 SELECT pg_temp.same('SELECT unnest(held_out) FROM experiment UNION ALL SELECT unnest(treated) FROM experiment',
     'SELECT user_id FROM flags WHERE chosen');
+-- A misspelt tag is an error, wherever it stands.
+SELECT bool_and(pg_temp.fails(format('SELECT segment(%L)', expr), 'unknown tag "byer"'))
+FROM unnest(ARRAY['byer', 'byer | trial', 'active & byer', 'active & !byer']) expr;
 CREATE TABLE earlier AS TABLE experiment;
 UPDATE campaign SET users = segment('everyone');
 SELECT e.held_out <@ x.held_out AND e.treated <@ x.treated AND popcount(x.held_out) BETWEEN 1850 AND 2150
@@ -50,7 +53,10 @@ DROP SCHEMA daily_activity CASCADE;
 -- test/t/recipe_concurrent.pl adds concurrency.
 \set recipe live_audiences
 \i sql/recipe_helpers.psql
-SELECT members('active') = '{1,3,4}' AND members('unknown') = '{}' AND NOT EXISTS (TABLE pending);
+SELECT members('active') = '{1,3,4}' AND NOT EXISTS (TABLE pending);
+SELECT bool_and(pg_temp.fails(statement, 'unknown tag "activ"'))
+FROM unnest(ARRAY[$$SELECT members('activ')$$, $$CALL set_tag('activ', 1, false)$$, $$CALL fold('activ')$$]) statement;
+INSERT INTO audience VALUES ('new', '{}');
 CREATE TABLE event AS
     SELECT n, abs(hashint4(n) % 200) AS user_id, hashint4(-n) > 0 AS present FROM generate_series(1, 1050) n;
 DO $$
@@ -97,6 +103,10 @@ SELECT pg_temp.same('TABLE blocked_requests', 'SELECT * FROM log WHERE by_rules(
 INSERT INTO rule VALUES ('128.0.0.0/4', false);
 DELETE FROM rule WHERE allow;
 SELECT pg_temp.same('TABLE blocked_requests', 'SELECT * FROM log WHERE by_rules(ip)');
+SET session_replication_role = replica;
+INSERT INTO rule VALUES ('144.0.0.0/4', false);
+RESET session_replication_role;
+SELECT pg_temp.same('SELECT * FROM log WHERE NOT is_blocked(ip)', 'SELECT * FROM log WHERE by_rules(ip) IS NOT TRUE');
 SELECT ip_number('::ffff:10.0.0.1') = ip_number('10.0.0.1') AND ip_number('::ffff:255.255.255.255') = 4294967295
        AND ip_number('::fffe:10.0.0.1') IS NULL;
 SELECT pg_column_size(bitmap_range(ip_number('10.0.0.0'), ip_number('11.0.0.0'))) < 3000;

@@ -44,6 +44,21 @@ ALTER TABLE product DISABLE TRIGGER inserted;
 INSERT INTO product SELECT 'loaded-' || n, '' FROM generate_series(1, 100) n;
 CALL rebuild_product_guard();
 SELECT pg_temp.same('SELECT f.* FROM product p, find_product(p.sku) f', 'TABLE product');
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT pg_temp.fails('CALL rebuild_product_guard()', 'a rebuild needs READ COMMITTED%');
+COMMIT;
+-- No key is denied after a load that skips ordinary triggers, or if a guard has lost its row.
+ALTER TABLE product ENABLE ALWAYS TRIGGER inserted;
+SET session_replication_role = replica;
+UPDATE product SET sku = 'moved-' || sku WHERE sku LIKE 'loaded%';
+INSERT INTO blocked SELECT 'loaded-' || n FROM generate_series(1, 100) n;
+RESET session_replication_role;
+CREATE VIEW all_found AS
+    SELECT (SELECT count(*) FROM product p, find_product(p.sku)) = (SELECT count(*) FROM product)
+           AND (SELECT bool_and(is_blocked(email) IS TRUE) FROM blocked);
+TABLE all_found;
+TRUNCATE product_guard, blocked_guard;
+TABLE all_found;
 DROP SCHEMA lookup_guard CASCADE;
 
 \set recipe banned_words
@@ -54,6 +69,12 @@ SELECT pg_temp.same($$SELECT banned_in('Ｂａｄ１２, notbad3 or bad4?')$$, $
 INSERT INTO banned VALUES ('worse');
 UPDATE banned SET word = 'worst' WHERE word = 'bad4';
 SELECT pg_temp.same($$SELECT banned_in('bad4, worse, worst')$$, $$VALUES ('worse'), ('worst')$$);
+SET session_replication_role = replica;
+INSERT INTO banned VALUES ('loaded');
+RESET session_replication_role;
+SELECT pg_temp.same($$SELECT banned_in('loaded dice')$$, $$VALUES ('loaded')$$);
+TRUNCATE banned_filter;
+SELECT pg_temp.same($$SELECT banned_in('loaded dice')$$, $$VALUES ('loaded')$$);
 \set VERBOSITY terse
 INSERT INTO banned VALUES ('two words');
 DROP SCHEMA banned_words CASCADE;

@@ -13,6 +13,9 @@
 
 -- bsi and audience
 
+CREATE FUNCTION bitmap_tags(expr text) RETURNS text[]
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_tags' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bitmap_tags(text) IS 'the tags that an expression names, sorted by their bytes';
 
 -- index
 

@@ -5,6 +5,7 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
@@ -12,6 +13,7 @@
 #include "audience/bsi_io.h"
 #include "audience/measure.h"
 #include "audience/random.h"
+#include "audience/tags.h"
 #include "base/input.h"
 #include "base/keep.h"
 
@@ -34,6 +36,29 @@ static Bitmap *audience_argument(FunctionCallInfo fcinfo, int argument, Bitmap *
         return NULL;
     bitmap_open_argument(audience, fcinfo, argument);
     return audience;
+}
+
+static int compare_by_bytes(const void *first, const void *second)
+{
+    const Tag *a = first;
+    const Tag *b = second;
+    int order = memcmp(a->name, b->name, Min(a->length, b->length));
+
+    return order != 0 ? order : a->length - b->length;
+}
+
+PGBLOOM_FUNCTION(bitmap_tags)
+{
+    text *given = PG_GETARG_TEXT_PP(0);
+    TagExpression expression = tags_parse(VARDATA_ANY(given), VARSIZE_ANY_EXHDR(given));
+    Tag *tags = expression.tags;
+    Datum *names = palloc(expression.tag_count * sizeof(Datum));
+
+    qsort(tags, expression.tag_count, sizeof(Tag), compare_by_bytes);
+    for (int i = 0; i < expression.tag_count; i++)
+        names[i] = PointerGetDatum(cstring_to_text_with_len(tags[i].name, tags[i].length));
+    PG_RETURN_ARRAYTYPE_P(
+        construct_array(names, expression.tag_count, TEXTOID, -1, false, TYPALIGN_INT));
 }
 
 PGBLOOM_FUNCTION(bitmap_sample)

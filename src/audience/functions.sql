@@ -1,3 +1,7 @@
+CREATE FUNCTION bitmap_tags(expr text) RETURNS text[]
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_tags' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bitmap_tags(text) IS 'the tags that an expression names, sorted by their bytes';
+
 CREATE FUNCTION bitmap_sample(b bitmap, n bigint, seed bigint) RETURNS bitmap
     AS 'MODULE_PATHNAME', 'pgbloom_bitmap_sample' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION bitmap_sample(bitmap, bigint, bigint) IS 'n members chosen uniformly; the same for the same set and seed';

@@ -24,7 +24,7 @@ my $agrees = <<~'END';
     END
 race(
     'live_audiences',
-    'CREATE TABLE truth (user_id bigint PRIMARY KEY, present boolean)',
+    q{CREATE TABLE truth (user_id bigint PRIMARY KEY, present boolean); INSERT INTO audience VALUES ('race', '{}')},
     {
         'live_write@6' => <<~'END',
             \set id random(1, 12)
