@@ -18,6 +18,8 @@ SELECT condition, pg_temp.compare('words', condition, 'folded') AS paths FROM un
     $$plain < 'b'$$, $$sorted < 'b'$$, $$sorted BETWEEN 'Apple' AND 'f'$$, $$folded = 'apple'$$,
     $$folded <> 'APPLE'$$, $$folded IN ('Apple', 'APPLE', 'zebra')$$, $$folded > 'apple'$$,
     $$folded <= 'BANANA'$$, $$plain LIKE 'ba%'$$,
+    $$folded = ALL ('{apple,APPLE}')$$, $$folded <> ANY ('{apple,APPLE}')$$,
+    $$folded NOT IN ('apple', 'APPLE')$$, $$sorted = ALL ('{apple,APPLE}')$$,
     -- The index's order is of no use under another collation.
     $$plain < 'b' COLLATE english$$, $$folded = 'apple' COLLATE "C"$$]) condition;
 

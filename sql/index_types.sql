@@ -81,6 +81,34 @@ SELECT pg_temp.try_jump('America/New_York', '2024-03-10 02:00', '15 minutes') AS
        pg_temp.try_jump('America/New_York', '2024-11-03 01:00', '15 minutes') AS back,
        pg_temp.try_jump('Pacific/Apia', '2011-12-30', '6 hours') AS whole_day;
 
+-- Samoa skipped 30 December 2011, so two dates, or two timestamps, may be one instant. Every pair of
+-- types is compared with every pair of keys, in the tree and in the pending list.
+SET timezone = 'Pacific/Apia';
+CREATE TEMP TABLE days AS SELECT x::date AS d, x AS ts, x::timestamptz AS tz
+FROM generate_series(timestamp '2011-12-29', '2012-01-01', '12 hours') x UNION ALL SELECT NULL, NULL, NULL;
+CREATE INDEX ON days USING bitmap (d, ts, tz);
+INSERT INTO days TABLE days;
+SELECT pg_temp.answer($$SELECT count(*) FROM days WHERE tz = ALL ('{2011-12-30,2011-12-31}'::date[])$$,
+                      'count') AS both_dates;
+SELECT bool_and(pg_temp.compare('days', format('%s %s %s (%L::%s[])', name, op, quantifier, keys, type))
+                ~ 'count') AS served
+FROM unnest('{d,ts,tz}'::text[]) name, unnest('{date,timestamp,timestamptz}'::text[]) type,
+     unnest('{<,<=,=,>=,>,<>}'::text[]) op, unnest('{ANY,ALL}'::text[]) quantifier,
+     unnest(ARRAY['{2011-12-31,2011-12-30}', '{2011-12-30,2011-12-31,2012-01-01}',
+                  '{2011-12-30 12:00,2011-12-31}', '{2011-12-30,NULL,2011-12-31}']) keys;
+RESET timezone;
+
+-- Keys that differ in their type or their spelling, and are equal to one value or to none.
+CREATE TEMP TABLE numbers AS SELECT x::float4 AS f4, x::float8 AS f8, x::numeric AS n
+FROM unnest('{0,-0,0.0,0.1,1,1.0,16777216,16777217,NaN,NULL}'::text[]) x;
+CREATE INDEX ON numbers USING bitmap (f4, f8, n);
+INSERT INTO numbers TABLE numbers;
+SELECT bool_and(pg_temp.compare('numbers', format('%s %s %s (%L::%s[])', name, op, quantifier, keys, type))
+                ~ 'count') AS served
+FROM (VALUES ('f4', 'float8'), ('f8', 'float4'), ('n', 'numeric')) columns (name, type),
+     unnest('{<,=,>=,<>}'::text[]) op, unnest('{ANY,ALL}'::text[]) quantifier,
+     unnest(ARRAY['{0,-0,0.00}', '{16777216,16777217}', '{0.1,0.10000000149011612}', '{NaN,NaN}']) keys;
+
 CREATE TYPE size AS ENUM ('small', 'large');
 ALTER TYPE size ADD VALUE 'medium' BEFORE 'large';
 SELECT pg_temp.try('size', '{large,small,medium,NULL}', $${'medium'::size,'large'::size}$$);

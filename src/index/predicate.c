@@ -213,6 +213,22 @@ static IndexPredicate *equal_to_any(IndexState *state, const IndexComparison *co
     return others->children == NIL ? predicate : pair(PREDICATE_OR, predicate, others);
 }
 
+/*
+ * Distinct operands may all equal one value: two dates are one instant where a zone skipped a day.
+ * The operands are sorted, so a value that equals the first and the last equals them all.
+ */
+static IndexPredicate *equal_to_all(IndexState *state, const IndexComparison *comparison,
+                                    Operands operands)
+{
+    Operands first = {.values = operands.values, .count = 1};
+    Operands last = {.values = operands.values + operands.count - 1, .count = 1};
+
+    if (operands.count == 1)
+        return equal_to_any(state, comparison, first);
+    return pair(PREDICATE_AND, equal_to_any(state, comparison, first),
+                equal_to_any(state, comparison, last));
+}
+
 static IndexPredicate *range(IndexState *state, const IndexComparison *comparison,
                              Operands operands)
 {
@@ -256,15 +272,12 @@ IndexPredicate *predicate_comparison(IndexState *state, const IndexComparison *c
     switch (comparison->strategy) {
     case BTEqualStrategyNumber:
     case INDEX_NOT_DISTINCT_STRATEGY:
-        if (all && operands.count > 1)
-            return predicate_constant(false);
-        return equal_to_any(state, comparison, operands);
+        return (all ? equal_to_all : equal_to_any)(state, comparison, operands);
     case INDEX_NOT_EQUAL_STRATEGY: {
         IndexPredicate *predicate = predicate_null_test(comparison->column, false);
 
-        if (all || operands.count == 1)
-            predicate->excluded =
-                lappend(predicate->excluded, equal_to_any(state, comparison, operands));
+        predicate->excluded = lappend(
+            predicate->excluded, (all ? equal_to_any : equal_to_all)(state, comparison, operands));
         return predicate;
     }
     default:
