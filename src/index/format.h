@@ -28,8 +28,8 @@ typedef struct IndexPageTrailer {
     uint32 rewrites;  /* goes up whenever the page is rewritten, whatever it becomes */
     BlockNumber next; /* the next leaf or pending page */
     uint16 kind;
-    uint16 level; /* tree page: 0 for a leaf */
-    uint16 unused;
+    uint16 level;            /* tree page: 0 for a leaf */
+    uint16 merge_unfinished; /* metapage: a merge is running, or one was interrupted */
     uint16 page_id;
 } IndexPageTrailer;
 

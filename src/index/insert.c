@@ -3,11 +3,8 @@
 
 #include "storage/predicate.h"
 
+#include "index/merge.h"
 #include "index/pending.h"
-#include "index/writer.h"
-
-/* With the list at this many times its limit, inserts wait their turn to merge it. */
-#define PENDING_OVERRUN 4
 
 bool am_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Relation heap,
                IndexUniqueCheck unique, bool unchanged, IndexInfo *info)
@@ -21,7 +18,6 @@ bool am_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Rel
     tuple->t_tid = *tid;
 
     uint64 length = pending_append(index, tuple);
-    uint64 limit = am_pending_limit(index);
 
     /* Not every caller resets its memory between rows. */
     pfree(tuple);
@@ -30,9 +26,6 @@ bool am_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Rel
     /* The server checked before the row was there, so a reader may have come in between. */
     CheckForSerializableConflictIn(index, NULL, InvalidBlockNumber);
 
-    if (length > limit && writer_lock(index, length > PENDING_OVERRUN * limit)) {
-        pending_merge(index, limit);
-        writer_unlock(index);
-    }
+    merge_if_full(index, length, am_pending_limit(index));
     return false;
 }

@@ -2,9 +2,6 @@
 
 #include "access/generic_xlog.h"
 #include "storage/indexfsm.h"
-#include "utils/memutils.h"
-
-#include "index/batch.h"
 
 static bool has_room(Buffer tail, IndexTuple tuple)
 {
@@ -78,6 +75,11 @@ uint64 pending_append(Relation index, IndexTuple tuple)
     return length;
 }
 
+void pending_close_last_page(Relation index)
+{
+    add_page(index, NULL);
+}
+
 void pending_read_begin(PendingReader *reader, Relation index)
 {
     IndexMeta meta = page_read_meta(index, NULL);
@@ -123,7 +125,7 @@ bool pending_read_next(PendingReader *reader)
     return false;
 }
 
-static void drop_first_page(Relation index)
+void pending_drop_first_page(Relation index)
 {
     Buffer buffers[2];
     IndexPageImage images[2];
@@ -140,73 +142,4 @@ static void drop_first_page(Relation index)
     page_init(images[1].data, INDEX_PAGE_FREE);
     page_store(index, true, 2, buffers, images);
     RecordFreeIndexPage(index, block);
-}
-
-static void add_page_to_batch(IndexState *state, Page page, RowBatch *batch)
-{
-    Datum values[INDEX_MAX_KEYS];
-    bool isnull[INDEX_MAX_KEYS];
-
-    for (int i = 0; i < page_items(page); i++) {
-        IndexTuple tuple = page_item(page, i);
-
-        index_deform_tuple(tuple, RelationGetDescr(state->index), values, isnull);
-        for (int column = 0; column < state->ncolumns; column++) {
-            if (!isnull[column])
-                values[column] = value_detoast(state->columns[column].length, values[column]);
-        }
-        batch_add(batch, row_from_tid(&tuple->t_tid), values, isnull);
-    }
-}
-
-static void merge_pages(PendingReader *reader)
-{
-    MemoryContext merge = CurrentMemoryContext;
-    MemoryContext scratch = AllocSetContextCreate(merge, "pending page", ALLOCSET_DEFAULT_SIZES);
-    IndexState *state = index_state_create(reader->index);
-    RowBatch *batch = batch_create(state);
-    BatchTarget *target = batch_target_create(state, true);
-    int pages = 0;
-
-    while (pending_read_next(reader)) {
-        MemoryContextSwitchTo(scratch);
-        add_page_to_batch(state, reader->page.data, batch);
-        MemoryContextSwitchTo(merge);
-        MemoryContextReset(scratch);
-        pages++;
-        if (reader->sequence > reader->last_sequence || batch_is_full(batch)) {
-            batch_drain(batch, batch_write, target);
-            writer_flush(target->writer);
-            for (; pages > 0; pages--)
-                drop_first_page(reader->index);
-        }
-    }
-    IndexFreeSpaceMapVacuum(reader->index);
-}
-
-void pending_merge(Relation index, uint64 min_pages)
-{
-    PendingReader reader;
-
-    pending_read_begin(&reader, index);
-    if (reader.last_sequence - reader.sequence < min_pages)
-        return;
-    /* The last page is still taking rows. */
-    reader.last_sequence--;
-
-    MemoryContext context =
-        AllocSetContextCreate(CurrentMemoryContext, "bitmap index merge", ALLOCSET_DEFAULT_SIZES);
-    MemoryContext caller = MemoryContextSwitchTo(context);
-
-    merge_pages(&reader);
-    MemoryContextSwitchTo(caller);
-    MemoryContextDelete(context);
-}
-
-void pending_merge_all(Relation index)
-{
-    add_page(index, NULL);
-    writer_lock(index, true);
-    pending_merge(index, 1);
-    writer_unlock(index);
 }

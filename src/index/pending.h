@@ -1,7 +1,4 @@
-/*
- * The pending list: a queue of pages where new rows wait, whole, to be merged into the tree. A row
- * leaves it only after every one of its values is in the tree.
- */
+/* The pending list: a queue of pages where new rows wait, whole, to be merged into the tree. */
 #ifndef PGBLOOM_INDEX_PENDING_H
 #define PGBLOOM_INDEX_PENDING_H
 
@@ -22,6 +19,9 @@ typedef struct PendingReader {
 /* Adds a row. Returns the list's length in pages if that has just grown, or else 0. */
 extern uint64 pending_append(Relation index, IndexTuple tuple);
 
+/* Makes later rows go to a new page, so that all present ones can be merged. */
+extern void pending_close_last_page(Relation index);
+
 extern void pending_read_begin(PendingReader *reader, Relation index);
 
 /* Copies the next page into the reader. Returns false at the end. */
@@ -36,10 +36,7 @@ static inline Datum pending_value(const IndexState *state, IndexTuple tuple, int
     return *isnull ? value : value_detoast(state->columns[column].length, value);
 }
 
-/* Merges the list's full pages if there are at least `min_pages`. Needs the writer's lock. */
-extern void pending_merge(Relation index, uint64 min_pages);
-
-/* Merges every row that is in the list now. Takes the writer's lock. */
-extern void pending_merge_all(Relation index);
+/* Frees the first page, which is not the last, once it is merged. Needs the writer's lock. */
+extern void pending_drop_first_page(Relation index);
 
 #endif

@@ -10,7 +10,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
-#include "index/pending.h"
+#include "index/merge.h"
 #include "index/piece.h"
 #include "index/split.h"
 
@@ -181,7 +181,7 @@ IndexBulkDeleteResult *am_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResu
     if (stats == NULL)
         stats = palloc0(sizeof(IndexBulkDeleteResult));
     stats->num_index_tuples = 0;
-    pending_merge_all(info->index);
+    merge_all(info->index);
 
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index vacuum", ALLOCSET_DEFAULT_SIZES);
@@ -237,7 +237,7 @@ IndexBulkDeleteResult *am_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteR
 {
     if (info->analyze_only)
         return stats;
-    pending_merge_all(info->index);
+    merge_all(info->index);
     if (stats != NULL) {
         stats->num_pages = RelationGetNumberOfBlocks(info->index);
         stats->pages_deleted = stats->pages_free = record_free_pages(info, stats->num_pages);

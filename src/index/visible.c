@@ -91,8 +91,11 @@ bool visible_next(VisibleScan *scan)
     bool vacuumed = vacuums != scan->vacuums;
 
     scan->vacuums = vacuums;
-    if (!found)
+    if (!found) {
+        /* The query may now stay paused in a cursor. */
+        visible_end(scan);
         return false;
+    }
     for (uint32 i = 0; i < search->to - search->from; i++) {
         if ((vacuumed || !scan->trusted[i]) && !block_rows_empty(&search->rows[i]))
             remove_invisible_rows(scan, search->from + i, &search->rows[i]);

@@ -153,6 +153,11 @@ static int add_to_piece(TreeWriter *writer, int rank, const RowId *rows, int cou
     RowId *united = writer->new_rows;
     int old_count = piece_decode(old, writer->old_rows);
     int total = row_ids_unite(writer->old_rows, old_count, rows, count, united);
+
+    /* An interrupted merge has added them. Repeating it writes nothing, and so gets further. */
+    if (total == old_count)
+        return count;
+
     int fit = piece_fit(old, united, total);
     BlockNumber last_block = row_block(united[fit - 1]);
     int taken = row_ids_before(rows, count, last_block + 1);

@@ -1,0 +1,192 @@
+/*
+ * A merge is cheapest when it takes the whole list at once, but a cancel then wastes all of it. So
+ * where a cancel is likely, it takes a few pages at a time, and stops early. README.md has the
+ * rules.
+ */
+#include "index/merge.h"
+
+#include "access/xact.h"
+#include "storage/indexfsm.h"
+#include "utils/memutils.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+#include "index/batch.h"
+#include "index/pending.h"
+
+/* With the list at this many times its limit, inserts wait their turn to merge it. */
+#define PENDING_OVERRUN 4
+
+/* A high guess of the microseconds that one page takes, used until a step has been timed. */
+#define FIRST_PAGE_TIME 50000
+
+/* Pages differ, so a step takes at most this many times the pages that have been timed. */
+#define STEP_GROWTH 4
+
+typedef struct Merge {
+    PendingReader reader;
+    IndexState *state;
+    RowBatch *batch;
+    BatchTarget *target;
+    MemoryContext page_context;
+} Merge;
+
+/* When to stop: halfway to the statement's timeout, or never. */
+static TimestampTz timeout_deadline(void)
+{
+    if (!get_timeout_active(STATEMENT_TIMEOUT))
+        return DT_NOEND;
+
+    TimestampTz now = GetCurrentTimestamp();
+
+    return now + (get_timeout_finish_time(STATEMENT_TIMEOUT) - now) / 2;
+}
+
+/* Sets the metapage's merge_unfinished, and returns what it was. */
+static bool set_unfinished(Relation index, bool unfinished)
+{
+    Buffer buffer = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
+    bool before = page_trailer(BufferGetPage(buffer))->merge_unfinished;
+    IndexPageImage image;
+
+    if (before == unfinished) {
+        UnlockReleaseBuffer(buffer);
+        return before;
+    }
+    memcpy(image.data, BufferGetPage(buffer), BLCKSZ);
+    page_trailer(image.data)->merge_unfinished = unfinished;
+    page_store(index, true, 1, &buffer, &image);
+    return before;
+}
+
+static void add_page_to_batch(Merge *merge)
+{
+    MemoryContext caller = MemoryContextSwitchTo(merge->page_context);
+    const IndexState *state = merge->state;
+    Page page = merge->reader.page.data;
+    Datum values[INDEX_MAX_KEYS];
+    bool isnull[INDEX_MAX_KEYS];
+
+    for (int i = 0; i < page_items(page); i++) {
+        IndexTuple tuple = page_item(page, i);
+
+        index_deform_tuple(tuple, RelationGetDescr(state->index), values, isnull);
+        for (int column = 0; column < state->ncolumns; column++) {
+            if (!isnull[column])
+                values[column] = value_detoast(state->columns[column].length, values[column]);
+        }
+        batch_add(merge->batch, row_from_tid(&tuple->t_tid), values, isnull);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(merge->page_context);
+}
+
+/* Moves the first pages' rows to the tree, as many as memory allows. Returns the pages moved. */
+static uint64 merge_step(Merge *merge, uint64 max_pages)
+{
+    uint64 pages = 0;
+
+    while (pages < max_pages && (pages == 0 || !batch_is_full(merge->batch)) &&
+           pending_read_next(&merge->reader)) {
+        add_page_to_batch(merge);
+        pages++;
+    }
+    Assert(pages > 0);
+    batch_drain(merge->batch, batch_write, merge->target);
+    writer_flush(merge->target->writer);
+    for (uint64 i = 0; i < pages; i++)
+        pending_drop_first_page(merge->state->index);
+    return pages;
+}
+
+/* Merges `required` pages, and more up to `total` until the deadline. Returns the pages merged. */
+static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required, uint64 total)
+{
+    MemoryContext context =
+        AllocSetContextCreate(CurrentMemoryContext, "bitmap index merge", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(context);
+    Merge merge = {.state = index_state_create(index)};
+    int64 page_time = FIRST_PAGE_TIME;
+    uint64 done = 0;
+
+    merge.batch = batch_create(merge.state);
+    merge.target = batch_target_create(merge.state, true);
+    merge.page_context = AllocSetContextCreate(context, "pending page", ALLOCSET_DEFAULT_SIZES);
+    pending_read_begin(&merge.reader, index);
+    while (done < total) {
+        TimestampTz start = GetCurrentTimestamp();
+        uint64 pages = Min(total - done, (uint64)(Max(deadline - start, 0) / page_time));
+
+        if (pages == 0 && done >= required)
+            break;
+        if (done > 0)
+            pages = Min(pages, STEP_GROWTH * done);
+        pages = merge_step(&merge, Max(pages, 1));
+        page_time = Max((GetCurrentTimestamp() - start) / (int64)pages, 1);
+        done += pages;
+    }
+    IndexFreeSpaceMapVacuum(index);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(context);
+    return done;
+}
+
+/* Merges the list's full pages, or some, if there are at least `limit`. Needs the writer's lock. */
+static void merge_full_pages(Relation index, uint64 limit)
+{
+    IndexMeta meta = page_read_meta(index, NULL);
+    uint64 total = meta.tail_sequence - meta.head_sequence;
+
+    if (total < limit)
+        return;
+
+    bool was_interrupted = set_unfinished(index, true);
+    TimestampTz deadline = timeout_deadline();
+
+    /* The client's patience is not known, but it has allowed the statement this much so far. */
+    if (was_interrupted)
+        deadline = Min(deadline, 2 * GetCurrentTimestamp() - GetCurrentStatementStartTimestamp());
+
+    /* One page makes up for the one that the insert added, and a second shortens a backlog. */
+    uint64 done = merge_until(index, deadline, total > limit ? 2 : 1, total);
+
+    if (done == total || !was_interrupted)
+        set_unfinished(index, false);
+}
+
+/* Waits for the writer's lock, but not so long that the statement would time out. */
+static bool wait_for_writer_lock(Relation index)
+{
+    TimestampTz deadline = timeout_deadline();
+
+    while (!writer_lock(index, deadline == DT_NOEND)) {
+        if (GetCurrentTimestamp() >= deadline)
+            return false;
+        pg_usleep(1000);
+        CHECK_FOR_INTERRUPTS();
+    }
+    return true;
+}
+
+void merge_if_full(Relation index, uint64 length, uint64 limit)
+{
+    if (length <= limit)
+        return;
+    if (length > PENDING_OVERRUN * limit ? wait_for_writer_lock(index)
+                                         : writer_lock(index, false)) {
+        merge_full_pages(index, limit);
+        writer_unlock(index);
+    }
+}
+
+void merge_all(Relation index)
+{
+    pending_close_last_page(index);
+
+    uint64 end = page_read_meta(index, NULL).tail_sequence;
+
+    writer_lock(index, true);
+    while (page_read_meta(index, NULL).head_sequence < end)
+        merge_full_pages(index, 1);
+    writer_unlock(index);
+}
