@@ -5,9 +5,11 @@ set -euo pipefail
 shopt -s nullglob
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# What all checkouts share.
+cache=${XDG_CACHE_HOME:-${HOME:-}/.cache}/pgbloom
 # Where downloads go. PGXS cannot use a server that has a space in its path.
 deps=$PWD/.deps
-[[ $deps != *[[:space:]]* ]] || deps=${XDG_CACHE_HOME:-$HOME/.cache}/pgbloom
+[[ $deps != *[[:space:]]* ]] || deps=$cache
 
 die() {
     printf 'pgbloom: %s\n' "$*" >&2
@@ -34,6 +36,10 @@ name_of() {
     echo "${name%.*}"
 }
 
+find_conda() {
+    type -P micromamba || type -P mamba || type -P conda
+}
+
 # conda_fetch NAME ADVICE PACKAGE...: puts conda-forge's packages in $deps/NAME, once. They
 # hold their own path, so they are fetched again if the checkout has moved.
 conda_fetch() (
@@ -41,8 +47,8 @@ conda_fetch() (
     shift 2
     is_complete() { grep -qsxF "$prefix" "$prefix/.complete"; }
     is_complete && return
-    conda=$(type -P micromamba mamba conda | head -n 1) || true
-    [[ $conda ]] || die "$advice Or install micromamba, mamba or conda, and make will fetch it."
+    conda=$(find_conda) ||
+        die "$advice Or install micromamba, mamba or conda, and make will fetch it."
     mkdir -p "$deps"
     exec 9>"$deps/lock"
     flock 9
@@ -67,15 +73,32 @@ can_run() {
     can_build_for "$1" && [[ -x $("$1" --bindir)/initdb ]]
 }
 
+# Prints the build folder of PG_CONFIG's server: build/pgNN, with a suffix for assertions or the
+# sanitizers, and with a checksum of its path if another server has taken that name.
+build_folder() {
+    local folder bindir
+    bindir=$("$PG_CONFIG" --bindir)
+    folder=build/pg$(major_version "$PG_CONFIG")
+    [[ $("$PG_CONFIG" --configure) != *--enable-cassert* ]] || folder+=-assert
+    folder+=${SANITIZE:+-sanitize}
+    mkdir -p "$folder"
+    ln -sT "$bindir" "$folder/server" 2>/dev/null || [[ $(readlink "$folder/server") == "$bindir" ]] ||
+        folder+=-$(cksum <<<"$bindir" | cut -d ' ' -f 1)
+    echo "$folder"
+}
+
 # find_server [--fetch]: sets PG_CONFIG, and $build to that server's build folder.
-# PG=NN asks for conda-forge's server. --fetch also takes it when the machine has none to run.
+# PG=NN asks for conda-forge's server, and PG=NN-assert for one built with assertions.
+# --fetch takes conda-forge's when the machine has none to run.
 # shellcheck disable=SC2120 # the argument is optional
 find_server() {
     local advice="Install PostgreSQL 15 or later with its server headers (Debian: postgresql-NN and\
  postgresql-server-dev-NN), and set PG_CONFIG= if its pg_config is not the first on the PATH."
     if [[ -z ${PG_CONFIG:-} ]]; then
         PG_CONFIG=pg_config
-        if [[ ${PG:-} ]] || { [[ ${1:-} == --fetch ]] && ! can_run pg_config; }; then
+        if [[ ${PG:-} == *-assert ]]; then
+            PG_CONFIG=$(scripts/assert-server "${PG%-assert}")
+        elif [[ ${PG:-} ]] || { [[ ${1:-} == --fetch ]] && ! can_run pg_config; }; then
             conda_fetch "pg${PG:=18}" "$advice" "postgresql=$PG"
             PG_CONFIG=$deps/pg$PG/bin/pg_config
         fi
@@ -85,7 +108,7 @@ find_server() {
     PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
     export PG_CONFIG
     # shellcheck disable=SC2034 # for the scripts that source this file
-    build=build/pg$(major_version "$PG_CONFIG")${SANITIZE:+-sanitize}
+    build=$(cd "${make_dir:-.}" && build_folder)
 }
 
 # The server refuses to run as root, so root runs it as "nobody".

@@ -1,5 +1,11 @@
 \echo Use "ALTER EXTENSION pgbloom UPDATE" to load this file. \quit
 
+-- Before PostgreSQL 18, a library that is named with $libdir is not sought in dynamic_library_path.
+UPDATE pg_catalog.pg_proc SET probin = 'MODULE_PATHNAME'
+WHERE probin = '$libdir/pgbloom' AND oid IN (
+    SELECT objid FROM pg_catalog.pg_depend JOIN pg_catalog.pg_extension e ON e.oid = refobjid
+    WHERE classid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND deptype = 'e' AND extname = 'pgbloom');
+
 -- The sections follow the folders of src/.
 
 -- base

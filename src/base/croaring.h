@@ -2,9 +2,9 @@
  * The binding to CRoaring's container kernels.
  *
  * PostgreSQL loads every module into one global symbol scope, and pg_roaringbitmap exports its own
- * copy of CRoaring there. An ordinary link would mix the two versions and crash the server. So we
- * open a private copy of the library, installed beside ours, and call it only through this table.
- * Being private, that copy always matches the headers that we were compiled with.
+ * copy of CRoaring there. An ordinary link would mix the two versions and crash the server. So ours
+ * is private, and called only through this table: either it is compiled in with hidden symbols, or
+ * it is a copy of the shared library, installed beside pgbloom.so and opened locally.
  *
  * Callers pass output buffers that are large enough, so the library never allocates: it needs no
  * memory hooks, and no error ever jumps out of it.
@@ -14,11 +14,7 @@
 
 #include "base/base.h"
 
-#include <roaring/bitset_util.h>
-#include <roaring/containers/array.h>
-#include <roaring/containers/bitset.h>
-#include <roaring/containers/run.h>
-#include <roaring/roaring_version.h>
+#include <roaring/roaring.h>
 
 StaticAssertDecl(ROARING_VERSION_MAJOR * 10000 + ROARING_VERSION_MINOR * 100 +
                          ROARING_VERSION_REVISION >=

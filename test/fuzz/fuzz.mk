@@ -2,8 +2,8 @@
 # ordinary build, whose objects serve for the index: no target reaches it.
 
 VPATH = ../..
-sources := $(patsubst $(VPATH)/%,%,$(wildcard $(VPATH)/src/*.c $(VPATH)/src/*/*.c))
-plain := $(patsubst %.c,%.o,$(filter src/index/%,$(sources)))
+sources := $(patsubst $(VPATH)/%,%,$(wildcard $(VPATH)/src/*.c $(VPATH)/src/*/*.c $(VPATH)/src/*/*/*.c))
+plain := $(patsubst %.c,%.o,$(filter src/index/%,$(sources))) deps/croaring.o
 objects := $(patsubst %.c,fuzz/%.o,$(filter-out src/index/%,$(sources)) test/fuzz/harness.c)
 wrapped := $(shell grep -oP '^EXACT.\K\w+' $(VPATH)/test/fuzz/harness.c)
 

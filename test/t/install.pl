@@ -1,7 +1,8 @@
 # A database's owner can create the extension, and cannot turn its script, which runs as a
-# superuser, to objects of their own.
+# superuser, to objects of their own. The extension's files may be outside the server's folders.
 use strict;
 use warnings;
+use File::Copy qw(copy);
 use Pgbloom qw(start_node);
 use Test::More;
 
@@ -61,5 +62,41 @@ like(
     CREATE TYPE public.bitmap AS ENUM ();
     CREATE EXTENSION pgbloom SCHEMA public;
     END
+
+# Copies the installed files that match a pattern, in a folder that pg_config names, to another.
+sub copy_installed {
+    my ($name, $pattern, $target) = @_;
+    my $folder = $node->safe_psql('postgres', "SELECT setting FROM pg_config WHERE name = '$name'");
+    mkdir $target;
+    copy($_, $target) or die "could not copy $_: $!" for glob "$folder/$pattern";
+    return;
+}
+
+my $elsewhere = $node->basedir . '/elsewhere';
+copy_installed('PKGLIBDIR', 'pgbloom*.so',        $elsewhere);
+copy_installed('SHAREDIR',  'extension/pgbloom*', "$elsewhere/extension");
+$node->append_conf('postgresql.conf', "dynamic_library_path = '$elsewhere:\$libdir'");
+$node->restart;
+
+# The answers of both jobs in a new database, and the folders of our libraries in that backend.
+sub create_elsewhere {
+    my ($database, $setup) = @_;
+    $node->safe_psql('postgres', "CREATE DATABASE $database");
+    return $node->safe_psql($database, "$setup CREATE EXTENSION pgbloom;" . both_jobs('public') . <<~'END');
+        SELECT DISTINCT path[1]
+        FROM regexp_matches(pg_read_file('/proc/self/maps'), '(/.*)/pgbloom\w*\.so$', 'gn') path;
+        END
+}
+
+is(create_elsewhere('libraries', ''), "2|t\n$elsewhere", 'the libraries come from dynamic_library_path');
+
+SKIP: {
+    skip 'extension_control_path is new in 18', 2 if $node->safe_psql('postgres', 'SHOW server_version_num') < 180000;
+    is(create_elsewhere('scripts', "SET extension_control_path = '$elsewhere';"),
+        "2|t\n$elsewhere", 'the scripts come from extension_control_path');
+    unlink glob "$elsewhere/extension/*.sql";
+    like((eval { create_elsewhere('lost', "SET extension_control_path = '$elsewhere';") } // $@),
+        qr/has no installation script/, 'and from nowhere else');
+}
 
 done_testing();
