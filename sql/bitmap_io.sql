@@ -11,6 +11,7 @@ EXCEPTION WHEN OTHERS THEN
 END $$;
 
 -- Whatever bigint[] makes of a literal, so does bitmap: in braces, in brackets, and on any version.
+-- But two numbers in brackets may be a range.
 SELECT list, ours, theirs
 FROM unnest(ARRAY['', ' ', '1', '3,1,2,1', ' 1 , 2 ', E'1,\r\n\t2', '"1","2"', '" 1 "', '+1,-0,007',
                   '1,NULL,null', 'NULL', '"NULL"', '\1,"\2"', '1,', ',1', '1,,2', '1 2', '1;2', '1.0', '1e3',
@@ -21,7 +22,7 @@ FROM unnest(ARRAY['', ' ', '1', '3,1,2,1', ' 1 , 2 ', E'1,\r\n\t2', '"1","2"', '
      outcome(format('%L::bitmap', format(wrapper, list))) ours,
      outcome(format('ARRAY(SELECT DISTINCT m FROM unnest(%L::bigint[]) m WHERE m IS NOT NULL ORDER BY 1)',
                     '{' || list || '}')) theirs
-WHERE ours <> theirs;
+WHERE ours <> theirs AND NOT (wrapper = '[%s]' AND list ~ '^[^,"N\\]+,[^,]+$' AND ours = '22P02');
 
 SELECT input, outcome(format('%L::bitmap', input))
 FROM unnest(ARRAY['5', '3, 1,2', '-7', '"1","2"', '+4', '[0:1]={5,6}', '', 'null', '1,NULL', '1,2,', '{1,2',
@@ -91,7 +92,7 @@ FROM generate_series(12346, 12347) n,
      LATERAL (SELECT bitmap_agg(g::bigint << 32) FROM generate_series(1, n) g) t(b);
 
 -- 32-bit members are unsigned, unless asked otherwise.
-SELECT bitmap_to_roaring32('{1,4294967295}')::bitmap,
+SELECT bitmap_from_roaring32(bitmap_to_roaring32('{1,4294967295}')),
        bitmap_from_roaring32(bitmap_to_roaring32('{1,4294967295}'), signed => true);
 SELECT e, outcome(e) FROM unnest(ARRAY[
     $$bitmap_to_roaring32('{-1}')$$, $$bitmap_to_roaring32('{4294967296}')$$,

@@ -13,6 +13,33 @@ WHERE probin = '$libdir/pgbloom' AND oid IN (
 
 -- bitmap
 
+CREATE FUNCTION bitmap_from_range(ids int4range) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_from_range' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_from_range(int4range) IS 'every integer in the range';
+
+CREATE CAST (int4range AS bitmap) WITH FUNCTION bitmap_from_range(int4range) AS ASSIGNMENT;
+COMMENT ON CAST (int4range AS bitmap) IS 'see bitmap_from_range';
+
+CREATE FUNCTION bitmap_from_range(ids int8range) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_from_range' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_from_range(int8range) IS 'every integer in the range';
+
+CREATE CAST (int8range AS bitmap) WITH FUNCTION bitmap_from_range(int8range) AS ASSIGNMENT;
+COMMENT ON CAST (int8range AS bitmap) IS 'see bitmap_from_range';
+
+CREATE FUNCTION bitmap_from_jsonb(ids jsonb) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_from_jsonb' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_from_jsonb(jsonb) IS 'the set of the elements of a JSON array, without nulls';
+
+CREATE CAST (jsonb AS bitmap) WITH FUNCTION bitmap_from_jsonb(jsonb) AS ASSIGNMENT;
+COMMENT ON CAST (jsonb AS bitmap) IS 'see bitmap_from_jsonb';
+
+CREATE FUNCTION bitmap_to_jsonb(b bitmap) RETURNS jsonb
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_to_jsonb' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_to_jsonb(bitmap) IS 'the members as a JSON array, ascending';
+
+CREATE CAST (bitmap AS jsonb) WITH FUNCTION bitmap_to_jsonb(bitmap) AS ASSIGNMENT;
+COMMENT ON CAST (bitmap AS jsonb) IS 'see bitmap_to_jsonb';
 
 -- bloomfilter
 

@@ -72,18 +72,26 @@ char *hex_text_from_bytes(const char *bytes, Size length)
 
 bool hex_text_has_prefix(const char *text)
 {
-    text = skip_space(text);
+    text = input_start(text);
     return text[0] == '\\' && (text[1] == 'x' || text[1] == 'X');
+}
+
+/* Raises the error for the word at `at`. */
+static pg_noinline void refuse(const char *text, const char *at, const char *type_name,
+                               const char *expected)
+{
+    ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+            errmsg("invalid input syntax for type %s", type_name),
+            errdetail("Expected %s, but found %s.", expected,
+                      input_locate(text, at, at + strcspn(at, " \t\r\n"))));
 }
 
 char *hex_text_to_bytes(const char *text, const char *type_name, Size *length)
 {
     if (!hex_text_has_prefix(text))
-        ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-                errmsg("invalid input syntax for type %s", type_name),
-                errdetail("The text must start with \"\\x\"."));
+        refuse(text, input_start(text), type_name, "\\x and hex digits");
 
-    const char *in = skip_space(text) + 2;
+    const char *in = input_start(text) + 2;
     const char *end = in + strlen(in);
     uint8 *bytes = palloc((end - in) / 2 + 1);
     uint8 *out = bytes;
@@ -95,10 +103,7 @@ char *hex_text_to_bytes(const char *text, const char *type_name, Size *length)
         if ((Size)(end - in) < 2 * step || !decode_batch((const uint8 *)in, out)) {
             step = 1;
             if (!decode((const uint8 *)in, 1, out))
-                ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-                        errmsg("invalid input syntax for type %s", type_name),
-                        errdetail("Expected a pair of hex digits at character %d.",
-                                  (int)(in - text) + 1));
+                refuse(text, in, type_name, "a pair of hex digits");
         }
         in += 2 * step;
         out += step;

@@ -6,7 +6,7 @@
 
 extern char *hex_text_from_bytes(const char *bytes, Size length);
 
-/* Whether text starts with \x, after any white space. */
+/* Whether text starts with \x, after any byte-order mark and white space. */
 extern bool hex_text_has_prefix(const char *text);
 
 /*

@@ -1,10 +1,40 @@
 #include "base/input.h"
 
+#include "mb/pg_wchar.h"
+#include "nodes/nodes.h"
+
+#define MAX_QUOTED_BYTES 40
+
+char *input_quote(const char *at, const char *end)
+{
+    int length = pg_mbcliplen(at, (int)(end - at), MAX_QUOTED_BYTES);
+
+    return psprintf("\"%.*s%s\"", length, at, at + length < end ? "..." : "");
+}
+
+char *input_locate(const char *text, const char *at, const char *end)
+{
+    const char *line_start = text;
+    int line = 1;
+
+    for (const char *c = text; c < at; c++)
+        if (*c == '\n' || (*c == '\r' && c[1] != '\n')) {
+            CHECK_FOR_INTERRUPTS();
+            line_start = c + 1;
+            line++;
+        }
+
+    int character = pg_mbstrlen_with_len(line_start, (int)(at - line_start)) + 1;
+
+    if (strpbrk(text, "\r\n") == NULL)
+        return psprintf("%s at character %d", input_quote(at, end), character);
+    return psprintf("%s at line %d, character %d", input_quote(at, end), line, character);
+}
+
 #if PG_VERSION_NUM >= 160000
 #include "nodes/miscnodes.h"
 
-/* No subtransaction is needed to recover, since a parser holds no locks, pins or other resources.
- */
+/* Recovery needs no subtransaction, since a parser holds no locks, pins or other resources. */
 static Datum call_softly(PGFunction parse, FunctionCallInfo fcinfo)
 {
     MemoryContext caller = CurrentMemoryContext;

@@ -1,4 +1,7 @@
-/* Type input functions whose errors pg_input_is_valid and COPY's ON_ERROR can catch. */
+/*
+ * What the text input of every type shares: white space, the way that an error points at its
+ * cause, and errors that pg_input_is_valid and COPY's ON_ERROR can catch.
+ */
 #ifndef PGBLOOM_INPUT_H
 #define PGBLOOM_INPUT_H
 
@@ -13,6 +16,20 @@ static inline const char *skip_space(const char *at)
         CHECK_FOR_INTERRUPTS();
     return at;
 }
+
+#define INPUT_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* The start of a value, after the byte-order mark and white space that a file may give it. */
+static inline const char *input_start(const char *text)
+{
+    return skip_space(strncmp(text, INPUT_BYTE_ORDER_MARK, 3) == 0 ? text + 3 : text);
+}
+
+/* For a message: the text from `at` to `end` in quotes, cut short if it is long. */
+extern char *input_quote(const char *at, const char *end);
+
+/* The same with its place in `text`, as in: "x" at line 3, character 1 */
+extern char *input_locate(const char *text, const char *at, const char *end);
 
 /* `parse` raises errors as usual, and may acquire nothing but memory in the current context. */
 extern Datum input_call(PGFunction parse, FunctionCallInfo fcinfo);

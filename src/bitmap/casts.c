@@ -1,4 +1,4 @@
-/* Casts between bitmaps and arrays, multiranges and bit strings. */
+/* Casts between bitmaps and arrays, ranges, multiranges and bit strings. */
 #include "bitmap/call.h"
 
 #include "catalog/pg_type.h"
@@ -28,6 +28,31 @@ PGBLOOM_FUNCTION(bitmap_to_int8_array)
     BITMAP_ARGUMENT(set, 0);
 
     PG_RETURN_ARRAYTYPE_P(bitmap_to_array(&set, INT8OID));
+}
+
+/* For int4range and int8range, whose canonical form includes the lower bound and not the upper. */
+PGBLOOM_FUNCTION(bitmap_from_range)
+{
+    RangeType *range = PG_GETARG_RANGE_P(0);
+    RangeBound lower;
+    RangeBound upper;
+    bool empty;
+
+    range_deserialize(range_get_typcache(fcinfo, RangeTypeGetOid(range)), range, &lower, &upper,
+                      &empty);
+    if (empty)
+        PG_RETURN_POINTER(bitmap_empty());
+    if (lower.infinite || upper.infinite)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("cannot cast a range with no %s bound to bitmap",
+                       lower.infinite ? "lower" : "upper"),
+                errhint("To keep the members of a set on one side of a bound, use bitmap_clip."));
+    Assert(lower.inclusive && !upper.inclusive);
+
+    /* A datum of either width is sign-extended. */
+    IdRange ids = {DatumGetInt64(lower.val), DatumGetInt64(upper.val) - 1};
+
+    PG_RETURN_POINTER(bitmap_from_ranges(&ids, 1));
 }
 
 PGBLOOM_FUNCTION(bitmap_from_multirange)

@@ -226,6 +226,13 @@ FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format)
 
     if (problem != NULL || piece.length < length)
         refuse(problem ? problem : TRAILING);
+    if (format == PORTABLE_EITHER && piece.layout.chunks > 0 &&
+        describe(&piece, piece.layout.chunks - 1).key >= CHUNK_SPAN / 2)
+        ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+                errmsg("32-bit Roaring bitmap needs bitmap_from_roaring32 to say its sign"),
+                errdetail("It has a member that is either negative, or 2147483648 or more."),
+                errhint("Use bitmap_from_roaring32(bytes, signed => true) for pg_roaringbitmap's "
+                        "values, or signed => false for unsigned ids."));
     if (format == PORTABLE_32_SIGNED)
         add_piece(&builder, &piece, -CHUNK_SPAN, first_negative, CHUNK_SPAN);
     add_piece(&builder, &piece, 0, 0, first_negative);

@@ -8,7 +8,7 @@
 #include "bitmap/bitmap.h"
 
 typedef enum PortableFormat {
-    PORTABLE_EITHER,    /* 64-bit, or else unsigned 32-bit: whichever has exactly this length */
+    PORTABLE_EITHER,    /* 64-bit, or else 32-bit with members below 2^31, whose sign is moot */
     PORTABLE_32,        /* members 0 to 2^32 - 1 */
     PORTABLE_32_SIGNED, /* members -2^31 to 2^31 - 1 */
     PORTABLE_64,

@@ -68,6 +68,21 @@ BEGIN
     ASSERT b::bigint[] = ARRAY(SELECT DISTINCT x FROM unnest(ids) x WHERE x IS NOT NULL ORDER BY 1);
 END $$;
 
+-- A bare list means the numbers that can be seen in it.
+CREATE FUNCTION check_bitmap_list(b bitmap, input text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    ASSERT input ~ '[[{\\]' OR
+           members(b) = ARRAY(SELECT DISTINCT m[1]::numeric::bigint
+                              FROM regexp_matches(input, '-?[0-9.]+', 'g') m ORDER BY 1);
+END $$;
+
+CREATE FUNCTION check_bitmap_jsonb(b bitmap, input text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    ASSERT b::jsonb = to_jsonb(members(b)) AND b::jsonb::bitmap = b;
+    ASSERT members(b)::numeric[] = ARRAY(SELECT DISTINCT x::numeric FROM jsonb_array_elements_text(input::jsonb) x
+                                         WHERE x IS NOT NULL ORDER BY 1);
+END $$;
+
 CREATE FUNCTION check_bsi(v bsi, input bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     ids bitmap := bsi_ids(v);

@@ -14,6 +14,11 @@ BEGIN
     RETURN bitmap_from_roaring32(input, signed => true);
 END $$;
 
+CREATE FUNCTION parse_jsonb(input text) RETURNS bitmap LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN input::jsonb::bitmap;
+END $$;
+
 CREATE FUNCTION parse_tags(input text) RETURNS bitmap LANGUAGE plpgsql AS $$
 BEGIN
     RETURN (SELECT bitmap_eval(tag, b, input, true) FROM tagged());
@@ -71,6 +76,11 @@ INSERT INTO targets VALUES
     ('bitmap_text', 'bitmap_in', 'check_bitmap_text', 1000,
      utf8('[3, 1,1]', ' 5,-6 ', '{"1", NULL,\2,+3}', '[0:1]={1,2}', '{0x1F,1_000}') ||
      utf8(VARIADIC ARRAY(SELECT unnest(ARRAY[b::text, b::bytea::text]) FROM sets))),
+    ('bitmap_list', 'bitmap_in', 'check_bitmap_list', 200,
+     utf8(E'\uFEFF"7",,\r\n"",,\r\n-3,,\r\n', '7;3;9;', E'7 3\t9', E'7,3,\n9', E'7.0\n3.00\u00A0\n',
+          E'id\n1,234\n1.2E+15', '007')),
+    ('bitmap_jsonb', 'parse_jsonb', 'check_bitmap_jsonb', 200,
+     utf8('[7, "3", null, 9.0, -1e3]', '[9223372036854775807, " 7.0 "]', '[[1], {"a": true}]', '7')),
     ('bitmap_bytes', 'bitmap_from_bytea', 'check_bitmap', 10000,
      ARRAY(SELECT unnest(ARRAY[b::bytea, bitmap_to_roaring32(bitmap_clip(b, 0, 4294967296))])
            FROM sets)),

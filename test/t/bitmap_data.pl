@@ -65,4 +65,20 @@ my (undef, undef, $error) = $node->psql('postgres', <<~"SQL");
     SQL
 like($error, qr/end before the bitmap does/, 'a cut value in a binary COPY is refused');
 
+(undef, undef, $error) = $node->psql('postgres', <<~"SQL");
+    \\copy (SELECT 1, bitmap_to_roaring32('{-1,5}', signed => true)) TO '$folder/signed' (FORMAT binary)
+    \\copy copied FROM '$folder/signed' (FORMAT binary)
+    SQL
+like($error, qr/bitmap_from_roaring32/, 'so is a 32-bit value whose sign matters');
+
+my ($script) = slurp_file('docs/bitmap.md') =~ /^(BEGIN;\n\\lo_import .*?)^```/ms;
+append_to_file("$folder/ids.csv", join '', "\xEF\xBB\xBF", map { sprintf qq{"%d",,\r\n}, 3 * $_ } 1 .. 1_000_000);
+query('CREATE TABLE audience (tag text, users bitmap)');
+query("\\cd '$folder'\n$script");
+is(query(<<~'SQL'), 't|0', "the manual's script loads a million ids that a spreadsheet saved");
+    SELECT users = (SELECT bitmap_agg(3 * g) FROM generate_series(1, 1000000) g),
+           (SELECT count(*) FROM pg_largeobject_metadata)
+    FROM audience
+    SQL
+
 done_testing();

@@ -51,8 +51,8 @@ for my $case (
 # The rows of the mapping table: their spellings, and ours.
 my ($table) = $page =~ /^### Functions and operators(.*?)^###/ms;
 my @rows = map {
-    my ($theirs, $ours) = map { s/\\\|/|/gr } (split /(?<!\\)\|/)[ 1, 2 ];
-    [ [ $theirs =~ /`(.*?)`/g ], $ours =~ /`(.*?)`/ ]
+    my ($theirs, $ours, $difference) = map { s/\\\|/|/gr } (split /(?<!\\)\|/)[ 1 .. 3 ];
+    [ [ $theirs =~ /`(.*?)`/g ], $ours =~ /`(.*?)`/, $difference ]
 } $table =~ /^(\| `.*)$/mg;
 my @spellings = map { @{ $_->[0] } } @rows;
 
@@ -88,6 +88,22 @@ my @narrow = answers('roaringbitmap', @spellings);
 my @wide = answers('roaringbitmap64', map { s/rb_/rb64_/r } @spellings);
 is_deeply([ $narrow[$_], $wide[$_] ], [ ($ours[$_]) x 2 ], $spellings[$_]) for 0 .. $#spellings;
 
+# With each argument NULL in turn, a row gives their answer, or says what it ignores or leaves open.
+sql(<<~'END');
+    TRUNCATE arguments;
+    INSERT INTO arguments
+    SELECT r.* FROM (SELECT '{"a": "{5,9}", "b": "{9}", "id": 9, "ids": [1], "lo": 6, "hi": 21, "n": 2, "skip": 0}'::jsonb) v(j),
+                    jsonb_object_keys(j) k, jsonb_populate_record(NULL::arguments, j - k) r;
+    END
+my @strict = grep { $_->[2] !~ /A NULL \w+ is (?:ignored|open)/ } @rows;
+is_deeply([ answers('bitmap', map { "coalesce(($_->[1])::text, 'null')" } grep { $_->[1] !~ /^unnest/ } @strict) ],
+    [ answers('roaringbitmap', map { "coalesce(($_->[0][0])::text, 'null')" } grep { $_->[1] !~ /^unnest/ } @strict) ],
+    'NULL arguments');
+
+my (undef, undef, $ambiguous) = $node->psql('postgres', 'PREPARE p AS SELECT id <@ $1 FROM arguments');
+like($ambiguous, qr/operator is not unique/, 'an untyped parameter could be either type');
+is(sql(q{PREPARE p AS SELECT 9 <@ $1::bitmap; EXECUTE p('{9}')}), 't', 'and a cast settles it');
+
 # The stated differences: their expression and its value, then ours.
 for my $case (
     [ q{rb_or('{1}', NULL)}, '', q{'{1}'::bitmap | NULL::bitmap}, '{1}' ],
@@ -107,7 +123,7 @@ for my $case (
     [ q{rb_or_cardinality_agg('{1}') WHERE false}, '', q{popcount(bit_or('{1}'::bitmap)) WHERE false}, 0 ],
     [ q{roaringbitmap(rb_build('{1}')::bytea || '\x00')}, '{1}',
         q{(rb_build('{1}')::bytea || '\x00')::bitmap}, 'error' ],
-    [ q{rb_build('{-1}')}, '{-1}', q{rb_build('{-1}')::bytea::bitmap}, '{4294967295}' ])
+    [ q{rb_build('{-1}')}, '{-1}', q{rb_build('{-1}')::bytea::bitmap}, 'error' ])
 {
     my ($theirs, $their_value, $ours, $our_value) = @$case;
     my (undef, $output) = $node->psql('postgres', join('', map { <<~"END" } $theirs, $ours), on_error_stop => 0);
