@@ -4,13 +4,19 @@
 
 #include "access/xact.h"
 #include "common/hashfn.h"
+#include "funcapi.h"
 #include "nodes/pg_list.h"
-#include "utils/guc.h"
+#include "tcop/utility.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
+#include "base/settings.h"
 #include "base/stored.h"
 #include "base/toast.h"
+#include "base/trim.h"
+
+/* Every connection may fill its cache, and a server often has dozens. */
+#define DEFAULT_CACHE_KB (16 * 1024)
 
 /* Starting a TOAST read costs about as much as copying this many bytes. */
 #define READ_OVERHEAD_BYTES ((Size)16 * 1024)
@@ -50,7 +56,7 @@ static inline uint32 hash_pointer(varatt_external pointer)
 
 uint64 cache_epoch = 0;
 
-static int cache_size_kb = 64 * 1024;
+static int cache_size_kb = DEFAULT_CACHE_KB;
 static MemoryContext cache_context; /* the bytes of cached values */
 static MemoryContext held_context;  /* the bytes of the others */
 static MemoryContext index_context; /* bookkeeping */
@@ -61,6 +67,10 @@ static Size cached_bytes = 0;
 static Size idle_bytes = 0;
 static ReadHistory history[HISTORY_SETS][HISTORY_WAYS];
 static uint64 read_clock = 0; /* bytes read from TOAST so far */
+static int64 hits = 0;
+static int64 misses = 0;
+static int64 evictions = 0;
+static ProcessUtility_hook_type next_utility_hook;
 
 /* The memory that a value takes, with the allocator's rounding and our bookkeeping. */
 static Size footprint(const varatt_external *pointer)
@@ -85,7 +95,7 @@ static void destroy(KeptValue *value)
 
 static void shrink_to(Size limit)
 {
-    while (cached_bytes > limit && !dlist_is_empty(&idle_values))
+    for (; cached_bytes > limit && !dlist_is_empty(&idle_values); evictions++)
         destroy(dlist_head_element(KeptValue, link, &idle_values));
 }
 
@@ -100,6 +110,7 @@ static void add_holder(KeptValue *value, KeptValue **holder)
         dlist_delete(&value->link);
         dlist_push_tail(&held_values, &value->link);
     }
+    trim_note_use(value->pointer.va_rawsize);
     value->epoch = cache_epoch;
     value->xmin = TransactionXmin;
     *holder = value;
@@ -146,6 +157,7 @@ void cache_note_read(const varatt_external *pointer, Size length)
 
     entry->cost += length + READ_OVERHEAD_BYTES;
     entry->clock = read_clock += length;
+    trim_note_use(length);
 }
 
 /* Reads a value, and lists it as held by nobody yet. An error leaves nothing behind. */
@@ -219,6 +231,7 @@ void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repe
 
         if (cache_is_current(value) || digest_matches(value)) {
             add_holder(value, holder);
+            hits++;
             return;
         }
         if (value->holders == NIL)
@@ -227,6 +240,7 @@ void cache_acquire(KeptValue **holder, const varatt_external *pointer, bool repe
 
     ReadHistory *entry = history_of(pointer);
 
+    misses++;
     if (entry->cost < (uint64)pointer->va_rawsize)
         return;
     /* A value that comes back only after more than a cacheful of others would never be hit. */
@@ -251,6 +265,7 @@ static void at_transaction_end(XactEvent event, void *unused)
         else
             cache_release(linitial(value->holders));
     }
+    trim_when_idle();
 }
 
 static void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
@@ -268,6 +283,36 @@ static void at_relation_change(Datum unused, Oid relation)
 static void at_new_size(int size_kb, void *extra)
 {
     shrink_to((Size)size_kb * 1024);
+    if (size_kb < cache_size_kb)
+        trim_now();
+}
+
+/* A pooler sends DISCARD ALL before it lends the connection to another client. */
+static void at_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
+                       ProcessUtilityContext context, ParamListInfo parameters,
+                       QueryEnvironment *environment, DestReceiver *receiver,
+                       QueryCompletion *completion)
+{
+    bool discards = IsA(statement->utilityStmt, DiscardStmt) &&
+                    ((DiscardStmt *)statement->utilityStmt)->target == DISCARD_ALL;
+
+    next_utility_hook(statement, text, read_only_tree, context, parameters, environment, receiver,
+                      completion);
+    if (discards) {
+        shrink_to(0);
+        trim_now();
+    }
+}
+
+PGBLOOM_FUNCTION(cache_info)
+{
+    Datum values[] = {Int64GetDatum((int64)cached_bytes), Int64GetDatum(hits),
+                      Int64GetDatum(misses), Int64GetDatum(evictions)};
+    bool nulls[lengthof(values)] = {0};
+    TupleDesc columns;
+
+    get_call_result_type(fcinfo, NULL, &columns);
+    return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
 }
 
 void cache_init(void)
@@ -282,9 +327,11 @@ void cache_init(void)
     RegisterXactCallback(at_transaction_end, NULL);
     RegisterSubXactCallback(at_subtransaction, NULL);
     CacheRegisterRelcacheCallback(at_relation_change, 0);
-    /* Last, since it alone cannot be done twice. */
-    DefineCustomIntVariable("pgbloom.cache_size",
-                            "Memory that each connection may use to cache stored values.",
-                            "0 turns the cache off.", &cache_size_kb, 64 * 1024, 0, MAX_KILOBYTES,
-                            PGC_USERSET, GUC_UNIT_KB, NULL, at_new_size, NULL);
+    /* Last, since these cannot be done twice. */
+    DefineCustomIntVariable(
+        "pgbloom.cache_size", "Memory that each connection may use to cache stored values.",
+        "0 turns the cache off.", &cache_size_kb, DEFAULT_CACHE_KB, 0, MAX_KILOBYTES, PGC_USERSET,
+        SETTING_FLAGS | GUC_UNIT_KB, NULL, at_new_size, NULL);
+    next_utility_hook = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+    ProcessUtility_hook = at_utility;
 }

@@ -15,6 +15,11 @@
 #include "commands/explain_state.h"
 #endif
 
+/* Minor releases before November 2024 lack it. */
+#ifndef GUC_ALLOW_IN_PARALLEL
+#define GUC_ALLOW_IN_PARALLEL 0
+#endif
+
 /* Version 15 matches a bare boolean column only to its built-in operator families. */
 #define COMPAT_BOOLEAN_NEEDS_BUILTIN_FAMILY (PG_VERSION_NUM < 160000)
 

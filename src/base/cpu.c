@@ -1,6 +1,6 @@
 #include "base/cpu.h"
 
-#include "utils/guc.h"
+#include "base/settings.h"
 
 bool cpu_use_avx2 = false;
 
@@ -19,5 +19,5 @@ void cpu_init(void)
     DefineCustomBoolVariable(
         "pgbloom.use_vector_code", "Uses the vector instructions that this CPU has.",
         "Results are the same either way; turn it off only to test the portable code.",
-        &use_vector_code, true, PGC_USERSET, 0, NULL, choose_code, NULL);
+        &use_vector_code, true, PGC_USERSET, SETTING_FLAGS, NULL, choose_code, NULL);
 }

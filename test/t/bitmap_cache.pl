@@ -73,6 +73,15 @@ is(session(<<~'SQL'), '1200060 t t 0 0', 'it stays within its setting, and gives
     SELECT total_bytes - 8192 FROM pg_backend_memory_contexts WHERE name = 'pgbloom held values';
     SQL
 
+is(session(<<~'SQL'), 't|t|t|t t 0|0', 'pgbloom_cache_info counts, and DISCARD ALL empties the cache');
+    SET pgbloom.cache_size = '500kB';
+    SELECT sum(popcount(b & b)) FROM many, LATERAL generate_series(g, g + 3) \gset
+    SELECT bytes BETWEEN 400000 AND 512000, hits > 0, misses >= 60, evictions > 40 FROM pgbloom_cache_info();
+    SELECT bytes > 0 FROM pgbloom_cache_info();
+    DISCARD ALL;
+    SELECT bytes, cached() FROM pgbloom_cache_info();
+    SQL
+
 # Buffers that a query touches, with the cache off, the second time that it runs.
 sub buffers {
     my $plan = $node->safe_psql('postgres',

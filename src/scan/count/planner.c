@@ -15,10 +15,10 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
-#include "utils/guc.h"
 #include "utils/selfuncs.h"
 #include "utils/spccache.h"
 
+#include "base/settings.h"
 #include "index/am.h"
 #include "index/condition.h"
 #include "index/visible.h"
@@ -297,10 +297,9 @@ static void add_count_paths(PlannerInfo *root, UpperRelationKind stage, RelOptIn
 
 void count_plan_init(void)
 {
-    DefineCustomBoolVariable("pgbloom.enable_count_scan",
-                             "Enables the planner's use of bitmap indexes to answer count(*).",
-                             NULL, &enable_count_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
-                             NULL);
+    settings_define_switch("pgbloom.enable_count_scan",
+                           "Enables the planner's use of bitmap indexes to answer count(*).",
+                           &enable_count_scan);
     RegisterCustomScanMethods(&count_scan_methods);
     previous_hook = create_upper_paths_hook;
     create_upper_paths_hook = add_count_paths;
