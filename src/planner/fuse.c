@@ -13,6 +13,7 @@
 #include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -163,20 +164,34 @@ static void add_expression(Fusion *fusion, Node *node)
     }
 }
 
-/* After GROUP BY a & b, only that very expression has a value, and its operands have none. */
-static bool groups_by_expression(PlannerInfo *root, Oid type)
+/* The server may yet turn a join's column into an expression. */
+static bool is_plain_column(const Query *query, Node *node)
 {
+    const Var *column = (Var *)node;
+
+    return IsA(node, Var) &&
+           (column->varlevelsup > 0 || rt_fetch(column->varno, query->rtable)->rtekind != RTE_JOIN);
+}
+
+/*
+ * After GROUP BY a & b, only that very expression has a value, and its operands have none.
+ *
+ * The server finds a key in HAVING by comparing expressions, and it simplifies the keys between
+ * our calls. So where a key has operators in it, the answer must be the same before and after.
+ */
+static bool may_group_by_operators(const Query *query, Oid bitmap_type)
+{
+    bool has_bitmap = false;
+    bool has_expression = false;
     ListCell *cell;
 
-    if (root == NULL || root->parse == NULL)
-        return false;
-    foreach (cell, root->parse->groupClause) {
-        Node *key = get_sortgroupclause_expr(lfirst(cell), root->parse->targetList);
+    foreach (cell, query->groupClause) {
+        Node *key = get_sortgroupclause_expr(lfirst(cell), query->targetList);
 
-        if (exprType(key) == type && !IsA(key, Var))
-            return true;
+        has_bitmap |= getBaseType(exprType(key)) == bitmap_type;
+        has_expression |= !is_plain_column(query, key);
     }
-    return false;
+    return has_bitmap && has_expression;
 }
 
 static Oid find_function(const char *name, Oid schema, const Oid *types, int count)
@@ -226,7 +241,8 @@ PGBLOOM_FUNCTION(bitmap_fuse)
     Oid function = counts ? find_function("bitmap_fused_count", schema, types, 3) : fusion.fused;
 
     if (!OidIsValid(fusion.fused) || !OidIsValid(function) ||
-        groups_by_expression(request->root, type))
+        (request->root != NULL && request->root->parse != NULL &&
+         may_group_by_operators(request->root->parse, type)))
         PG_RETURN_POINTER(NULL);
     initStringInfo(&fusion.program);
     add_expression(&fusion, expression);
