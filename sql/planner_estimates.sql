@@ -130,7 +130,27 @@ SELECT * FROM revealing;
 SELECT count(*) FROM pg_stats WHERE tablename = 'posts';
 RESET ROLE;
 
-DROP VIEW revealing;
+-- So does one who sees the rows through a barrier view, also where other views come between.
+ALTER TABLE posts DISABLE ROW LEVEL SECURITY;
+ALTER TABLE events DISABLE ROW LEVEL SECURITY;
+REVOKE SELECT ON posts, events FROM regress_estimate_reader;
+CREATE VIEW plain AS SELECT * FROM posts WHERE id < 25000;
+CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM plain;
+CREATE VIEW nested WITH (security_barrier) AS SELECT * FROM (SELECT * FROM plain ORDER BY id) p;
+CREATE VIEW joined WITH (security_barrier) AS SELECT * FROM plain UNION ALL SELECT * FROM plain;
+CREATE VIEW some_events WITH (security_barrier) AS SELECT * FROM events WHERE user_id % 2 = 1;
+CREATE OR REPLACE VIEW revealing AS
+SELECT plan_of(format(query, 0)) -> 'Plan Rows' <> plan_of(format(query, 99999)) -> 'Plan Rows' AS differs, query
+FROM unnest(ARRAY['SELECT FROM plain WHERE tags @> %s', 'SELECT FROM barrier WHERE tags @> %s',
+                  $$SELECT FROM nested WHERE tags && '{%s}'$$, $$SELECT FROM joined WHERE tags @> '{%s}'$$,
+                  $$SELECT FROM some_events WHERE user_id <@ '{%s}'::bitmap$$]) query;
+GRANT SELECT ON plain, barrier, nested, joined, some_events TO regress_estimate_reader;
+SELECT * FROM revealing;
+SET ROLE regress_estimate_reader;
+SELECT * FROM revealing;
+RESET ROLE;
+
+DROP VIEW revealing, plain, barrier, nested, joined, some_events;
 DROP TABLE posts, users, events, clicks, mixed, odd, large;
 DROP FUNCTION plan_of, misjudged;
 DROP ROLE regress_estimate_reader;

@@ -2,8 +2,35 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_statistic.h"
+#include "utils/acl.h"
+#include "utils/rls.h"
 
 #include "bitmap/query.h"
+
+/* Whether the current user, and not just a view's owner, may read every row of the column. */
+static bool user_may_read(HeapTuple statistics)
+{
+    Form_pg_statistic column = (Form_pg_statistic)GETSTRUCT(statistics);
+    Oid table = column->starelid; /* none for extended statistics */
+
+    return OidIsValid(table) &&
+           (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+            pg_attribute_aclcheck(table, column->staattnum, GetUserId(), ACL_SELECT) ==
+                ACLCHECK_OK) &&
+           check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
+}
+
+/* A subquery does not know which view it came from, so any at or above its level counts. */
+static bool may_be_in_barrier_view(const PlannerInfo *root)
+{
+    ListCell *cell;
+
+    for (; root != NULL; root = root->parent_root)
+        foreach (cell, root->parse->rtable)
+            if (lfirst_node(RangeTblEntry, cell)->security_barrier)
+                return true;
+    return false;
+}
 
 double examine_readable(PlannerInfo *root, Node *expression, VariableStatData *data)
 {
@@ -13,7 +40,9 @@ double examine_readable(PlannerInfo *root, Node *expression, VariableStatData *d
 
     double distinct = get_variable_numdistinct(data, &unknown);
 
-    if (!data->acl_ok) {
+    /* Leakproof tests are pushed into a barrier view, where acl_ok speaks for the view's owner. */
+    if (HeapTupleIsValid(data->statsTuple) &&
+        (!data->acl_ok || (!user_may_read(data->statsTuple) && may_be_in_barrier_view(root)))) {
         ReleaseVariableStats(*data);
         data->statsTuple = NULL;
     }
