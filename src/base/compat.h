@@ -23,6 +23,16 @@
 /* Version 15 matches a bare boolean column only to its built-in operator families. */
 #define COMPAT_BOOLEAN_NEEDS_BUILTIN_FAMILY (PG_VERSION_NUM < 160000)
 
+/* The parameters of an ExecutorRun hook, and the same as arguments. */
+#if PG_VERSION_NUM >= 180000
+#define COMPAT_EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
+#define COMPAT_EXECUTOR_RUN_ARGUMENTS query, direction, count
+#else
+#define COMPAT_EXECUTOR_RUN_PARAMETERS                                                             \
+    QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define COMPAT_EXECUTOR_RUN_ARGUMENTS query, direction, count, once
+#endif
+
 /* Raises "snapshot too old" if old_snapshot_threshold applies and the locked page is newer. */
 static inline void compat_test_old_snapshot(Snapshot snapshot, Relation index, Page page)
 {

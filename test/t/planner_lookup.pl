@@ -43,4 +43,33 @@ like(
     'workers run the look-up');
 is($node->safe_psql('postgres', "$parallel $join"), 2000 * 45, 'and give each row once');
 
+# Workers cannot read a temporary table, however its value reaches them.
+my $temporary = <<~'END';
+    CREATE TEMP TABLE segment (members bitmap, filter bloomfilter);
+    INSERT INTO segment SELECT bitmap_agg(g), bloom_agg(g, NULL, 1e-9) FROM generate_series(1, 400000, 3) g;
+    CREATE FUNCTION pg_temp.by_variable(b bitmap) RETURNS bigint LANGUAGE plpgsql
+        SET plan_cache_mode = force_generic_plan
+        AS 'BEGIN RETURN (SELECT count(*) FROM users WHERE (id + 0) <@ b); END';
+    CREATE FUNCTION pg_temp.by_argument(b bitmap) RETURNS bigint LANGUAGE sql
+        SET plan_cache_mode = force_generic_plan
+        AS 'SELECT count(*) FROM users WHERE (id + 0) <@ b';
+    SET enable_indexscan = off;
+    END
+for my $query (
+    'count(*) FROM users WHERE id <@ (SELECT members FROM segment)',
+    'count(*) FROM users WHERE id <@ (SELECT filter FROM segment ORDER BY members LIMIT 1)',
+    'count(*) FILTER (WHERE id <@ (SELECT members FROM segment)) FROM users',
+    'max(bitmap_rank((SELECT members FROM segment), id)) FROM users',
+    'count(*) FROM (SELECT FROM users WHERE id <@ (SELECT members FROM segment) ORDER BY age OFFSET 0) u',
+    'pg_temp.by_variable(members) FROM segment',
+    'pg_temp.by_argument(members) FROM segment')
+{
+    is($node->safe_psql('postgres', "$parallel $temporary SELECT $query"), 16667, "temporary: $query");
+}
+like(
+    $node->safe_psql('postgres', <<~"END"), qr/Workers Launched: [1-9]/, 'and the plan stays parallel');
+    $parallel $temporary
+    EXPLAIN (ANALYZE) SELECT count(*) FROM users WHERE id <@ (SELECT members FROM segment);
+    END
+
 done_testing();
