@@ -172,6 +172,28 @@ FETCH locking;
 DELETE FROM t WHERE CURRENT OF locking RETURNING id;
 ROLLBACK;
 
+-- An open cursor keeps its index, and a cached plan locks it even where it reads nothing.
+CREATE INDEX t_day ON t USING bitmap (day);
+BEGIN;
+DECLARE looking CURSOR FOR SELECT note FROM t WHERE id <@ '{7,42}'::bitmap;
+DECLARE counting CURSOR FOR SELECT count(*) FROM t WHERE day = 5;
+\set ON_ERROR_ROLLBACK on
+DROP INDEX t_id;
+REINDEX INDEX t_id;
+DROP INDEX t_day;
+FETCH looking;
+FETCH counting;
+\unset ON_ERROR_ROLLBACK
+COMMIT;
+PREPARE unread AS SELECT (SELECT note FROM t WHERE id <@ '{7}'::bitmap), (SELECT count(*) FROM t WHERE day = 5)
+WHERE now() IS NULL;
+EXECUTE unread;
+BEGIN;
+EXPLAIN (COSTS OFF, FORMAT JSON) EXECUTE unread \g /dev/null
+SELECT relation::regclass FROM pg_locks WHERE pid = pg_backend_pid() AND relation::regclass::text ~ '^t_' ORDER BY 1;
+COMMIT;
+DROP INDEX t_day;
+
 -- Changes. A row that is moved ahead in the index is not met again.
 BEGIN;
 SET LOCAL enable_seqscan = off;

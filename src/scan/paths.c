@@ -18,10 +18,31 @@ Cost work_cost(double work)
     return work / WORK_OPERATOR * cpu_operator_cost;
 }
 
+/* Whether a planned subquery, or one within it, calls a volatile function. */
+static bool is_volatile_subplan(PlannerInfo *root, const SubPlan *subplan)
+{
+    const PlannerInfo *top = list_nth(root->glob->subroots, subplan->plan_id - 1);
+    ListCell *cell;
+
+    foreach (cell, root->glob->subroots)
+        for (const PlannerInfo *level = lfirst(cell); level != NULL; level = level->parent_root)
+            if (level == top &&
+                contain_volatile_functions((Node *)lfirst_node(PlannerInfo, cell)->parse))
+                return true;
+    return false;
+}
+
+/* contain_volatile_functions does not look into a subquery once that is planned. */
+static bool has_volatile_subplan(Node *node, PlannerInfo *root)
+{
+    return node != NULL && ((IsA(node, SubPlan) && is_volatile_subplan(root, (SubPlan *)node)) ||
+                            expression_tree_walker(node, has_volatile_subplan, root));
+}
+
 bool is_fixed(PlannerInfo *root, RelOptInfo *rel, Node *value)
 {
     return !bms_is_member(rel->relid, pull_varnos(root, value)) &&
-           !contain_volatile_functions(value);
+           !contain_volatile_functions(value) && !has_volatile_subplan(value, root);
 }
 
 bool may_lead(RestrictInfo *clause, RelOptInfo *rel)

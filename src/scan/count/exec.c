@@ -16,6 +16,7 @@
 
 typedef struct CountState {
     CustomScanState node;
+    Relation index;
     IndexState *state;
     List *arguments;
     int group_column;
@@ -48,9 +49,10 @@ static void begin_count(CustomScanState *node, EState *estate, int flags)
     count->group_column = intVal(list_nth(private_list(count), COUNT_GROUP_COLUMN));
     count->arguments =
         ExecInitExprList(((CustomScan *)node->ss.ps.plan)->custom_exprs, &node->ss.ps);
+    count->index = index_open(index_id(count), AccessShareLock);
     if (flags & EXEC_FLAG_EXPLAIN_ONLY)
         return;
-    count->state = index_state_create(index_open(index_id(count), AccessShareLock));
+    count->state = index_state_create(count->index);
     count->context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index count", ALLOCSET_DEFAULT_SIZES);
     if (count->group_column >= 0)
@@ -193,8 +195,7 @@ static void end_count(CustomScanState *node)
     CountState *count = (CountState *)node;
 
     stop_scan(count);
-    if (count->state)
-        index_close(count->state->index, NoLock);
+    index_close(count->index, NoLock);
 }
 
 static void explain_count(CustomScanState *node, List *ancestors, ExplainState *explain)

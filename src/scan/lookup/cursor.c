@@ -2,6 +2,7 @@
 
 #include "access/itup.h"
 #include "access/relscan.h"
+#include "access/visibilitymap.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
@@ -150,11 +151,17 @@ static void stop_reading_on(IdWalk *walk)
 }
 
 /* A datum of any integer width is sign-extended. The keys let no NULL through. */
-static inline int64 entry_id(IndexScanDesc scan, int column)
+static inline int64 entry_id(IndexScanDesc scan, IndexTuple entry, int column)
 {
     bool is_null;
 
-    return DatumGetInt64(index_getattr(scan->xs_itup, column + 1, scan->xs_itupdesc, &is_null));
+    return DatumGetInt64(index_getattr(entry, column + 1, scan->xs_itupdesc, &is_null));
+}
+
+/* The B-tree's copy of the entries that it found on the current leaf. */
+static inline BTScanPos current_leaf(const IdWalk *walk)
+{
+    return &((BTScanOpaque)walk->scan->opaque)->currPos;
 }
 
 bool id_walk_next(IdWalk *walk)
@@ -166,6 +173,9 @@ bool id_walk_next(IdWalk *walk)
 
         int64 member = walk->places[walk->at];
 
+        /* Without the pin, a dead entry may have made way for a live one. */
+        if (walk->scan->kill_prior_tuple && !BTScanPosIsPinned(*current_leaf(walk)))
+            walk->scan->kill_prior_tuple = false;
         if (index_getnext_tid(walk->scan, walk->direction) == NULL) {
             walk->scanning = false;
             if (walk->reading_on || member == walk->last_place)
@@ -178,7 +188,7 @@ bool id_walk_next(IdWalk *walk)
         if (!walk->reading_on)
             return true;
 
-        int64 place = entry_id(walk->scan, walk->column) ^ walk->flip;
+        int64 place = entry_id(walk->scan, walk->scan->xs_itup, walk->column) ^ walk->flip;
 
         if (place > member) {
             seek_member(walk, place);
@@ -192,6 +202,62 @@ bool id_walk_next(IdWalk *walk)
             stop_reading_on(walk);
     }
     return false;
+}
+
+static bool read_visibility_map(IdWalk *walk, int item)
+{
+    BlockNumber block = ItemPointerGetBlockNumber(&current_leaf(walk)->items[item].heapTid);
+
+    Assert(BTScanPosIsPinned(*current_leaf(walk)));
+    return VM_ALL_VISIBLE(walk->table, block, &walk->visibility_map);
+}
+
+bool id_walk_all_visible(IdWalk *walk)
+{
+    BTScanPos leaf = current_leaf(walk);
+
+    Assert(ItemPointerEquals(&leaf->items[leaf->itemIndex].heapTid, &walk->scan->xs_heaptid));
+    return BTScanPosIsPinned(*leaf) ? read_visibility_map(walk, leaf->itemIndex)
+                                    : walk->all_visible[leaf->itemIndex];
+}
+
+/*
+ * Once the pin is gone, VACUUM may remove a row and mark its page all-visible. So the map is read
+ * first, for the rest of the leaf, except for entries that are known not to be members.
+ */
+static void note_visibility(IdWalk *walk)
+{
+    BTScanPos leaf = current_leaf(walk);
+    char *tuples = ((BTScanOpaque)walk->scan->opaque)->currTuples;
+    int at = walk->at;
+
+    for (int i = leaf->itemIndex + walk->direction; i >= leaf->firstItem && i <= leaf->lastItem;
+         i += walk->direction) {
+        IndexTuple entry = (IndexTuple)(tuples + leaf->items[i].tupleOffset);
+        int64 place = entry_id(walk->scan, entry, walk->column) ^ walk->flip;
+
+        while (at < walk->count && walk->places[at] < place)
+            at++;
+        if (at == walk->count || walk->places[at] == place)
+            walk->all_visible[i] = read_visibility_map(walk, i);
+    }
+}
+
+/*
+ * Does what _bt_drop_lock_and_maybe_pin does for a scan that wants no index tuples. _bt_steppage,
+ * btrescan and btendscan must cope with such a leaf as long as it has no entries to mark dead.
+ */
+void id_walk_unpin(IdWalk *walk, bool index_only)
+{
+    BTScanOpaque btree = walk->scan->opaque;
+
+    if (!BTScanPosIsPinned(btree->currPos))
+        return;
+    if (index_only && walk->count > 0)
+        note_visibility(walk);
+    if (btree->numKilled > 0)
+        _bt_killitems(walk->scan);
+    BTScanPosUnpin(btree->currPos);
 }
 
 void id_walk_stop_after_current(IdWalk *walk)
@@ -212,7 +278,7 @@ void id_walk_bounds(IdWalk *walk, int64 *least, int64 *greatest)
         index_rescan(scan, walk->keys, count, NULL, 0);
         *(end ? greatest : least) =
             index_getnext_tid(scan, end ? -walk->direction : walk->direction)
-                ? entry_id(scan, walk->column)
+                ? entry_id(scan, scan->xs_itup, walk->column)
                 : id_walk_current(walk);
     }
     index_endscan(scan);
@@ -220,6 +286,8 @@ void id_walk_bounds(IdWalk *walk, int64 *least, int64 *greatest)
 
 void id_walk_close(IdWalk *walk)
 {
+    if (BufferIsValid(walk->visibility_map))
+        ReleaseBuffer(walk->visibility_map);
     if (walk->scan != NULL)
         index_endscan(walk->scan);
 }

@@ -11,7 +11,7 @@
 #include "bitmap/bitmap.h"
 
 #include "access/genam.h"
-#include "access/skey.h"
+#include "access/nbtree.h"
 
 /* Ids are held as places: the id itself, or its complement if the walk descends. */
 typedef struct IdWalk {
@@ -44,6 +44,9 @@ typedef struct IdWalk {
     int64 gain; /* the work that this try has saved */
     int skipped;
     double work;
+
+    Buffer visibility_map;
+    bool all_visible[MaxTIDsPerBTreePage]; /* for each entry of an unpinned leaf */
 } IdWalk;
 
 /*
@@ -56,6 +59,15 @@ extern void id_walk_start(IdWalk *walk, Bitmap *set);
 
 /* Moves walk->scan to the next entry. */
 extern bool id_walk_next(IdWalk *walk);
+
+/* Whether every transaction sees the whole table page of the current entry. */
+extern bool id_walk_all_visible(IdWalk *walk);
+
+/*
+ * Drops the pin on the current leaf, for which VACUUM would wait as long as the query pauses.
+ * Afterwards id_walk_all_visible may be called only if `index_only` was set.
+ */
+extern void id_walk_unpin(IdWalk *walk, bool index_only);
 extern void id_walk_close(IdWalk *walk);
 
 /* The rest are for an ascending walk that is on an entry. */

@@ -9,7 +9,6 @@
 
 #include "access/relscan.h"
 #include "access/tableam.h"
-#include "access/visibilitymap.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "pgstat.h"
@@ -49,16 +48,15 @@ typedef struct LookupScan {
     bool index_only;
 
     ExprState *set_value;
+    ExprState *id;
+    List *key_columns; /* the two sides of each other index condition */
     List *key_values;
-    ExprState *membership;
-    ExprState *conditions;
     ExprContext *run; /* its per-tuple memory holds what lasts for one run */
     FmgrInfo call_site;
     Bitmap set;
 
     Relation index;
     IdWalk walk;
-    Buffer visibility;
     double rows; /* entries found in this run */
     double next_review;
     double fetch_work;
@@ -85,15 +83,13 @@ static Oid index_of(const CustomScan *plan)
     return linitial_oid(linitial(plan->custom_private));
 }
 
-static void open_index(LookupScan *scan)
+static void open_walk(LookupScan *scan)
 {
     ScanState *state = &scan->base.ss;
     CustomScan *plan = (CustomScan *)state->ps.plan;
     List *columns = lsecond(plan->custom_private);
     ScanKey keys = palloc((list_length(columns) + 1) * sizeof(ScanKeyData));
 
-    scan->index = index_open(index_of(plan),
-                             exec_rt_fetch(plan->scan.scanrelid, state->ps.state)->rellockmode);
     for (int i = 0; i < list_length(columns); i++) {
         OpExpr *condition = list_nth(plan->custom_exprs, i + 1);
         int column = list_nth_int(columns, i);
@@ -127,28 +123,59 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
     LookupScan *scan = (LookupScan *)node;
     PlanState *state = &node->ss.ps;
     CustomScan *plan = (CustomScan *)state->plan;
-    List *conditions = list_copy_tail(plan->custom_exprs, 1);
     Membership test;
     ListCell *cell;
 
+    /* Now, so that the index cannot be dropped under a cursor. A cached plan has no lock on it. */
+    scan->index =
+        index_open(index_of(plan), exec_rt_fetch(plan->scan.scanrelid, estate)->rellockmode);
     page_filter_prepare_node(&node->ss, plan->scan.plan.qual);
     if (!as_membership(linitial(plan->custom_exprs), &test))
         elog(ERROR, "bitmap look-up has lost its condition");
     scan->set_value = ExecInitExpr((Expr *)test.set, state);
-    scan->membership = ExecInitQual(list_make1(linitial(plan->custom_exprs)), state);
-    scan->conditions = ExecInitQual(conditions, state);
-    foreach (cell, conditions)
-        scan->key_values =
-            lappend(scan->key_values, ExecInitExpr(lsecond(((OpExpr *)lfirst(cell))->args), state));
+    scan->id = ExecInitExpr((Expr *)test.id, state);
+    /* Each part once: of two states of a hashed subquery, only one would see a parameter change. */
+    for_each_from (cell, plan->custom_exprs, 1) {
+        List *sides = lfirst_node(OpExpr, cell)->args;
+
+        scan->key_columns = lappend(scan->key_columns, ExecInitExpr(linitial(sides), state));
+        scan->key_values = lappend(scan->key_values, ExecInitExpr(lsecond(sides), state));
+    }
     scan->run = CreateExprContext(estate);
     scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
     scan->page_filter = (PageFilter){.node = &node->ss,
-                                     .earlier = scan->conditions,
                                      .width = 1,
                                      .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
                                      .test = test_table_ids};
     scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
     scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
+}
+
+/* The scan key of one of the other index conditions. */
+static ScanKey condition_key(const LookupScan *scan, int condition)
+{
+    return &scan->walk.keys[condition + (condition >= scan->walk.own_key)];
+}
+
+/* Checks a row that did not come from the index against the keys that the index was given. */
+static bool passes_keys(LookupScan *scan, TupleTableSlot *slot)
+{
+    ExprContext *context = scan->base.ss.ps.ps_ExprContext;
+    MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+    bool passes = true;
+
+    context->ecxt_scantuple = slot;
+    for (int i = 0; passes && i < list_length(scan->key_columns); i++) {
+        ScanKey key = condition_key(scan, i);
+        bool is_null;
+        Datum value = ExecEvalExpr(list_nth(scan->key_columns, i), context, &is_null);
+
+        passes = !is_null && DatumGetBool(FunctionCall2Coll(&key->sk_func, key->sk_collation, value,
+                                                            key->sk_argument));
+    }
+    MemoryContextSwitchTo(caller);
+    ResetExprContext(context);
+    return passes;
 }
 
 /* Evaluates the set and the other keys; false if one is NULL. */
@@ -166,12 +193,11 @@ static bool evaluate_keys(LookupScan *scan)
     scan->call_site.fn_extra = NULL;
     bitmap_open(&scan->set, set, &scan->call_site, 0);
     foreach (cell, scan->key_values) {
-        int i = foreach_current_index(cell);
         Datum value = ExecEvalExpr(lfirst(cell), scan->run, &is_null);
 
         if (is_null)
             return false;
-        scan->walk.keys[i + (i >= scan->walk.own_key)].sk_argument = value;
+        condition_key(scan, foreach_current_index(cell))->sk_argument = value;
     }
     return scan->set.count > 0;
 }
@@ -195,8 +221,8 @@ static void start_table(LookupScan *scan)
 
 static void start_run(LookupScan *scan)
 {
-    if (scan->index == NULL)
-        open_index(scan);
+    if (scan->walk.scan == NULL)
+        open_walk(scan);
 
     MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
     bool any = evaluate_keys(scan);
@@ -261,7 +287,7 @@ static bool read_from_index(LookupScan *scan, TupleTableSlot *slot)
     IndexScanDesc entries = scan->walk.scan;
     BlockNumber block = ItemPointerGetBlockNumber(&entries->xs_heaptid);
 
-    if (!VM_ALL_VISIBLE(entries->heapRelation, block, &scan->visibility))
+    if (!id_walk_all_visible(&scan->walk))
         return false;
     PredicateLockPage(entries->heapRelation, block, entries->xs_snapshot);
     ExecClearTuple(slot);
@@ -370,13 +396,20 @@ static TupleTableSlot *next_row(ScanState *state)
     if (scan->phase == PHASE_START)
         start_run(scan);
     if (scan->phase == PHASE_INDEX) {
-        if (next_from_index(scan, slot))
+        bool found = next_from_index(scan, slot);
+
+        id_walk_unpin(&scan->walk, scan->index_only);
+        if (found)
             return slot;
         if (scan->hands_over)
             start_table(scan);
     }
-    if (scan->phase == PHASE_TABLE && page_filter_next(&scan->page_filter))
-        return slot;
+    while (scan->phase == PHASE_TABLE && page_filter_next(&scan->page_filter)) {
+        if (scan->key_columns == NIL || passes_keys(scan, slot))
+            return slot;
+        InstrCountFiltered1(state, 1);
+        CHECK_FOR_INTERRUPTS();
+    }
     end_run(scan, PHASE_DONE);
     return ExecClearTuple(slot);
 }
@@ -386,10 +419,16 @@ static bool recheck_row(ScanState *state, TupleTableSlot *slot)
 {
     LookupScan *scan = (LookupScan *)state;
     ExprContext *context = state->ps.ps_ExprContext;
+    bool is_null;
 
     context->ecxt_scantuple = slot;
-    return ExecQualAndReset(scan->membership, context) &&
-           ExecQualAndReset(scan->conditions, context);
+
+    int64 id = DatumGetInt64(ExecEvalExprSwitchContext(scan->id, context, &is_null));
+
+    end_run(scan, PHASE_START);
+    start_run(scan);
+    return scan->phase == PHASE_INDEX && !is_null && bitmap_has(&scan->set, id) &&
+           passes_keys(scan, slot);
 }
 
 static TupleTableSlot *run_lookup(CustomScanState *node)
@@ -407,14 +446,10 @@ static void end_lookup(CustomScanState *node)
 {
     LookupScan *scan = (LookupScan *)node;
 
-    if (BufferIsValid(scan->visibility))
-        ReleaseBuffer(scan->visibility);
     if (node->ss.ss_currentScanDesc != NULL)
         table_endscan(node->ss.ss_currentScanDesc);
-    if (scan->index != NULL) {
-        id_walk_close(&scan->walk);
-        index_close(scan->index, NoLock);
-    }
+    id_walk_close(&scan->walk);
+    index_close(scan->index, NoLock);
 }
 
 static void explain_lookup(CustomScanState *node, List *ancestors, ExplainState *explain)
