@@ -1,4 +1,4 @@
--- audience/state.h says why the states are bytea.
+-- base/packed_state.h says why the states are bytea.
 
 CREATE FUNCTION bitmap_eval_combine(state bytea, other bytea) RETURNS bytea
     AS 'MODULE_PATHNAME', 'pgbloom_bitmap_eval_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
@@ -61,21 +61,3 @@ CREATE AGGREGATE bitmap_at_least(b bitmap, k bigint) (
     STYPE = bytea, SSPACE = 1024, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE bitmap_at_least(bitmap, bigint) IS 'the ids that are in k or more of the sets';
-
-CREATE FUNCTION bsi_agg_combine(state bytea, other bytea) RETURNS bytea
-    AS 'MODULE_PATHNAME', 'pgbloom_bsi_agg_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bsi_agg_combine(bytea, bytea) IS 'combine function of bsi_agg';
-
-CREATE FUNCTION bsi_agg_final(state bytea) RETURNS bsi
-    AS 'MODULE_PATHNAME', 'pgbloom_bsi_agg_final' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bsi_agg_final(bytea) IS 'final function of bsi_agg';
-
-CREATE FUNCTION bsi_agg_step(state bytea, id bigint, value bigint) RETURNS bytea
-    AS 'MODULE_PATHNAME', 'pgbloom_bsi_agg_step' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION bsi_agg_step(bytea, bigint, bigint) IS 'transition function of bsi_agg';
-
-CREATE AGGREGATE bsi_agg(id bigint, value bigint) (
-    SFUNC = bsi_agg_step, COMBINEFUNC = bsi_agg_combine, FINALFUNC = bsi_agg_final,
-    STYPE = bytea, SSPACE = 512, PARALLEL = SAFE
-);
-COMMENT ON AGGREGATE bsi_agg(bigint, bigint) IS 'the map from each id to the sum of its values';

@@ -1,32 +1,32 @@
 /*
  * bitmap_at_least. Rows are kept as they come, and counted in one pass at the end. When they have
- * piled up, their counts take their place, which are a few sets of greater weight.
+ * grown large, their counts take their place, which are a few sets of greater weight.
  */
-#include "audience/state.h"
+#include "audience/packed_set.h"
 
 #include "access/detoast.h"
 #include "utils/memutils.h"
 
-#include "audience/tally.h"
+#include "audience/threshold.h"
 #include "base/keep.h"
 #include "bitmap/builder.h"
 
-/* Rows may pile up to twice the size of the counts, or more within both of these. */
-#define PILE_ALLOWANCE ((Size)32 * 1024 * 1024)
+/* Kept rows may reach twice the size of the counts, or more within both of these. */
+#define KEPT_ALLOWANCE ((Size)32 * 1024 * 1024)
 #define CONTEXT_ALLOWANCE ((Size)1024 * 1024)
 
 /* Limits that keep a pass's bookkeeping small. */
-#define MIN_PILE_ROWS 16
-#define MAX_PILE_ROWS 1000000
+#define MIN_KEPT_ROWS 16
+#define MAX_KEPT_ROWS 1000000
 #define MAX_CALL_SITES 256
 
 typedef struct WeightedSet {
     Datum set;
-    int level;
+    int level; /* each member counts 2^level times */
 } WeightedSet;
 
 typedef struct AtLeastState {
-    AudienceState base;
+    PackedState base;
     int64 k; /* 0 before the first row */
     WeightedSet *sets;
     int count;
@@ -36,6 +36,7 @@ typedef struct AtLeastState {
     bool gave_result;
 } AtLeastState;
 
+/* Checks k, and remembers that of the first row. */
 static void use_k(AtLeastState *state, int64 k)
 {
     if (k < 1)
@@ -61,13 +62,13 @@ static void keep_set(AtLeastState *state, Datum set, int level, FunctionCallInfo
     }
     set = keep_copy(fcinfo, set, CurrentMemoryContext);
     state->sets[state->count++] = (WeightedSet){set, level};
-    state->size += toast_raw_datum_size(set) + sizeof(TallyInput);
+    state->size += toast_raw_datum_size(set) + sizeof(ThresholdInput);
     MemoryContextSwitchTo(caller);
 }
 
-static TallyInput *open_sets(const AtLeastState *state, FmgrInfo *flinfo)
+static ThresholdInput *open_sets(const AtLeastState *state, FmgrInfo *flinfo)
 {
-    TallyInput *inputs = palloc(state->count * sizeof(TallyInput));
+    ThresholdInput *inputs = palloc(state->count * sizeof(ThresholdInput));
 
     for (int i = 0; i < state->count; i++) {
         CHECK_FOR_INTERRUPTS();
@@ -77,18 +78,19 @@ static TallyInput *open_sets(const AtLeastState *state, FmgrInfo *flinfo)
     return inputs;
 }
 
+/* Replaces the kept sets by their counts: one set for each level. */
 static void compact(AtLeastState *state)
 {
     MemoryContext scratch =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap_at_least", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(scratch);
-    FlatBitmap *levels[TALLY_MAX_LEVELS];
+    FlatBitmap *levels[THRESHOLD_MAX_LEVELS];
 
-    tally_count(open_sets(state, NULL), state->count, state->k, levels);
+    threshold_count(open_sets(state, NULL), state->count, state->k, levels);
     while (state->count > 0)
         pfree(DatumGetPointer(state->sets[--state->count].set));
     state->size = 0;
-    for (int level = 0; level <= tally_top_level(state->k); level++)
+    for (int level = 0; level <= threshold_top_level(state->k); level++)
         if (levels[level]->chunks > 0)
             keep_set(state, PointerGetDatum(levels[level]), level, NULL);
     state->counted_size = state->size;
@@ -96,66 +98,54 @@ static void compact(AtLeastState *state)
     MemoryContextDelete(scratch);
 }
 
+/* Keeps a set, and compacts if too much is kept. */
 static void add_set(AtLeastState *state, Datum set, int level, FunctionCallInfo fcinfo)
 {
     keep_set(state, set, level, fcinfo);
-    if (state->count >= MAX_PILE_ROWS ||
+    if (state->count >= MAX_KEPT_ROWS ||
         (state->size > 3 * state->counted_size &&
-         (state->size > PILE_ALLOWANCE ||
-          (state->count >= MIN_PILE_ROWS &&
+         (state->size > KEPT_ALLOWANCE ||
+          (state->count >= MIN_KEPT_ROWS &&
            MemoryContextMemAllocated(state->base.header.eoh_context, false) > CONTEXT_ALLOWANCE))))
         compact(state);
 }
 
-static Datum at_least_result(AudienceState *base, FmgrInfo *flinfo)
-{
-    AtLeastState *state = (AtLeastState *)base;
-
-    if (state->count == 0)
-        return PointerGetDatum(bitmap_empty());
-    /* A window asks after every row, and must not count the same rows again each time. */
-    if (state->gave_result && state->size > 2 * state->counted_size)
-        compact(state);
-    state->gave_result = true;
-    return PointerGetDatum(tally_reached(open_sets(state, flinfo), state->count, state->k));
-}
-
 /* k, then the level and the members of each set. */
-static void at_least_pack(AudienceState *base, StringInfo out)
+static void at_least_pack(PackedState *base, StringInfo out)
 {
     AtLeastState *state = (AtLeastState *)base;
 
-    if (state->count > tally_top_level(state->k) + 1)
+    if (state->count > threshold_top_level(state->k) + 1)
         compact(state);
-    state_put_number(out, state->k);
+    packed_put_number(out, state->k);
     for (int i = 0; i < state->count; i++) {
-        state_put_number(out, state->sets[i].level);
-        state_put_bitmap(out, state->sets[i].set);
+        packed_put_number(out, state->sets[i].level);
+        packed_put_bitmap(out, state->sets[i].set);
     }
 }
 
-static void at_least_merge(AudienceState *base, Span *in)
+static void at_least_merge(PackedState *base, StringInfo in)
 {
     AtLeastState *state = (AtLeastState *)base;
 
-    use_k(state, state_take_number(in));
-    while (in->length > 0) {
-        int64 level = state_take_number(in);
-        FlatBitmap *set = state_take_bitmap(in);
+    use_k(state, packed_take_number(in));
+    while (in->cursor < in->len) {
+        int64 level = packed_take_number(in);
+        FlatBitmap *set = packed_take_bitmap(in);
 
         CHECK_FOR_INTERRUPTS();
-        state_require(level >= 0 && level <= tally_top_level(state->k));
+        packed_require(level >= 0 && level <= threshold_top_level(state->k));
         add_set(state, PointerGetDatum(set), (int)level, NULL);
         pfree(set);
     }
 }
 
-const StateKind at_least_state_kind = {'k', sizeof(AtLeastState), at_least_pack, at_least_merge,
-                                       at_least_result};
+static const PackedStateKind at_least_state_kind = {'k', sizeof(AtLeastState), at_least_pack,
+                                                    at_least_merge};
 
 PGBLOOM_FUNCTION(bitmap_at_least_step)
 {
-    AtLeastState *state = state_to_change(fcinfo, &at_least_state_kind);
+    AtLeastState *state = packed_state_to_change(fcinfo, &at_least_state_kind);
 
     use_k(state, PG_ARGISNULL(2) ? 0 : PG_GETARG_INT64(2));
     if (!PG_ARGISNULL(1))
@@ -165,10 +155,19 @@ PGBLOOM_FUNCTION(bitmap_at_least_step)
 
 PGBLOOM_FUNCTION(bitmap_at_least_combine)
 {
-    return state_combine(fcinfo, &at_least_state_kind);
+    return packed_state_combine(fcinfo, &at_least_state_kind);
 }
 
 PGBLOOM_FUNCTION(bitmap_at_least_final)
 {
-    return state_final(fcinfo, &at_least_state_kind);
+    AtLeastState *state = packed_state_to_read(fcinfo, &at_least_state_kind);
+
+    if (state->count == 0)
+        return PointerGetDatum(bitmap_empty());
+    /* A window asks after every row, and must not count the same rows again each time. */
+    if (state->gave_result && state->size > 2 * state->counted_size)
+        compact(state);
+    state->gave_result = true;
+    return PointerGetDatum(
+        threshold_reached(open_sets(state, fcinfo->flinfo), state->count, state->k));
 }

@@ -2,19 +2,19 @@
  * bitmap_eval. Rows only note where each tag's value is. The final function then reads those values
  * in one pass, through the cache, as the operators would.
  */
-#include "audience/state.h"
+#include "audience/packed_set.h"
 
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
-#include "audience/positions.h"
 #include "audience/tags.h"
 #include "base/excerpt.h"
 #include "base/keep.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
+#include "bitmap/positions.h"
 
 /* Each tag in a pass needs buffers, so a term with more than this is evaluated in parts. */
 #define MAX_MENTIONS_IN_PASS 32
@@ -29,8 +29,9 @@ typedef struct TagRows {
 } TagRows;
 
 typedef struct EvalState {
-    AudienceState base;
-    Span text; /* its bytes are NULL before the first row */
+    PackedState base;
+    const char *text; /* of the expression; NULL before the first row */
+    Size text_length;
     bool missing_ok;
     bool text_is_fixed; /* the query gives every row the same */
     Datum toasted_text; /* the text as it came, if that was compressed or out of line; or 0 */
@@ -38,18 +39,20 @@ typedef struct EvalState {
     TagRows *rows;
 } EvalState;
 
-static inline void use_expression(EvalState *state, Span text, bool missing_ok)
+/* Parses the expression of the first row, and checks that of any other against it. */
+static inline void use_expression(EvalState *state, const char *text, Size length, bool missing_ok)
 {
-    if (unlikely(state->text.bytes == NULL)) {
+    if (unlikely(state->text == NULL)) {
         MemoryContext caller = MemoryContextSwitchTo(state->base.header.eoh_context);
 
-        state->expression = tags_parse(text.bytes, text.length);
+        state->expression = tags_parse(text, length);
         state->rows = palloc0(state->expression.tag_count * sizeof(TagRows));
-        state->text = (Span){pnstrdup(text.bytes, text.length), text.length};
+        state->text = pnstrdup(text, length);
+        state->text_length = length;
         state->missing_ok = missing_ok;
         MemoryContextSwitchTo(caller);
-    } else if (text.length != state->text.length || missing_ok != state->missing_ok ||
-               memcmp(text.bytes, state->text.bytes, text.length) != 0)
+    } else if (length != state->text_length || missing_ok != state->missing_ok ||
+               memcmp(text, state->text, length) != 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("expr and missing_ok of bitmap_eval must be the same in every row"),
                 errhint("To evaluate several expressions, group by the expression."));
@@ -91,7 +94,8 @@ static Datum rows_set(TagRows *rows)
                                  : rows->only;
 }
 
-static Datum tag_set(EvalState *state, const Term *term)
+/* The set of a term that is a tag; empty if that has no row. */
+static Datum tag_set(EvalState *state, const TagTerm *term)
 {
     Datum set = rows_set(&state->rows[term->tag]);
 
@@ -106,8 +110,9 @@ static int compare_sizes(const ListCell *a, const ListCell *b)
     return (left > right) - (left < right);
 }
 
-/* Each mention of a tag is a call site of its own, counted in *sites. */
-static SetExpr *plan_pass(EvalState *state, const Term *term, FmgrInfo *flinfo, int *sites)
+/* A term as a tree of open sets. Each mention of a tag is a call site of its own, counted in
+ * *sites. */
+static SetExpr *plan_pass(EvalState *state, const TagTerm *term, FmgrInfo *flinfo, int *sites)
 {
     if (term->operands == NIL) {
         Bitmap *set = palloc(sizeof(Bitmap));
@@ -129,7 +134,7 @@ static SetExpr *plan_pass(EvalState *state, const Term *term, FmgrInfo *flinfo, 
     return result;
 }
 
-static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo);
+static FlatBitmap *evaluate(EvalState *state, const TagTerm *term, FmgrInfo *flinfo);
 
 /* Folds operands one at a time, in the memory of one and of the result. */
 static FlatBitmap *fold(EvalState *state, BitmapOp op, const List *operands, int first,
@@ -143,7 +148,7 @@ static FlatBitmap *fold(EvalState *state, BitmapOp op, const List *operands, int
     bitmap_accumulator_init(&accumulator, op, caller);
     MemoryContextSwitchTo(scratch);
     for_each_from (cell, operands, first) {
-        const Term *term = lfirst(cell);
+        const TagTerm *term = lfirst(cell);
 
         CHECK_FOR_INTERRUPTS();
         accumulate(&accumulator,
@@ -157,7 +162,8 @@ static FlatBitmap *fold(EvalState *state, BitmapOp op, const List *operands, int
     return bitmap_accumulator_finish(&accumulator);
 }
 
-static FlatBitmap *evaluate(EvalState *state, const Term *term, FmgrInfo *flinfo)
+/* In one pass if the term is small enough, and otherwise by its operands. */
+static FlatBitmap *evaluate(EvalState *state, const TagTerm *term, FmgrInfo *flinfo)
 {
     int sites = 0;
 
@@ -185,48 +191,38 @@ static void require_excluded_tags(EvalState *state)
     }
 }
 
-static Datum eval_result(AudienceState *base, FmgrInfo *flinfo)
-{
-    EvalState *state = (EvalState *)base;
-
-    if (state->text.bytes == NULL)
-        return PointerGetDatum(bitmap_empty());
-    require_excluded_tags(state);
-    return PointerGetDatum(evaluate(state, state->expression.root, flinfo));
-}
-
 /* The expression and missing_ok, then the number and the set of each tag that has rows. */
-static void eval_pack(AudienceState *base, StringInfo out)
+static void eval_pack(PackedState *base, StringInfo out)
 {
     EvalState *state = (EvalState *)base;
 
-    state_put(out, state->text.bytes, state->text.length);
-    state_put_number(out, state->missing_ok);
+    packed_put(out, state->text, state->text_length);
+    packed_put_number(out, state->missing_ok);
     for (int i = 0; i < state->expression.tag_count; i++)
         if (rows_set(&state->rows[i]) != 0) {
-            state_put_number(out, i);
-            state_put_bitmap(out, rows_set(&state->rows[i]));
+            packed_put_number(out, i);
+            packed_put_bitmap(out, rows_set(&state->rows[i]));
         }
 }
 
-static void eval_merge(AudienceState *base, Span *in)
+static void eval_merge(PackedState *base, StringInfo in)
 {
     EvalState *state = (EvalState *)base;
-    Span text = state_take(in);
+    StringInfoData text = packed_take(in);
 
-    use_expression(state, text, state_take_number(in) != 0);
-    while (in->length > 0) {
-        int64 tag = state_take_number(in);
-        FlatBitmap *set = state_take_bitmap(in);
+    use_expression(state, text.data, text.len, packed_take_number(in) != 0);
+    while (in->cursor < in->len) {
+        int64 tag = packed_take_number(in);
+        FlatBitmap *set = packed_take_bitmap(in);
 
         CHECK_FOR_INTERRUPTS();
-        state_require(tag >= 0 && tag < state->expression.tag_count);
+        packed_require(tag >= 0 && tag < state->expression.tag_count);
         add_row(state, &state->rows[tag], PointerGetDatum(set), NULL);
         pfree(set);
     }
 }
 
-const StateKind eval_state_kind = {'e', sizeof(EvalState), eval_pack, eval_merge, eval_result};
+static const PackedStateKind eval_state_kind = {'e', sizeof(EvalState), eval_pack, eval_merge};
 
 /* Whether expr is a constant or a parameter. Of a window function that cannot be known. */
 static bool expression_is_fixed(FunctionCallInfo fcinfo)
@@ -252,15 +248,14 @@ static inline void use_arguments(EvalState *state, FunctionCallInfo fcinfo, bool
          (state->toasted_text != 0 && datumIsEqual(given, state->toasted_text, false, -1))))
         return;
 
-    bool is_first = state->text.bytes == NULL;
+    bool is_first = state->text == NULL;
     text *expression = DatumGetTextPP(given);
 
-    use_expression(state, (Span){VARDATA_ANY(expression), VARSIZE_ANY_EXHDR(expression)},
-                   missing_ok);
+    use_expression(state, VARDATA_ANY(expression), VARSIZE_ANY_EXHDR(expression), missing_ok);
     if (likely(!is_first))
         return;
     state->text_is_fixed =
-        state->text.length > SHORT_EXPRESSION_BYTES && expression_is_fixed(fcinfo);
+        state->text_length > SHORT_EXPRESSION_BYTES && expression_is_fixed(fcinfo);
     if ((VARATT_IS_COMPRESSED(raw) || VARATT_IS_EXTERNAL(raw)) && keep_is_safe(fcinfo, given))
         state->toasted_text = keep_copy(fcinfo, given, state->base.header.eoh_context);
 }
@@ -274,7 +269,7 @@ PGBLOOM_FUNCTION(bitmap_eval_step)
             ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("%s of bitmap_eval must not be NULL", PG_ARGISNULL(3) ? "expr" : "missing_ok"));
 
-    EvalState *state = state_to_change(fcinfo, &eval_state_kind);
+    EvalState *state = packed_state_to_change(fcinfo, &eval_state_kind);
 
     use_arguments(state, fcinfo, has_missing_ok && PG_GETARG_BOOL(4));
     if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2)) {
@@ -289,19 +284,24 @@ PGBLOOM_FUNCTION(bitmap_eval_step)
 
 PGBLOOM_FUNCTION(bitmap_eval_combine)
 {
-    return state_combine(fcinfo, &eval_state_kind);
+    return packed_state_combine(fcinfo, &eval_state_kind);
 }
 
 PGBLOOM_FUNCTION(bitmap_eval_final)
 {
-    return state_final(fcinfo, &eval_state_kind);
+    EvalState *state = packed_state_to_read(fcinfo, &eval_state_kind);
+
+    if (state->text == NULL)
+        PG_RETURN_POINTER(bitmap_empty());
+    require_excluded_tags(state);
+    PG_RETURN_POINTER(evaluate(state, state->expression.root, fcinfo->flinfo));
 }
 
 /* The final function of bitmap_eval_count, which builds no result where one pass will do. */
 PGBLOOM_FUNCTION(bitmap_eval_count_final)
 {
-    EvalState *state = state_to_read(fcinfo, &eval_state_kind);
-    const Term *root = state->expression.root;
+    EvalState *state = packed_state_to_read(fcinfo, &eval_state_kind);
+    const TagTerm *root = state->expression.root;
     int sites = 0;
 
     if (root == NULL)
@@ -309,5 +309,5 @@ PGBLOOM_FUNCTION(bitmap_eval_count_final)
     require_excluded_tags(state);
     PG_RETURN_INT64(root->mentions <= MAX_MENTIONS_IN_PASS
                         ? set_expr_count(plan_pass(state, root, fcinfo->flinfo, &sites))
-                        : flat_count(evaluate(state, root, fcinfo->flinfo)));
+                        : bitmap_flat_count(evaluate(state, root, fcinfo->flinfo)));
 }

@@ -4,11 +4,11 @@
 
 #include "port/pg_bitutils.h"
 
-#include "audience/positions.h"
 #include "base/xxh.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
+#include "bitmap/positions.h"
 
 /* Not XXH64: Bloom filters use that, and a part's ids would crowd into a few of their blocks. */
 static inline uint64 draw(int64 number, uint64 seed)
@@ -39,7 +39,7 @@ static FlatBitmap *draw_distinct(int64 n, uint64 bound, uint64 seed)
 
     bitmap_accumulator_init(&drawn, BITMAP_OR, CurrentMemoryContext);
     for (int64 missing = n; missing > 0;
-         missing = n - flat_count(bitmap_accumulator_result(&drawn)))
+         missing = n - bitmap_flat_count(bitmap_accumulator_result(&drawn)))
         while (missing > 0) {
             uint128 product = (uint128)draw(draws++, seed) * bound;
 
@@ -58,11 +58,12 @@ FlatBitmap *bitmap_sample(Bitmap *set, int64 n, uint64 seed)
         return bitmap_copy(set);
     check_result_size(random_part_size(set->count, (double)n / (double)set->count));
     if (n <= set->count / 2)
-        return members_at(set, draw_distinct(n, set->count, seed));
+        return bitmap_members_at(set, draw_distinct(n, set->count, seed));
 
     FlatBitmap *left_out = draw_distinct(set->count - n, set->count, seed);
 
-    return members_at(set, bitmap_combine_flat(BITMAP_ANDNOT, positions_all(set->count), left_out));
+    return bitmap_members_at(
+        set, bitmap_combine_flat(BITMAP_ANDNOT, bitmap_positions_all(set->count), left_out));
 }
 
 /* A draw is cut to the bits of a double, so that the shares' bounds are exact. */
@@ -105,6 +106,7 @@ static double random_directory_size(const double chunks[SIZE_CLASSES], double sh
     return entries * ENTRY_BYTES;
 }
 
+/* Checks the weights and the size of the result, and gives the end of each part's draws. */
 static uint64 *share_ends(const double *weights, int count, Bitmap *set)
 {
     double chunks[SIZE_CLASSES] = {0};
@@ -133,6 +135,7 @@ static uint64 *share_ends(const double *weights, int count, Bitmap *set)
     return ends;
 }
 
+/* A binary search for the id's draw, without branches. */
 static inline int part_of(const Splitter *splitter, int64 id)
 {
     uint64 point = draw(id, splitter->seed) >> (64 - DRAW_BITS);

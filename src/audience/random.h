@@ -7,7 +7,7 @@
 
 #include "bitmap/bitmap.h"
 
-#define SPLIT_MAX_PARTS 10000
+#define BITMAP_SPLIT_MAX_PARTS 10000
 
 /* n members, each set of n as likely as any other; all of them if there are no more. */
 extern FlatBitmap *bitmap_sample(Bitmap *set, int64 n, uint64 seed);

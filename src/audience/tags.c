@@ -11,7 +11,7 @@
 
 typedef struct Mention {
     Tag tag;
-    Term *term;
+    TagTerm *term;
 } Mention;
 
 typedef struct Parser {
@@ -24,7 +24,7 @@ typedef struct Parser {
 
 /* A term's ids or, if it is inverted, all the others. */
 typedef struct Operand {
-    Term *term;
+    TagTerm *term;
     bool inverted;
 } Operand;
 
@@ -119,33 +119,34 @@ static Tag read_bare(Parser *parser)
     return (Tag){start, (int)(parser->at - start), parser->under_not};
 }
 
-static Term *parse_tag(Parser *parser)
+static TagTerm *parse_tag(Parser *parser)
 {
     Mention *mention = palloc(sizeof(Mention));
 
     mention->tag = accept_character(parser, '"') ? read_quoted(parser) : read_bare(parser);
-    mention->term = palloc0(sizeof(Term));
+    mention->term = palloc0(sizeof(TagTerm));
     mention->term->mentions = 1;
     parser->mentions = lappend(parser->mentions, mention);
     return mention->term;
 }
 
-static Term *join(BitmapOp op, List *operands)
+/* A term of these operands, or the only one. */
+static TagTerm *join(BitmapOp op, List *operands)
 {
     if (list_length(operands) == 1) {
-        Term *only = linitial(operands);
+        TagTerm *only = linitial(operands);
 
         list_free(operands);
         return only;
     }
 
-    Term *term = palloc0(sizeof(Term));
+    TagTerm *term = palloc0(sizeof(TagTerm));
     ListCell *cell;
 
     term->op = op;
     term->operands = operands;
     foreach (cell, operands)
-        term->mentions += ((Term *)lfirst(cell))->mentions;
+        term->mentions += ((TagTerm *)lfirst(cell))->mentions;
     return term;
 }
 
@@ -205,6 +206,7 @@ static int compare_mentions(const ListCell *a, const ListCell *b)
     return tag_compare(&((Mention *)lfirst(a))->tag, tag->name, tag->length);
 }
 
+/* Lists the distinct tags, and gives each mention the number of its own. */
 static void number_tags(TagExpression *expression, List *mentions)
 {
     Tag *tags = palloc(list_length(mentions) * sizeof(Tag));

@@ -18,15 +18,15 @@ typedef struct Tag {
     bool excluded; /* it stands under a ! somewhere */
 } Tag;
 
-typedef struct Term {
-    List *operands; /* two or more Terms, or NIL for a tag */
+typedef struct TagTerm {
+    List *operands; /* two or more TagTerms, or NIL for a tag */
     BitmapOp op;    /* BITMAP_ANDNOT takes all the others from the first */
     int mentions;   /* of tags, in all */
-    int tag;
-} Term;
+    int tag;        /* its position in the expression's tags */
+} TagTerm;
 
 typedef struct TagExpression {
-    Term *root;
+    TagTerm *root;
     Tag *tags; /* distinct */
     int tag_count;
 } TagExpression;

@@ -8,7 +8,7 @@
 
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
-#include "bitmap/counts.h"
+#include "bitmap/window_counts.h"
 
 /* Counting pays if the frame's sets take this many bytes for each key of their union. */
 #define BYTES_A_KEY ((Size)4096)
@@ -18,7 +18,7 @@
 #define UNION_BYTES_A_KEY ((Size)2048)
 
 typedef struct Frame {
-    Counts *counts; /* or NULL, where the accumulator is used */
+    WindowCounts *counts; /* or NULL, where the accumulator is used */
     BitmapAccumulator accumulator;
     Size bytes;           /* of the sets in the frame */
     Size most_keys;       /* that the counts may have */
@@ -35,7 +35,7 @@ static Frame *new_frame(FunctionCallInfo fcinfo)
         *extra = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(Size));
     frame->next_most_keys = *extra;
     frame->most_keys = *frame->next_most_keys;
-    frame->counts = frame->most_keys > 0 ? counts_create(context) : NULL;
+    frame->counts = frame->most_keys > 0 ? window_counts_create(context) : NULL;
     bitmap_accumulator_init(&frame->accumulator, BITMAP_OR, context);
     return frame;
 }
@@ -44,8 +44,8 @@ static void stop_counting(Frame *frame)
 {
     Bitmap so_far;
 
-    bitmap_open_flat(&so_far, counts_union(frame->counts));
-    counts_destroy(frame->counts);
+    bitmap_open_flat(&so_far, window_counts_union(frame->counts));
+    window_counts_destroy(frame->counts);
     frame->counts = NULL;
     bitmap_accumulator_add(&frame->accumulator, &so_far);
 }
@@ -59,10 +59,10 @@ PGBLOOM_FUNCTION(bitmap_or_frame_add)
 
     BITMAP_ARGUMENT(set, 1);
 
-    if (frame->counts != NULL && counts_keys_with(frame->counts, &set) > frame->most_keys)
+    if (frame->counts != NULL && window_counts_keys_with(frame->counts, &set) > frame->most_keys)
         stop_counting(frame);
     if (frame->counts != NULL)
-        counts_add(frame->counts, &set);
+        window_counts_add(frame->counts, &set);
     else
         bitmap_accumulator_add(&frame->accumulator, &set);
     frame->bytes += set.stored.size;
@@ -82,7 +82,7 @@ PGBLOOM_FUNCTION(bitmap_or_frame_remove)
     BITMAP_ARGUMENT(set, 1);
 
     /* The argument is computed again, and a setting that it reads may have changed meanwhile. */
-    if (!counts_remove(frame->counts, &set))
+    if (!window_counts_remove(frame->counts, &set))
         PG_RETURN_NULL();
     frame->bytes -= set.stored.size;
     PG_RETURN_POINTER(frame);
@@ -94,7 +94,7 @@ PGBLOOM_FUNCTION(bitmap_or_frame_final)
         PG_RETURN_POINTER(bitmap_empty());
 
     Frame *frame = (Frame *)PG_GETARG_POINTER(0);
-    const FlatBitmap *result = frame->counts ? counts_union(frame->counts)
+    const FlatBitmap *result = frame->counts ? window_counts_union(frame->counts)
                                              : bitmap_accumulator_result(&frame->accumulator);
     Size keys = result->chunks;
     bool pays = keys * BYTES_A_KEY <= frame->bytes &&

@@ -1,4 +1,4 @@
-#include "audience/block.h"
+#include "bsi/block.h"
 
 #include "base/cpu.h"
 
@@ -9,8 +9,9 @@
 #define FEW_WORDS 6
 
 /* matrix[i][w] is value 64 * w + i before it is transposed, and word w of plane i afterwards. */
-typedef uint64 Matrix[64][BLOCK_WORDS];
+typedef uint64 Matrix[64][BSI_BLOCK_WORDS];
 
+/* Swaps the masked bits of `high` with those `shift` higher in `low`. */
 static pg_attribute_always_inline void swap_bits(uint64 *restrict low, uint64 *restrict high,
                                                  int shift, uint64 mask)
 {
@@ -26,7 +27,7 @@ static pg_attribute_always_inline void swap_bits(uint64 *restrict low, uint64 *r
  * Transposes the 64 x 64 bits of each column, by swapping ever smaller squares or, to decode, ever
  * larger ones. In those orders the planes past the block's width are zero, and can be left out.
  */
-CPU_CLONED(void, transpose, (Matrix matrix, const Block *block, bool decode),
+CPU_CLONED(void, transpose, (Matrix matrix, const BsiBlock *block, bool decode),
            (matrix, block, decode))
 {
     int words = block->words;
@@ -49,35 +50,36 @@ static inline void clear_columns(Matrix matrix, int first, int words)
             memset(&matrix[row][w], 0, LANES * sizeof(uint64));
 }
 
-Block block_encode(const int64 *values, int count, uint64 *planes)
+BsiBlock bsi_block_encode(const int64 *values, int count, uint64 *planes)
 {
-    uint64(*matrix)[BLOCK_WORDS] = (uint64(*)[BLOCK_WORDS])planes;
+    uint64(*matrix)[BSI_BLOCK_WORDS] = (uint64(*)[BSI_BLOCK_WORDS])planes;
     int64 least = PG_INT64_MAX;
     int64 greatest = PG_INT64_MIN;
 
+    Assert(count <= BSI_BLOCK_VALUES);
     for (int i = 0; i < count; i++) {
         least = Min(least, values[i]);
         greatest = Max(greatest, values[i]);
     }
 
-    Block block = block_shape(least, greatest, count);
+    BsiBlock block = bsi_block_shape(least, greatest, count);
 
     clear_columns(matrix, count / 64 / LANES * LANES, block.words);
     for (Size i = 0; i < (Size)count; i++)
         matrix[i % 64][i / 64] = (uint64)values[i] - least;
     transpose(matrix, &block, false);
-    for (Size i = 1; block.words < BLOCK_WORDS && i < (Size)block.width; i++)
+    for (Size i = 1; block.words < BSI_BLOCK_WORDS && i < (Size)block.width; i++)
         memmove(planes + i * block.words, matrix[i], block.words * sizeof(uint64));
     block.planes = planes;
     return block;
 }
 
-static inline const BitsetWord *plane_of(const Block *block, int bit)
+static inline const BitsetWord *plane_of(const BsiBlock *block, int bit)
 {
     return block->planes + (Size)bit * block->words;
 }
 
-void block_decode(const Block *block, int64 *values)
+void bsi_block_decode(const BsiBlock *block, int64 *values)
 {
     Matrix matrix;
     uint64 least = block->least;
@@ -90,16 +92,17 @@ void block_decode(const Block *block, int64 *values)
         values[i] = (int64)(least + matrix[i % 64][i / 64]);
 }
 
-int64 block_value(const Block *block, int position)
+int64 bsi_block_value(const BsiBlock *block, int position)
 {
     uint64 distance = 0;
 
+    Assert(position >= 0 && position < block->count);
     for (int bit = 0; bit < block->width; bit++)
         distance |= (uint64)chunk_words_test(plane_of(block, bit), position) << bit;
     return (int64)(block->least + distance);
 }
 
-static inline int words_in_use(const Block *block, const uint64 *mask)
+static inline int words_in_use(const BsiBlock *block, const uint64 *mask)
 {
     int count = 0;
 
@@ -110,7 +113,7 @@ static inline int words_in_use(const Block *block, const uint64 *mask)
 
 /* These two work on words first to first + words - 1, and are compiled for each constant count. */
 
-static pg_attribute_always_inline int128 sum_words(const Block *block, const uint64 *mask,
+static pg_attribute_always_inline int128 sum_words(const BsiBlock *block, const uint64 *mask,
                                                    int first, int words)
 {
     int128 sum = 0;
@@ -134,10 +137,10 @@ static pg_attribute_always_inline int128 sum_words(const Block *block, const uin
  * Keeps the distances >= bound or, if `flip` is all ones, <= ~bound. It goes from the top plane
  * down, and stops once no value is still level with the bound.
  */
-static pg_attribute_always_inline void keep_words(const Block *block, uint64 bound, uint64 flip,
+static pg_attribute_always_inline void keep_words(const BsiBlock *block, uint64 bound, uint64 flip,
                                                   uint64 *restrict mask, int first, int words)
 {
-    uint64 level[BLOCK_WORDS];
+    uint64 level[BSI_BLOCK_WORDS];
     uint64 any = 1;
 
     memcpy(level, mask + first, words * sizeof(uint64));
@@ -155,48 +158,50 @@ static pg_attribute_always_inline void keep_words(const Block *block, uint64 bou
     }
 }
 
-CPU_CLONED(int128, sum_masked, (const Block *block, const uint64 *mask), (block, mask))
+CPU_CLONED(int128, sum_masked, (const BsiBlock *block, const uint64 *mask), (block, mask))
 {
     int128 sum = 0;
 
-    if (block->words == BLOCK_WORDS && words_in_use(block, mask) > FEW_WORDS)
-        return sum_words(block, mask, 0, BLOCK_WORDS);
+    if (block->words == BSI_BLOCK_WORDS && words_in_use(block, mask) > FEW_WORDS)
+        return sum_words(block, mask, 0, BSI_BLOCK_WORDS);
     for (int w = 0; w < block->words; w++)
         if (mask[w] != 0)
             sum += sum_words(block, mask, w, 1);
     return sum;
 }
 
-int128 block_sum(const Block *block, const uint64 *mask)
+int128 bsi_block_sum(const BsiBlock *block, const uint64 *mask)
 {
     return sum_masked(block, mask);
 }
 
 CPU_CLONED(void, keep_masked,
-           (const Block *block, uint64 bound, uint64 flip, uint64 *restrict mask),
+           (const BsiBlock *block, uint64 bound, uint64 flip, uint64 *restrict mask),
            (block, bound, flip, mask))
 {
-    if (block->words == BLOCK_WORDS && words_in_use(block, mask) > FEW_WORDS)
-        keep_words(block, bound, flip, mask, 0, BLOCK_WORDS);
+    if (block->words == BSI_BLOCK_WORDS && words_in_use(block, mask) > FEW_WORDS)
+        keep_words(block, bound, flip, mask, 0, BSI_BLOCK_WORDS);
     else
         for (int w = 0; w < block->words; w++)
             if (mask[w] != 0)
                 keep_words(block, bound, flip, mask, w, 1);
 }
 
-void block_keep_between(const Block *block, int64 lo, int64 hi, uint64 *mask)
+void bsi_block_keep_between(const BsiBlock *block, int64 lo, int64 hi, uint64 *mask)
 {
+    Assert(lo <= block->greatest && hi >= block->least);
     if (lo > block->least)
         keep_masked(block, (uint64)lo - block->least, 0, mask);
     if (hi < block->greatest)
         keep_masked(block, ~((uint64)hi - block->least), PG_UINT64_MAX, mask);
 }
 
-int64 block_extreme(const Block *block, bool greatest, uint64 *mask)
+int64 bsi_block_extreme(const BsiBlock *block, bool greatest, uint64 *mask)
 {
     uint64 flip = greatest ? 0 : PG_UINT64_MAX;
     uint64 distance = 0;
 
+    Assert(words_in_use(block, mask) > 0);
     for (int bit = block->width - 1; bit >= 0; bit--) {
         const BitsetWord *plane = plane_of(block, bit);
         uint64 any = 0;
@@ -210,16 +215,16 @@ int64 block_extreme(const Block *block, bool greatest, uint64 *mask)
     return (int64)(block->least + distance);
 }
 
-bool block_is_canonical(const Block *block)
+bool bsi_block_is_canonical(const BsiBlock *block)
 {
     uint64 last = PG_UINT64_MAX >> (-block->count & 63);
-    uint64 masks[2][BLOCK_WORDS];
+    uint64 masks[2][BSI_BLOCK_WORDS];
 
     for (int bit = 0; bit < block->width; bit++)
         if (plane_of(block, bit)[block->words - 1] & ~last)
             return false;
     memset(masks, 0xFF, sizeof(masks));
     masks[0][block->words - 1] = masks[1][block->words - 1] = last;
-    return block_extreme(block, false, masks[0]) == block->least &&
-           block_extreme(block, true, masks[1]) == block->greatest;
+    return bsi_block_extreme(block, false, masks[0]) == block->least &&
+           bsi_block_extreme(block, true, masks[1]) == block->greatest;
 }

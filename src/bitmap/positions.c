@@ -1,5 +1,5 @@
 /* Each direction has two methods: member by member for a few, and word by word for many. */
-#include "audience/positions.h"
+#include "bitmap/positions.h"
 
 #include "base/cpu.h"
 #include "bitmap/accumulator.h"
@@ -16,59 +16,62 @@
 #define BATCH 256
 
 /* A cursor that knows the positions of its chunk's members: start to end - 1. */
-typedef struct Walk {
+typedef struct RankCursor {
     BitmapCursor cursor;
     int64 start;
     int64 end;
-} Walk;
+} RankCursor;
 
-static inline void walk_arrive(Walk *walk, int64 start)
+/* Notes the positions of the chunk that the cursor has just reached. */
+static inline void rank_cursor_arrive(RankCursor *ranked, int64 start)
 {
-    walk->start = start;
-    walk->end = walk->cursor.key == CHUNK_KEY_END
-                    ? start
-                    : start + chunk_count(bitmap_cursor_chunk(&walk->cursor));
+    ranked->start = start;
+    ranked->end = ranked->cursor.key == CHUNK_KEY_END
+                      ? start
+                      : start + chunk_count(bitmap_cursor_chunk(&ranked->cursor));
 }
 
-static void walk_start(Walk *walk, Bitmap *set)
+static void rank_cursor_start(RankCursor *ranked, Bitmap *set)
 {
-    bitmap_cursor_start(&walk->cursor, set);
-    walk_arrive(walk, 0);
+    bitmap_cursor_start(&ranked->cursor, set);
+    rank_cursor_arrive(ranked, 0);
 }
 
-static inline void walk_next(Walk *walk)
+static inline void rank_cursor_next(RankCursor *ranked)
 {
-    bitmap_cursor_next(&walk->cursor);
-    walk_arrive(walk, walk->end);
+    bitmap_cursor_next(&ranked->cursor);
+    rank_cursor_arrive(ranked, ranked->end);
 }
 
 /* Moves forward to the first chunk whose key is at least `key`. */
-static inline void walk_to_key(Walk *walk, int64 key)
+static inline void rank_cursor_to_key(RankCursor *ranked, int64 key)
 {
-    for (int steps = 0; walk->cursor.key < key; steps++) {
+    for (int steps = 0; ranked->cursor.key < key; steps++) {
         if (steps == BITMAP_RANK_STRIDE / 2) {
-            bitmap_cursor_seek(&walk->cursor, key);
-            walk_arrive(walk, bitmap_rank(walk->cursor.set, chunk_base_id(key) - 1));
+            bitmap_cursor_seek(&ranked->cursor, key);
+            rank_cursor_arrive(ranked, bitmap_rank(ranked->cursor.set, chunk_base_id(key) - 1));
         } else
-            walk_next(walk);
+            rank_cursor_next(ranked);
     }
 }
 
-static void walk_to_position(Walk *walk, int64 position)
+/* Moves forward to the chunk that has a position. */
+static void rank_cursor_to_position(RankCursor *ranked, int64 position)
 {
-    for (int steps = 0; walk->end <= position; steps++) {
+    Assert(position >= 0 && position < ranked->cursor.set->count);
+    for (int steps = 0; ranked->end <= position; steps++) {
         if (steps == BITMAP_RANK_STRIDE)
-            walk_to_key(walk, chunk_key_of(bitmap_select(walk->cursor.set, position)));
+            rank_cursor_to_key(ranked, chunk_key_of(bitmap_select(ranked->cursor.set, position)));
         else
-            walk_next(walk);
+            rank_cursor_next(ranked);
     }
 }
 
 /* A bit for each position of two neighbouring keys, which is room for any one chunk's members. */
-typedef struct Window {
+typedef struct PositionBits {
     int64 key;
     uint64 words[2 * CHUNK_WORDS + 1];
-} Window;
+} PositionBits;
 
 /* The bits of `word` that `mask` selects, moved together. */
 static pg_attribute_always_inline uint64 gather_bits(uint64 word, uint64 mask, bool has_bmi2)
@@ -125,11 +128,13 @@ CPU_CLONED(void, gather_chunk,
     out[at / 64] = current;
 }
 
+/* The 64 bits from bit `at`. It reads the next word too. */
 static inline uint64 bits_at(const uint64 *words, Size at)
 {
     return words[at / 64] >> (at % 64) | words[at / 64 + 1] << 1 << (63 - at % 64);
 }
 
+/* The reverse of gather_chunk: the members whose bits, from bit `at`, are set. */
 CPU_CLONED(BitmapChunk, scatter_chunk,
            (const BitsetWord *members, const uint64 *bits, Size at, uint64 *out),
            (members, bits, at, out))
@@ -153,7 +158,7 @@ static const BitsetWord *as_words(BitmapChunk chunk, uint64 *spare)
     return spare;
 }
 
-FlatBitmap *positions_all(int64 count)
+FlatBitmap *bitmap_positions_all(int64 count)
 {
     return bitmap_from_ranges(&(IdRange){0, count - 1}, count > 0);
 }
@@ -163,34 +168,35 @@ static FlatBitmap *positions_of_few(Bitmap *set, Bitmap *wanted)
     BitmapAccumulator positions;
     MemberReader reader;
     int64 ids[BATCH];
-    Walk walk;
+    RankCursor ranked;
 
     bitmap_accumulator_init(&positions, BITMAP_OR, CurrentMemoryContext);
-    walk_start(&walk, set);
+    rank_cursor_start(&ranked, set);
     member_reader_start(&reader, wanted, PG_INT64_MIN);
     for (Size count; (count = member_reader_read(&reader, ids, BATCH)) > 0;)
         for (Size i = 0; i < count; i++) {
-            walk_to_key(&walk, chunk_key_of(ids[i]));
-            if (walk.cursor.key != chunk_key_of(ids[i]))
+            rank_cursor_to_key(&ranked, chunk_key_of(ids[i]));
+            if (ranked.cursor.key != chunk_key_of(ids[i]))
                 continue;
 
-            BitmapChunk chunk = bitmap_cursor_chunk(&walk.cursor);
+            BitmapChunk chunk = bitmap_cursor_chunk(&ranked.cursor);
 
             if (chunk_contains(chunk, (uint16)ids[i]))
                 bitmap_accumulator_add_id(&positions,
-                                          walk.start + chunk_rank(chunk, (uint16)ids[i]) - 1);
+                                          ranked.start + chunk_rank(chunk, (uint16)ids[i]) - 1);
         }
     return bitmap_accumulator_finish(&positions);
 }
 
-/* Writes out the window's first key, and moves it on by one. */
-static void window_write(Window *window, BitmapBuilder *builder)
+/* Writes out the first of the two keys, and moves on by one. */
+static void position_bits_write(PositionBits *marks, BitmapBuilder *builder)
 {
-    bitmap_builder_add(builder, window->key++, chunk_of_bitset(window->words));
-    memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_BYTES);
-    memset(window->words + CHUNK_WORDS, 0, CHUNK_BYTES);
+    bitmap_builder_add(builder, marks->key++, chunk_of_bitset(marks->words));
+    memcpy(marks->words, marks->words + CHUNK_WORDS, CHUNK_BYTES);
+    memset(marks->words + CHUNK_WORDS, 0, CHUNK_BYTES);
 }
 
+/* Sets bit at + i for each ith member that is wanted. */
 static void mark_positions(BitmapChunk members, BitmapChunk wanted, uint64 *words, Size at)
 {
     ChunkBuffer buffers[2];
@@ -212,35 +218,35 @@ static void mark_positions(BitmapChunk members, BitmapChunk wanted, uint64 *word
     }
 }
 
-FlatBitmap *positions_of(Bitmap *set, Bitmap *wanted)
+FlatBitmap *bitmap_positions_of(Bitmap *set, Bitmap *wanted)
 {
     if (wanted->count < set->count / FEW_RATIO || wanted->count <= FEW_IN_CHUNK)
         return positions_of_few(set, wanted);
 
     BitmapBuilder builder;
     BitmapCursor cursor;
-    Window window = {0};
-    Walk walk;
+    PositionBits marks = {0};
+    RankCursor ranked;
 
     bitmap_builder_start(&builder, Min(set->count / 8, 2 * wanted->count) + 4096);
-    walk_start(&walk, set);
+    rank_cursor_start(&ranked, set);
     for (bitmap_cursor_start(&cursor, wanted);
-         cursor.key != CHUNK_KEY_END && walk.cursor.key != CHUNK_KEY_END;) {
+         cursor.key != CHUNK_KEY_END && ranked.cursor.key != CHUNK_KEY_END;) {
         CHECK_FOR_INTERRUPTS();
-        walk_to_key(&walk, cursor.key);
-        if (walk.cursor.key != cursor.key) {
-            bitmap_cursor_seek(&cursor, walk.cursor.key);
+        rank_cursor_to_key(&ranked, cursor.key);
+        if (ranked.cursor.key != cursor.key) {
+            bitmap_cursor_seek(&cursor, ranked.cursor.key);
             continue;
         }
-        for (int i = 0; i < 2 && window.key < chunk_key_of(walk.start); i++)
-            window_write(&window, &builder);
-        window.key = chunk_key_of(walk.start);
-        mark_positions(bitmap_cursor_chunk(&walk.cursor), bitmap_cursor_chunk(&cursor),
-                       window.words, (uint16)walk.start);
+        for (int i = 0; i < 2 && marks.key < chunk_key_of(ranked.start); i++)
+            position_bits_write(&marks, &builder);
+        marks.key = chunk_key_of(ranked.start);
+        mark_positions(bitmap_cursor_chunk(&ranked.cursor), bitmap_cursor_chunk(&cursor),
+                       marks.words, (uint16)ranked.start);
         bitmap_cursor_next(&cursor);
     }
-    window_write(&window, &builder);
-    window_write(&window, &builder);
+    position_bits_write(&marks, &builder);
+    position_bits_write(&marks, &builder);
     return bitmap_builder_finish(&builder);
 }
 
@@ -249,17 +255,18 @@ static FlatBitmap *members_at_few(Bitmap *set, Bitmap *positions)
     BitmapAccumulator members;
     MemberReader reader;
     int64 batch[BATCH];
-    Walk walk;
+    RankCursor ranked;
 
     bitmap_accumulator_init(&members, BITMAP_OR, CurrentMemoryContext);
-    walk_start(&walk, set);
+    rank_cursor_start(&ranked, set);
     member_reader_start(&reader, positions, 0);
     for (Size count; (count = member_reader_read(&reader, batch, BATCH)) > 0;)
         for (Size i = 0; i < count; i++) {
-            walk_to_position(&walk, batch[i]);
-            bitmap_accumulator_add_id(&members, chunk_base_id(walk.cursor.key) +
-                                                    chunk_select(bitmap_cursor_chunk(&walk.cursor),
-                                                                 (int)(batch[i] - walk.start)));
+            rank_cursor_to_position(&ranked, batch[i]);
+            bitmap_accumulator_add_id(&members,
+                                      chunk_base_id(ranked.cursor.key) +
+                                          chunk_select(bitmap_cursor_chunk(&ranked.cursor),
+                                                       (int)(batch[i] - ranked.start)));
         }
     return bitmap_accumulator_finish(&members);
 }
@@ -271,16 +278,18 @@ static void read_key(BitmapCursor *positions, int64 key, uint64 *words)
                    words);
 }
 
-static void window_read(Window *window, BitmapCursor *positions, int64 key)
+/* Loads the positions of a key and of the next. */
+static void position_bits_read(PositionBits *marks, BitmapCursor *positions, int64 key)
 {
-    if (key == window->key + 1)
-        memcpy(window->words, window->words + CHUNK_WORDS, CHUNK_BYTES);
+    if (key == marks->key + 1)
+        memcpy(marks->words, marks->words + CHUNK_WORDS, CHUNK_BYTES);
     else
-        read_key(positions, key, window->words);
-    read_key(positions, key + 1, window->words + CHUNK_WORDS);
-    window->key = key;
+        read_key(positions, key, marks->words);
+    read_key(positions, key + 1, marks->words + CHUNK_WORDS);
+    marks->key = key;
 }
 
+/* Each ith member for which bit at + i is set. */
 static BitmapChunk pick_members(BitmapChunk members, const uint64 *bits, Size at,
                                 ChunkBuffer *buffer)
 {
@@ -300,7 +309,7 @@ static BitmapChunk pick_members(BitmapChunk members, const uint64 *bits, Size at
     return chunk_of_array(buffer->values, count);
 }
 
-FlatBitmap *members_at(Bitmap *set, const FlatBitmap *positions)
+FlatBitmap *bitmap_members_at(Bitmap *set, const FlatBitmap *positions)
 {
     Bitmap open;
 
@@ -313,23 +322,24 @@ FlatBitmap *members_at(Bitmap *set, const FlatBitmap *positions)
     BitmapBuilder builder;
     BitmapCursor cursor;
     ChunkBuffer buffer;
-    Window window = {.key = -2};
-    Walk walk;
+    PositionBits marks = {.key = -2};
+    RankCursor ranked;
 
     bitmap_builder_start(&builder, Max(set->stored.size, open.stored.size));
     bitmap_cursor_start(&cursor, &open);
-    for (walk_start(&walk, set); walk.cursor.key != CHUNK_KEY_END; walk_next(&walk)) {
+    for (rank_cursor_start(&ranked, set); ranked.cursor.key != CHUNK_KEY_END;
+         rank_cursor_next(&ranked)) {
         CHECK_FOR_INTERRUPTS();
-        if (window.key != chunk_key_of(walk.start)) {
+        if (marks.key != chunk_key_of(ranked.start)) {
             if (cursor.key == CHUNK_KEY_END)
                 break;
-            if (cursor.key > chunk_key_of(walk.start) + 1)
-                walk_to_position(&walk, chunk_base_id(cursor.key));
-            window_read(&window, &cursor, chunk_key_of(walk.start));
+            if (cursor.key > chunk_key_of(ranked.start) + 1)
+                rank_cursor_to_position(&ranked, chunk_base_id(cursor.key));
+            position_bits_read(&marks, &cursor, chunk_key_of(ranked.start));
         }
-        bitmap_builder_add(&builder, walk.cursor.key,
-                           pick_members(bitmap_cursor_chunk(&walk.cursor), window.words,
-                                        (uint16)walk.start, &buffer));
+        bitmap_builder_add(&builder, ranked.cursor.key,
+                           pick_members(bitmap_cursor_chunk(&ranked.cursor), marks.words,
+                                        (uint16)ranked.start, &buffer));
     }
     return bitmap_builder_finish(&builder);
 }

@@ -1,114 +1,13 @@
-/*
- * The exported form is an ExportHeader, the ids as 64-bit portable Roaring, and then for each block
- * its Bounds and its planes.
- */
-#include "audience/bsi_io.h"
+/* The text form of a bsi. */
+#include "bsi/io.h"
 
-#include "audience/block.h"
-#include "audience/positions.h"
-#include "audience/totals.h"
 #include "base/excerpt.h"
 #include "base/hex.h"
 #include "base/input.h"
-#include "bitmap/portable.h"
+#include "bsi/accumulator.h"
 
-#define EXPORT_MAGIC "BSI"
-#define EXPORT_VERSION 1
-
+/* Larger maps print as hex. */
 #define MAX_LISTED_ENTRIES 1000
-
-typedef struct ExportHeader {
-    char magic[3];
-    uint8 version;
-    uint32 ids_size;
-} ExportHeader;
-
-typedef struct Bounds {
-    int64 least;
-    int64 greatest;
-} Bounds;
-
-static void require(bool fact, const char *otherwise)
-{
-    if (!fact)
-        ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION), errmsg("invalid bsi"),
-                errdetail_internal("%s", otherwise));
-}
-
-/* Steps over `size` bytes, and returns where they start. */
-static const char *take(const char **at, const char *end, Size size)
-{
-    require(size <= (Size)(end - *at), "The bytes end before the value does.");
-    *at += size;
-    return *at - size;
-}
-
-FlatBsi *bsi_import(const char *bytes, Size length)
-{
-    const char *end = bytes + length;
-    uint64 planes[BLOCK_VALUES];
-    ExportHeader header;
-    BsiWriter writer;
-
-    memcpy(&header, take(&bytes, end, sizeof(header)), sizeof(header));
-    require(memcmp(header.magic, EXPORT_MAGIC, sizeof(header.magic)) == 0,
-            "The bytes do not start with \"" EXPORT_MAGIC "\".");
-    require(header.version == EXPORT_VERSION,
-            "Its format version is not one that this version of pgbloom can read.");
-
-    FlatBitmap *ids =
-        bitmap_import(take(&bytes, end, header.ids_size), header.ids_size, PORTABLE_64);
-
-    bsi_writer_start(&writer);
-    for (int64 remaining = flat_count(ids); remaining > 0; remaining -= BLOCK_VALUES) {
-        Bounds bounds;
-
-        memcpy(&bounds, take(&bytes, end, sizeof(bounds)), sizeof(bounds));
-        require(bounds.least <= bounds.greatest, "A block's least value is above its greatest.");
-
-        Block block = block_shape(bounds.least, bounds.greatest, remaining);
-
-        block.planes = memcpy(planes, take(&bytes, end, block_size(&block)), block_size(&block));
-        require(block_is_canonical(&block), "A block's bits do not agree with its bounds.");
-        bsi_write_block(&writer, &block);
-    }
-    require(bytes == end, "There are bytes after the end of the value.");
-
-    FlatBsi *map = bsi_writer_finish(&writer, ids);
-
-    pfree(ids);
-    return map;
-}
-
-static char *put(char *at, const void *bytes, Size size)
-{
-    copy_interruptibly(at, bytes, size);
-    return at + size;
-}
-
-bytea *bsi_export(Bsi *map)
-{
-    bytea *ids = bitmap_export(bsi_ids(map), PORTABLE_64);
-    ExportHeader header = {.version = EXPORT_VERSION, .ids_size = VARSIZE(ids) - VARHDRSZ};
-    int64 blocks = block_count(map->header.count);
-    Size size = sizeof(header) + VARSIZE(ids) + blocks * sizeof(Bounds) + map->header.planes_size;
-    bytea *result = palloc(size);
-
-    SET_VARSIZE(result, size);
-    memcpy(header.magic, EXPORT_MAGIC, sizeof(header.magic));
-
-    char *at = put(put(VARDATA(result), &header, sizeof(header)), VARDATA(ids), header.ids_size);
-
-    for (int64 i = 0; i < blocks; i++) {
-        Block block = bsi_block(map, i);
-
-        bsi_load_planes(map, &block);
-        at = put(at, &(Bounds){block.least, block.greatest}, sizeof(Bounds));
-        at = put(at, block.planes, block_size(&block));
-    }
-    pfree(ids);
-    return result;
-}
 
 typedef struct Scanner {
     const char *text;
@@ -117,6 +16,7 @@ typedef struct Scanner {
 
 #define DELIMITERS ",:{} \t\n\r\f\v"
 
+/* Raises a syntax error at the current item, unless what should be there was found. */
 static void expect(const Scanner *scanner, bool found, const char *what)
 {
     if (found)
@@ -195,7 +95,7 @@ const FlatBsi *bsi_parse(const char *text)
     }
 
     Scanner scanner = {text, text};
-    Totals totals = {.context = CurrentMemoryContext};
+    BsiAccumulator accumulator = {.context = CurrentMemoryContext};
 
     expect(&scanner, accept_character(&scanner, '{'), "\"{\"");
     if (!accept_character(&scanner, '}')) {
@@ -205,12 +105,12 @@ const FlatBsi *bsi_parse(const char *text)
             CHECK_FOR_INTERRUPTS();
             expect(&scanner, accept_character(&scanner, ':'), "\":\"");
             if (!accept_null(&scanner))
-                totals_add(&totals, id, read_integer(&scanner));
+                bsi_accumulator_add(&accumulator, id, read_integer(&scanner));
         } while (accept_character(&scanner, ','));
         expect(&scanner, accept_character(&scanner, '}'), "\",\" or \"}\"");
     }
     expect(&scanner, accept_character(&scanner, '\0'), "the end");
-    return totals_result(&totals);
+    return bsi_accumulator_result(&accumulator);
 }
 
 char *bsi_print(Bsi *map)

@@ -1,9 +1,9 @@
-#include "bitmap/counts.h"
+#include "bitmap/window_counts.h"
 
 #include "nodes/pg_list.h"
 #include "utils/memutils.h"
 
-#include "base/cpu.h"
+#include "bitmap/adder.h"
 #include "bitmap/builder.h"
 
 typedef struct KeyCounts {
@@ -12,73 +12,42 @@ typedef struct KeyCounts {
     List *planes; /* bitsets, from the lowest bit of the counts */
 } KeyCounts;
 
-struct Counts {
+struct WindowCounts {
     MemoryContext context;
     KeyCounts *keys; /* ascending */
     Size key_count;
 };
 
-Counts *counts_create(MemoryContext context)
+WindowCounts *window_counts_create(MemoryContext context)
 {
-    Counts *counts = MemoryContextAllocZero(context, sizeof(Counts));
+    WindowCounts *counts = MemoryContextAllocZero(context, sizeof(WindowCounts));
 
     counts->context = AllocSetContextCreate(context, "pgbloom counts", ALLOCSET_DEFAULT_SIZES);
     counts->keys = MemoryContextAlloc(counts->context, 0);
     return counts;
 }
 
-void counts_destroy(Counts *counts)
+void window_counts_destroy(WindowCounts *counts)
 {
     MemoryContextDelete(counts->context);
     pfree(counts);
 }
 
-/* Flips the bits of some members, and keeps in `out` those that carry: whose bit was `carries`. */
-CPU_CLONED(int, flip_values, (uint64 * plane, BitmapChunk array, bool carries, uint16 *out),
-           (plane, array, carries, out))
+/* A frame's planes are too many to stay in the CPU's cache. */
+static inline void prefetch_members(const uint64 *plane, BitmapChunk array)
 {
-    const uint16 *values = array.data;
-    Size count = 0;
-
-    /* Bytes, because neighbours that share a word would wait for each other. */
-    uint8 *bytes = (uint8 *)plane;
+    const uint16 *members = array.data;
     int step = array.units > 256 ? 2 : 1;
 
     for (int i = 0; i < array.units; i += step)
-        __builtin_prefetch(&bytes[values[i] / 8], 1);
-    for (int i = 0; i < array.units; i++) {
-        uint16 low = values[i];
-        uint8 byte = bytes[low / 8];
-
-        out[count] = low;
-        count += (byte >> (low % 8) & 1) == carries;
-        bytes[low / 8] = byte ^ 1 << (low % 8);
-    }
-    return (int)count;
+        __builtin_prefetch(&plane[members[i] / 64], 1);
 }
 
-/* The same for a bitset, in place. Returns whether any member carries. */
-CPU_CLONED(bool, flip_words, (uint64 *restrict plane, uint64 *restrict words, bool carries),
-           (plane, words, carries))
-{
-    uint64 invert = carries ? 0 : PG_UINT64_MAX;
-    uint64 any = 0;
-
-    for (int i = 0; i < CHUNK_WORDS; i++) {
-        uint64 carry = words[i] & (plane[i] ^ invert);
-
-        plane[i] ^= words[i];
-        any |= words[i] = carry;
-    }
-    return any != 0;
-}
-
+/* Returns false if a count would go below zero. */
 static bool count_chunk(KeyCounts *entry, BitmapChunk chunk, bool adding)
 {
     ChunkBuffer carry;
 
-    if (chunk.kind != CHUNK_ARRAY)
-        chunk_to_words(chunk, carry.words);
     for (int level = 0; chunk.units > 0; level++) {
         if (level == list_length(entry->planes)) {
             if (!adding)
@@ -89,15 +58,14 @@ static bool count_chunk(KeyCounts *entry, BitmapChunk chunk, bool adding)
         uint64 *plane = list_nth(entry->planes, level);
 
         if (chunk.kind == CHUNK_ARRAY)
-            chunk = chunk_of_array(carry.values, flip_values(plane, chunk, adding, carry.values));
-        else if (!flip_words(plane, carry.words, adding))
-            break;
+            prefetch_members(plane, chunk);
+        chunk = adder_apply(plane, chunk, !adding, &carry);
     }
     entry->chunks += adding ? 1 : -1;
     return true;
 }
 
-Size counts_keys_with(const Counts *counts, Bitmap *set)
+Size window_counts_keys_with(const WindowCounts *counts, Bitmap *set)
 {
     Size keys = counts->key_count + set->chunks;
     BitmapCursor cursor;
@@ -110,7 +78,8 @@ Size counts_keys_with(const Counts *counts, Bitmap *set)
     return keys;
 }
 
-static bool count_set(Counts *counts, Bitmap *set, bool adding)
+/* Adds or removes a set, and drops the keys that no set has any longer. */
+static bool count_set(WindowCounts *counts, Bitmap *set, bool adding)
 {
     MemoryContext caller = MemoryContextSwitchTo(counts->context);
     KeyCounts *keys = palloc((counts->key_count + set->chunks) * sizeof(KeyCounts));
@@ -141,17 +110,17 @@ static bool count_set(Counts *counts, Bitmap *set, bool adding)
     return counted;
 }
 
-void counts_add(Counts *counts, Bitmap *set)
+void window_counts_add(WindowCounts *counts, Bitmap *set)
 {
     count_set(counts, set, true);
 }
 
-bool counts_remove(Counts *counts, Bitmap *set)
+bool window_counts_remove(WindowCounts *counts, Bitmap *set)
 {
     return count_set(counts, set, false);
 }
 
-FlatBitmap *counts_union(Counts *counts)
+FlatBitmap *window_counts_union(WindowCounts *counts)
 {
     BitmapBuilder builder;
     ChunkBuffer buffer;

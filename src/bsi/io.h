@@ -2,7 +2,7 @@
 #ifndef PGBLOOM_BSI_IO_H
 #define PGBLOOM_BSI_IO_H
 
-#include "audience/bsi.h"
+#include "bsi/bsi.h"
 
 /* Checks every byte. Anything amiss is an invalid_binary_representation error. */
 extern FlatBsi *bsi_import(const char *bytes, Size length);

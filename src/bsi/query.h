@@ -1,8 +1,8 @@
 /* Questions about the values of a bsi. A NULL audience means every id. Results are palloc'd. */
-#ifndef PGBLOOM_MEASURE_H
-#define PGBLOOM_MEASURE_H
+#ifndef PGBLOOM_BSI_QUERY_H
+#define PGBLOOM_BSI_QUERY_H
 
-#include "audience/bsi.h"
+#include "bsi/bsi.h"
 
 /* These two return false where there is no value. */
 extern bool bsi_get(Bsi *map, int64 id, int64 *value);

@@ -1,7 +1,6 @@
-#include "audience/bsi.h"
+#include "bsi/bsi.h"
 
-#include "audience/block.h"
-#include "audience/positions.h"
+#include "bitmap/positions.h"
 
 #define ENTRY_READ_AHEAD ((Size)8 * 1024)
 #define PLANE_READ_AHEAD ((Size)112 * 1024)
@@ -22,13 +21,13 @@ void bsi_open(Bsi *map, Datum datum, FmgrInfo *flinfo, int argument)
 
 static inline Size entry_offset(const Bsi *map, int64 number)
 {
-    return sizeof(FlatBsi) + map->header.planes_size + number * sizeof(BlockEntry);
+    return sizeof(FlatBsi) + map->header.planes_size + number * sizeof(BsiBlockEntry);
 }
 
 Bitmap *bsi_ids(Bsi *map)
 {
     if (!map->ids_are_open) {
-        Size offset = entry_offset(map, block_count(map->header.count));
+        Size offset = entry_offset(map, bsi_block_count(map->header.count));
 
         bitmap_open_flat(&map->ids,
                          (const FlatBitmap *)stored_read(&map->stored, &map->id_window, offset,
@@ -38,26 +37,34 @@ Bitmap *bsi_ids(Bsi *map)
     return &map->ids;
 }
 
-Block bsi_block(Bsi *map, int64 number)
+static inline const BsiBlockEntry *read_entry(Bsi *map, int64 number)
 {
-    const BlockEntry *entry =
-        (const BlockEntry *)stored_read(&map->stored, &map->entry_window, entry_offset(map, number),
-                                        sizeof(BlockEntry), ENTRY_READ_AHEAD);
-    Block block =
-        block_shape(entry->least, entry->greatest, map->header.count - number * BLOCK_VALUES);
-
-    block.planes_at = entry->planes_at;
-    return block;
+    Assert(number >= 0 && number < bsi_block_count(map->header.count));
+    return (const BsiBlockEntry *)stored_read(&map->stored, &map->entry_window,
+                                              entry_offset(map, number), sizeof(BsiBlockEntry),
+                                              ENTRY_READ_AHEAD);
 }
 
-void bsi_load_planes(Bsi *map, Block *block)
+BsiBlock bsi_read_bounds(Bsi *map, int64 number)
 {
-    StoredWindow *window = &map->plane_window;
-    bool follows = block->planes_at >= window->start && block->planes_at <= window->end;
+    const BsiBlockEntry *entry = read_entry(map, number);
 
-    block->planes = (const BitsetWord *)stored_read(
-        &map->stored, window, block->planes_at, block_size(block),
+    return bsi_block_shape(entry->least, entry->greatest,
+                           map->header.count - number * BSI_BLOCK_VALUES);
+}
+
+/* It reads ever further ahead while the blocks asked for follow each other. */
+BsiBlock bsi_read_block(Bsi *map, int64 number)
+{
+    BsiBlock block = bsi_read_bounds(map, number);
+    Size at = read_entry(map, number)->planes_at;
+    StoredWindow *window = &map->plane_window;
+    bool follows = at >= window->start && at <= window->end;
+
+    block.planes = (const BitsetWord *)stored_read(
+        &map->stored, window, at, bsi_block_size(&block),
         follows ? Min(4 * (window->end - window->start), PLANE_READ_AHEAD) : 0);
+    return block;
 }
 
 void bsi_reader_start(BsiReader *reader, Bsi *map)
@@ -70,14 +77,14 @@ void bsi_reader_start(BsiReader *reader, Bsi *map)
 
 bool bsi_reader_next(BsiReader *reader)
 {
-    reader->count = (int)member_reader_read(&reader->members, reader->ids, BLOCK_VALUES);
+    reader->count = (int)member_reader_read(&reader->members, reader->ids, BSI_BLOCK_VALUES);
     if (reader->count == 0)
         return false;
 
-    Block block = bsi_block(reader->map, reader->next_block++);
+    BsiBlock block = bsi_read_block(reader->map, reader->next_block++);
 
-    bsi_load_planes(reader->map, &block);
-    block_decode(&block, reader->values);
+    Assert(block.count == reader->count);
+    bsi_block_decode(&block, reader->values);
     return true;
 }
 
@@ -98,34 +105,35 @@ static void check_size(const BsiWriter *writer, Size more)
                 errhint("Split the map over several rows by id range."));
 }
 
-void bsi_write_block(BsiWriter *writer, const Block *block)
+void bsi_writer_add_block(BsiWriter *writer, const BsiBlock *block)
 {
-    BlockEntry entry = {block->least, block->greatest, writer->data.len};
+    BsiBlockEntry entry = {block->least, block->greatest, writer->data.len};
 
     CHECK_FOR_INTERRUPTS();
-    check_size(writer, block_size(block));
+    check_size(writer, bsi_block_size(block));
     appendBinaryStringInfoNT(&writer->entries, (const char *)&entry, sizeof(entry));
-    appendBinaryStringInfoNT(&writer->data, (const char *)block->planes, (int)block_size(block));
+    appendBinaryStringInfoNT(&writer->data, (const char *)block->planes,
+                             (int)bsi_block_size(block));
 }
 
 void bsi_writer_flush(BsiWriter *writer)
 {
-    uint64 planes[BLOCK_VALUES];
+    uint64 planes[BSI_BLOCK_VALUES];
 
     if (writer->count > 0) {
-        Block block = block_encode(writer->values, writer->count, planes);
+        BsiBlock block = bsi_block_encode(writer->values, writer->count, planes);
 
-        bsi_write_block(writer, &block);
+        bsi_writer_add_block(writer, &block);
     }
     writer->count = 0;
 }
 
-void bsi_write_many(BsiWriter *writer, const int64 *values, int count)
+void bsi_writer_add_many(BsiWriter *writer, const int64 *values, int count)
 {
     for (int taken; count > 0; count -= taken, values += taken) {
-        taken = Min(count, BLOCK_VALUES - writer->count);
+        taken = Min(count, BSI_BLOCK_VALUES - writer->count);
         memcpy(writer->values + writer->count, values, taken * sizeof(int64));
-        if ((writer->count += taken) == BLOCK_VALUES)
+        if ((writer->count += taken) == BSI_BLOCK_VALUES)
             bsi_writer_flush(writer);
     }
 }
@@ -133,6 +141,7 @@ void bsi_write_many(BsiWriter *writer, const int64 *values, int count)
 FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids)
 {
     bsi_writer_flush(writer);
+    Assert(writer->entries.len == bsi_block_count(bitmap_flat_count(ids)) * sizeof(BsiBlockEntry));
     check_size(writer, VARSIZE(ids) + 4 * ((Size)ids->buckets + ids->chunks));
 
     Size ids_at = writer->data.len + writer->entries.len;
@@ -140,7 +149,7 @@ FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids)
     char *bytes = repalloc(writer->data.data, stored_sealed_size(size));
 
     *(FlatBsi *)bytes = (FlatBsi){.version = BSI_FORMAT_VERSION,
-                                  .count = flat_count(ids),
+                                  .count = bitmap_flat_count(ids),
                                   .planes_size = writer->data.len - sizeof(FlatBsi),
                                   .ids_size = VARSIZE(ids)};
     copy_interruptibly(bytes + writer->data.len, writer->entries.data, writer->entries.len);

@@ -1,34 +1,36 @@
 /* An audience becomes a set of positions, whose bits are masks for the blocks. */
-#include "audience/measure.h"
+#include "bsi/query.h"
 
 #include <math.h>
 
-#include "audience/block.h"
-#include "audience/positions.h"
-#include "audience/random.h"
+#include "common/pg_prng.h"
+
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
+#include "bitmap/positions.h"
 #include "bitmap/query.h"
 #include "bitmap/ranges.h"
 
-#define BLOCKS_IN_CHUNK (CHUNK_SPAN / BLOCK_VALUES)
+#define BLOCKS_IN_CHUNK (CHUNK_SPAN / BSI_BLOCK_VALUES)
 
 #define PIVOT_SAMPLE 256
 
 /* Visits the blocks that have any of some positions. */
-typedef struct Scan {
+typedef struct BlockScan {
     Bsi *map;
     Bitmap positions;
     BitmapCursor cursor;
     BitmapBuilder *output; /* if set, it gets the masks as the visitor leaves them */
     int next;              /* the block to look at next, within the cursor's chunk */
-    Block block;           /* its planes are not loaded */
+    int64 number;          /* of the current block, ... */
+    BsiBlock block;        /* ... whose planes are not loaded */
     uint64 *mask;
     uint64 words[CHUNK_WORDS];
-} Scan;
+} BlockScan;
 
-static void scan_start(Scan *scan, Bsi *map, const FlatBitmap *positions, BitmapBuilder *output)
+static void scan_start(BlockScan *scan, Bsi *map, const FlatBitmap *positions,
+                       BitmapBuilder *output)
 {
     scan->map = map;
     scan->output = output;
@@ -41,12 +43,12 @@ static inline bool mask_is_empty(const uint64 *mask)
 {
     uint64 any = 0;
 
-    for (int w = 0; w < BLOCK_WORDS; w++)
+    for (int w = 0; w < BSI_BLOCK_WORDS; w++)
         any |= mask[w];
     return any == 0;
 }
 
-static bool scan_next(Scan *scan)
+static bool scan_next(BlockScan *scan)
 {
     for (; scan->cursor.key != CHUNK_KEY_END; bitmap_cursor_next(&scan->cursor), scan->next = 0) {
         CHECK_FOR_INTERRUPTS();
@@ -54,12 +56,13 @@ static bool scan_next(Scan *scan)
             chunk_to_words(bitmap_cursor_chunk(&scan->cursor), scan->words);
 
         int64 first = scan->cursor.key * BLOCKS_IN_CHUNK;
-        int64 end = Min(BLOCKS_IN_CHUNK, block_count(scan->map->header.count) - first);
+        int64 end = Min(BLOCKS_IN_CHUNK, bsi_block_count(scan->map->header.count) - first);
 
         while (scan->next < end) {
-            scan->mask = scan->words + (Size)scan->next++ * BLOCK_WORDS;
+            scan->mask = scan->words + (Size)scan->next++ * BSI_BLOCK_WORDS;
             if (!mask_is_empty(scan->mask)) {
-                scan->block = bsi_block(scan->map, first + scan->next - 1);
+                scan->number = first + scan->next - 1;
+                scan->block = bsi_read_bounds(scan->map, scan->number);
                 return true;
             }
         }
@@ -69,24 +72,24 @@ static bool scan_next(Scan *scan)
     return false;
 }
 
-static const Block *scan_planes(Scan *scan)
+/* The current block, with its planes. */
+static const BsiBlock *scan_planes(BlockScan *scan)
 {
-    bsi_load_planes(scan->map, &scan->block);
+    scan->block = bsi_read_block(scan->map, scan->number);
     return &scan->block;
 }
 
 static FlatBitmap *audience_positions(Bsi *map, Bitmap *audience)
 {
-    return audience != NULL ? positions_of(bsi_ids(map), audience)
-                            : positions_all(map->header.count);
+    return audience != NULL ? bitmap_positions_of(bsi_ids(map), audience)
+                            : bitmap_positions_all(map->header.count);
 }
 
 static int64 value_at(Bsi *map, int64 position)
 {
-    Block block = bsi_block(map, position / BLOCK_VALUES);
+    BsiBlock block = bsi_read_block(map, position / BSI_BLOCK_VALUES);
 
-    bsi_load_planes(map, &block);
-    return block_value(&block, (int)(position % BLOCK_VALUES));
+    return bsi_block_value(&block, (int)(position % BSI_BLOCK_VALUES));
 }
 
 bool bsi_get(Bsi *map, int64 id, int64 *value)
@@ -101,13 +104,13 @@ bool bsi_extreme(Bsi *map, Bitmap *audience, bool greatest, int64 *value)
 {
     bool found = false;
     int64 best = greatest ? PG_INT64_MIN : PG_INT64_MAX;
-    Scan scan;
+    BlockScan scan;
 
     for (scan_start(&scan, map, audience_positions(map, audience), NULL); scan_next(&scan);) {
         int64 candidate = greatest ? scan.block.greatest : scan.block.least;
 
         if (audience != NULL && (greatest ? candidate > best : candidate < best))
-            candidate = block_extreme(scan_planes(&scan), greatest, scan.mask);
+            candidate = bsi_block_extreme(scan_planes(&scan), greatest, scan.mask);
         best = greatest ? Max(best, candidate) : Min(best, candidate);
         found = true;
     }
@@ -118,10 +121,10 @@ bool bsi_extreme(Bsi *map, Bitmap *audience, bool greatest, int64 *value)
 int128 bsi_sum(Bsi *map, Bitmap *audience)
 {
     int128 sum = 0;
-    Scan scan;
+    BlockScan scan;
 
     for (scan_start(&scan, map, audience_positions(map, audience), NULL); scan_next(&scan);)
-        sum += block_sum(scan_planes(&scan), scan.mask);
+        sum += bsi_block_sum(scan_planes(&scan), scan.mask);
     return sum;
 }
 
@@ -129,14 +132,15 @@ int128 bsi_sum(Bsi *map, Bitmap *audience)
 static FlatBitmap *keep_between(Bsi *map, const FlatBitmap *positions, int64 lo, int64 hi)
 {
     BitmapBuilder builder;
-    Scan scan;
+    BlockScan scan;
 
-    bitmap_builder_start(&builder, Min(map->header.count / 8, 2 * flat_count(positions)) + 4096);
+    bitmap_builder_start(&builder,
+                         Min(map->header.count / 8, 2 * bitmap_flat_count(positions)) + 4096);
     for (scan_start(&scan, map, positions, &builder); scan_next(&scan);) {
         if (lo > scan.block.greatest || hi < scan.block.least)
-            memset(scan.mask, 0, BLOCK_WORDS * sizeof(uint64));
+            memset(scan.mask, 0, BSI_BLOCK_WORDS * sizeof(uint64));
         else if (lo > scan.block.least || hi < scan.block.greatest)
-            block_keep_between(scan_planes(&scan), lo, hi, scan.mask);
+            bsi_block_keep_between(scan_planes(&scan), lo, hi, scan.mask);
     }
     return bitmap_builder_finish(&builder);
 }
@@ -145,7 +149,22 @@ FlatBitmap *bsi_between(Bsi *map, int64 lo, int64 hi, Bitmap *audience)
 {
     if (lo > hi)
         return bitmap_empty();
-    return members_at(bsi_ids(map), keep_between(map, audience_positions(map, audience), lo, hi));
+    return bitmap_members_at(bsi_ids(map),
+                             keep_between(map, audience_positions(map, audience), lo, hi));
+}
+
+/* One member at random from each of `count` equal parts of a set. */
+static FlatBitmap *sample_evenly(Bitmap *set, int count)
+{
+    int64 positions[PIVOT_SAMPLE];
+    pg_prng_state random;
+
+    Assert(count <= Min(set->count, PIVOT_SAMPLE));
+    pg_prng_seed(&random, set->count);
+    for (int i = 0; i < count; i++)
+        positions[i] = (int64)pg_prng_uint64_range(&random, set->count * i / count,
+                                                   set->count * (i + 1) / count - 1);
+    return bitmap_members_at(set, bitmap_from_ids(positions, count, BITMAP_OR));
 }
 
 /*
@@ -160,7 +179,7 @@ static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
     Bitmap sample;
 
     bitmap_open_flat(&all, candidates);
-    bitmap_open_flat(&sample, bitmap_sample(&all, PIVOT_SAMPLE, all.count));
+    bitmap_open_flat(&sample, sample_evenly(&all, (int)Min(all.count, PIVOT_SAMPLE)));
     member_reader_start(&reader, &sample, 0);
 
     int count = (int)member_reader_read(&reader, values, PIVOT_SAMPLE);
@@ -183,8 +202,8 @@ static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
  */
 static bool guess_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, int64 *pivot)
 {
-    int64 blocks = block_count(map->header.count);
-    double share = (double)flat_count(candidates) / (double)map->header.count;
+    int64 blocks = bsi_block_count(map->header.count);
+    double share = (double)bitmap_flat_count(candidates) / (double)map->header.count;
     double rank = ((double)k + 3 * sqrt((double)k * (1 - share))) / share;
 
     if (rank >= (double)blocks)
@@ -193,7 +212,7 @@ static bool guess_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, int64 *
     int64 *maxima = palloc(blocks * sizeof(int64));
 
     for (int64 i = 0; i < blocks; i++)
-        maxima[i] = bsi_block(map, i).greatest;
+        maxima[i] = bsi_read_bounds(map, i).greatest;
     ids_sort(maxima, blocks);
     *pivot = maxima[blocks - 1 - (int64)rank];
     return true;
@@ -214,9 +233,9 @@ FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience)
     FlatBitmap *chosen = bitmap_empty();
 
     /* Several rounds are about to visit many of the blocks. */
-    if (k > block_count(map->header.count) / 8 && flat_count(candidates) > k)
+    if (k > bsi_block_count(map->header.count) / 8 && bitmap_flat_count(candidates) > k)
         stored_whole(&map->stored);
-    for (bool first = true; k > 0 && flat_count(candidates) > k; first = false) {
+    for (bool first = true; k > 0 && bitmap_flat_count(candidates) > k; first = false) {
         int64 pivot;
 
         if (!first || !guess_pivot(map, candidates, k, &pivot))
@@ -224,21 +243,21 @@ FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience)
 
         FlatBitmap *upper = keep_between(map, candidates, pivot, PG_INT64_MAX);
 
-        if (flat_count(upper) <= k)
+        if (bitmap_flat_count(upper) <= k)
             candidates = bitmap_combine_flat(BITMAP_ANDNOT, candidates, upper);
         else {
             FlatBitmap *tied = keep_between(map, upper, PG_INT64_MIN, pivot);
 
             upper = bitmap_combine_flat(BITMAP_ANDNOT, upper, tied);
-            if (flat_count(upper) >= k) {
+            if (bitmap_flat_count(upper) >= k) {
                 candidates = upper;
                 continue;
             }
-            candidates = first_members(tied, k - flat_count(upper));
+            candidates = first_members(tied, k - bitmap_flat_count(upper));
         }
         chosen = bitmap_combine_flat(BITMAP_OR, chosen, upper);
-        k -= flat_count(upper);
+        k -= bitmap_flat_count(upper);
     }
-    return members_at(bsi_ids(map),
-                      k > 0 ? bitmap_combine_flat(BITMAP_OR, chosen, candidates) : chosen);
+    return bitmap_members_at(bsi_ids(map),
+                             k > 0 ? bitmap_combine_flat(BITMAP_OR, chosen, candidates) : chosen);
 }

@@ -8,15 +8,16 @@
 #include "bitmap/bitmap.h"
 
 /* 0 to count - 1. */
-extern FlatBitmap *positions_all(int64 count);
+extern FlatBitmap *bitmap_positions_all(int64 count);
 
 /* The positions of those members of the set that are also in `wanted`. */
-extern FlatBitmap *positions_of(Bitmap *set, Bitmap *wanted);
+extern FlatBitmap *bitmap_positions_of(Bitmap *set, Bitmap *wanted);
 
 /* The members at these positions, which must all exist. */
-extern FlatBitmap *members_at(Bitmap *set, const FlatBitmap *positions);
+extern FlatBitmap *bitmap_members_at(Bitmap *set, const FlatBitmap *positions);
 
-static inline int64 flat_count(const FlatBitmap *flat)
+/* The number of members, without opening the set. */
+static inline int64 bitmap_flat_count(const FlatBitmap *flat)
 {
     return (int64)flat->count_high << 32 | flat->count_low;
 }

@@ -1,4 +1,4 @@
-#include "audience/totals.h"
+#include "bsi/accumulator.h"
 
 #include "common/int.h"
 #include "nodes/pg_list.h"
@@ -15,28 +15,29 @@
 #define MAX_BUFFER_PAIRS (1U << INDEX_BITS)
 
 #define ST_SORT sort_any_pairs
-#define ST_ELEMENT_TYPE Pair
+#define ST_ELEMENT_TYPE BsiPair
 #define ST_COMPARE(a, b) (((a)->id > (b)->id) - ((a)->id < (b)->id))
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-Totals *totals_carries(Totals *totals)
+BsiAccumulator *bsi_accumulator_carries(BsiAccumulator *accumulator)
 {
-    if (totals->carries == NULL) {
-        totals->carries = MemoryContextAllocZero(totals->context, sizeof(Totals));
-        totals->carries->context = totals->context;
+    if (accumulator->carries == NULL) {
+        accumulator->carries = MemoryContextAllocZero(accumulator->context, sizeof(BsiAccumulator));
+        accumulator->carries->context = accumulator->context;
     }
-    return totals->carries;
+    return accumulator->carries;
 }
 
-static inline int64 add_with_carry(Totals *totals, int64 id, int64 a, int64 b)
+/* a + b, wrapped around; an overflow is noted among the id's carries. */
+static inline int64 add_with_carry(BsiAccumulator *accumulator, int64 id, int64 a, int64 b)
 {
     int64 sum;
 
     if (unlikely(pg_add_s64_overflow(a, b, &sum)))
-        totals_add(totals_carries(totals), id, b > 0 ? 1 : -1);
+        bsi_accumulator_add(bsi_accumulator_carries(accumulator), id, b > 0 ? 1 : -1);
     return (int64)((uint64)a + b);
 }
 
@@ -48,7 +49,7 @@ typedef struct MergeSide {
 static void write_rest(BsiWriter *writer, BsiReader *reader, int at)
 {
     for (; bsi_reader_has(reader, &at); at = reader->count)
-        bsi_write_many(writer, reader->values + at, reader->count - at);
+        bsi_writer_add_many(writer, reader->values + at, reader->count - at);
 }
 
 /* Writes the rest of a block at once if it all comes before an id, as it does when ids ascend. */
@@ -56,12 +57,13 @@ static inline bool write_if_before(BsiWriter *writer, const BsiReader *reader, i
 {
     if (reader->ids[reader->count - 1] >= id)
         return false;
-    bsi_write_many(writer, reader->values + *at, reader->count - *at);
+    bsi_writer_add_many(writer, reader->values + *at, reader->count - *at);
     *at = reader->count;
     return true;
 }
 
-static void *merge(void *totals, const void *first, const void *second)
+/* The sum of two maps, in one pass over both. */
+static void *merge(void *accumulator, const void *first, const void *second)
 {
     MergeSide *sides = palloc(2 * sizeof(MergeSide));
     BsiReader *a = &sides[0].reader;
@@ -86,8 +88,8 @@ static void *merge(void *totals, const void *first, const void *second)
         int64 in_a = a->ids[i] <= b->ids[j];
         int64 in_b = b->ids[j] <= a->ids[i];
 
-        bsi_write(&writer,
-                  add_with_carry(totals, a->ids[i], a->values[i] & -in_a, b->values[j] & -in_b));
+        bsi_writer_add(&writer, add_with_carry(accumulator, a->ids[i], a->values[i] & -in_a,
+                                               b->values[j] & -in_b));
         i += (int)in_a;
         j += (int)in_b;
     }
@@ -112,7 +114,7 @@ static const MergeStackMethods stack_methods = {weigh, merge};
  * Sets `order` to the indexes of the pairs by ascending id, in its low INDEX_BITS. Ids that leave
  * room for those bits, as nearly all do, get the radix sort.
  */
-static void order_pairs(Pair *pairs, Size count, int64 *order)
+static void order_pairs(BsiPair *pairs, Size count, int64 *order)
 {
     int64 least = PG_INT64_MAX;
     int64 greatest = PG_INT64_MIN;
@@ -124,6 +126,7 @@ static void order_pairs(Pair *pairs, Size count, int64 *order)
 
     bool fits = ((uint64)greatest - least) >> (63 - INDEX_BITS) == 0;
 
+    Assert(count <= MAX_BUFFER_PAIRS);
     if (!fits)
         sort_any_pairs(pairs, count);
     for (Size i = 0; i < count; i++)
@@ -133,79 +136,84 @@ static void order_pairs(Pair *pairs, Size count, int64 *order)
 
 #define PREFETCH_DISTANCE 16
 
-static void flush_pairs(Totals *totals)
+/* Turns the buffer into a map on the stack. */
+static void flush_pairs(BsiAccumulator *accumulator)
 {
-    Size count = totals->count;
+    Size count = accumulator->count;
     int64 *order = palloc(count * sizeof(int64)); /* the distinct ids overwrite it */
     Size distinct = 0;
     BsiWriter writer;
     int64 sum = 0;
 
-    order_pairs(totals->pairs, count, order);
+    order_pairs(accumulator->pairs, count, order);
     bsi_writer_start(&writer);
     for (Size i = 0; i < count; i++) {
-        Pair pair = totals->pairs[(uint64)order[i] % MAX_BUFFER_PAIRS];
+        BsiPair pair = accumulator->pairs[(uint64)order[i] % MAX_BUFFER_PAIRS];
 
         if (i + PREFETCH_DISTANCE < count)
             __builtin_prefetch(
-                &totals->pairs[(uint64)order[i + PREFETCH_DISTANCE] % MAX_BUFFER_PAIRS]);
+                &accumulator->pairs[(uint64)order[i + PREFETCH_DISTANCE] % MAX_BUFFER_PAIRS]);
         if (distinct > 0 && pair.id == order[distinct - 1]) {
-            sum = add_with_carry(totals, pair.id, sum, pair.value);
+            sum = add_with_carry(accumulator, pair.id, sum, pair.value);
             continue;
         }
         if (distinct > 0)
-            bsi_write(&writer, sum);
+            bsi_writer_add(&writer, sum);
         order[distinct++] = pair.id;
         sum = pair.value;
     }
     if (distinct > 0)
-        bsi_write(&writer, sum);
+        bsi_writer_add(&writer, sum);
 
     FlatBitmap *ids = bitmap_from_ids(order, distinct, BITMAP_OR);
 
-    totals->count = 0;
+    accumulator->count = 0;
     pfree(order);
-    merge_stack_push(&totals->stack, &stack_methods, totals, bsi_writer_finish(&writer, ids));
+    merge_stack_push(&accumulator->stack, &stack_methods, accumulator,
+                     bsi_writer_finish(&writer, ids));
     pfree(ids);
 }
 
-void totals_make_room(Totals *totals)
+void bsi_accumulator_make_room(BsiAccumulator *accumulator)
 {
-    MemoryContext caller = MemoryContextSwitchTo(totals->context);
-    int64 stacked = totals->stack == NIL ? 0 : ((FlatBsi *)linitial(totals->stack))->count;
+    MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
+    int64 stacked =
+        accumulator->stack == NIL ? 0 : ((FlatBsi *)linitial(accumulator->stack))->count;
 
-    if (totals->capacity < MAX_BUFFER_PAIRS &&
-        (totals->capacity < Max(MIN_BUFFER_PAIRS, stacked / 2) ||
-         MemoryContextMemAllocated(totals->context, false) < BUFFER_ALLOWANCE)) {
-        totals->capacity = Max(2 * totals->capacity, 4);
+    if (accumulator->capacity < MAX_BUFFER_PAIRS &&
+        (accumulator->capacity < Max(MIN_BUFFER_PAIRS, stacked / 2) ||
+         MemoryContextMemAllocated(accumulator->context, false) < BUFFER_ALLOWANCE)) {
+        accumulator->capacity = Max(2 * accumulator->capacity, 4);
 
-        Size size = totals->capacity * sizeof(Pair);
+        Size size = accumulator->capacity * sizeof(BsiPair);
 
-        totals->pairs = totals->pairs == NULL ? palloc(size) : repalloc(totals->pairs, size);
+        accumulator->pairs =
+            accumulator->pairs == NULL ? palloc(size) : repalloc(accumulator->pairs, size);
     } else
-        flush_pairs(totals);
+        flush_pairs(accumulator);
     MemoryContextSwitchTo(caller);
 }
 
-void totals_add_map(Totals *totals, FlatBsi *map)
+void bsi_accumulator_add_map(BsiAccumulator *accumulator, FlatBsi *map)
 {
-    MemoryContext caller = MemoryContextSwitchTo(totals->context);
+    MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
 
-    merge_stack_push(&totals->stack, &stack_methods, totals, map);
+    merge_stack_push(&accumulator->stack, &stack_methods, accumulator, map);
     MemoryContextSwitchTo(caller);
 }
 
-const FlatBsi *totals_wrapped(Totals *totals)
+const FlatBsi *bsi_accumulator_wrapped(BsiAccumulator *accumulator)
 {
-    MemoryContext caller = MemoryContextSwitchTo(totals->context);
+    MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
 
-    if (totals->count > 0 || totals->stack == NIL)
-        flush_pairs(totals);
-    merge_stack_collapse(&totals->stack, &stack_methods, totals);
+    if (accumulator->count > 0 || accumulator->stack == NIL)
+        flush_pairs(accumulator);
+    merge_stack_collapse(&accumulator->stack, &stack_methods, accumulator);
     MemoryContextSwitchTo(caller);
-    return linitial(totals->stack);
+    return linitial(accumulator->stack);
 }
 
+/* Raises an error for the first id whose carries do not cancel. */
 static void refuse_carries(const FlatBsi *carries)
 {
     BsiReader reader;
@@ -220,11 +228,11 @@ static void refuse_carries(const FlatBsi *carries)
                                reader.ids[i]));
 }
 
-const FlatBsi *totals_result(Totals *totals)
+const FlatBsi *bsi_accumulator_result(BsiAccumulator *accumulator)
 {
-    const FlatBsi *result = totals_wrapped(totals);
+    const FlatBsi *result = bsi_accumulator_wrapped(accumulator);
 
-    if (totals->carries != NULL)
-        refuse_carries(totals_wrapped(totals->carries));
+    if (accumulator->carries != NULL)
+        refuse_carries(bsi_accumulator_wrapped(accumulator->carries));
     return result;
 }
