@@ -9,7 +9,7 @@
 #include "utils/memutils.h"
 
 #include "audience/tags.h"
-#include "base/excerpt.h"
+#include "base/input.h"
 #include "base/keep.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
@@ -186,7 +186,8 @@ static void require_excluded_tags(EvalState *state)
 
         if (tag->excluded && !state->missing_ok && rows_set(&state->rows[i]) == 0)
             ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("excluded tag \"%s\" has no row", excerpt_of(tag->name, tag->length)),
+                    errmsg("excluded tag %s has no row",
+                           input_quote(tag->name, tag->name + tag->length)),
                     errhint("Check its spelling, or pass true as missing_ok to take it as empty."));
     }
 }

@@ -5,7 +5,9 @@
  */
 #include "audience/tags.h"
 
-#include "base/excerpt.h"
+#include "mb/pg_wchar.h"
+
+#include "base/input.h"
 
 #define QUOTING_HINT "A tag with a space or any of & | ! ( ) in it goes in double quotes."
 
@@ -30,12 +32,13 @@ typedef struct Operand {
 
 static pg_noinline void refuse(const Parser *parser, int code, const char *detail, const char *hint)
 {
-    int position = excerpt_position(parser->text, parser->at);
+    const char *at = parser->at;
+    const char *end = at + Max(strcspn(at, "&|!() \t\n\r"), 1);
 
     ereport(ERROR, errcode(code),
-            *parser->at == '\0' ? errmsg("invalid tag expression at character %d", position)
-                                : errmsg("invalid tag expression at character %d, near \"%s\"",
-                                         position, excerpt_item(parser->at, "&|!() \t\n\r")),
+            *at == '\0'
+                ? errmsg("invalid tag expression at its end")
+                : errmsg("invalid tag expression near %s", input_locate(parser->text, at, end)),
             errdetail_internal("%s", detail), hint != NULL ? errhint("%s", hint) : 0);
 }
 

@@ -1,9 +1,9 @@
 /* The text form of a bsi. */
 #include "bsi/io.h"
 
-#include "base/excerpt.h"
 #include "base/hex.h"
 #include "base/input.h"
+#include "bitmap/id_text.h"
 #include "bsi/accumulator.h"
 
 /* Larger maps print as hex. */
@@ -16,22 +16,25 @@ typedef struct Scanner {
 
 #define DELIMITERS ",:{} \t\n\r\f\v"
 
-/* Raises a syntax error at the current item, unless what should be there was found. */
-static void expect(const Scanner *scanner, bool found, const char *what)
+/* The current item and its place, for a message. */
+static char *locate(const Scanner *scanner)
 {
-    if (found)
-        return;
+    const char *at = scanner->at;
 
-    int position = excerpt_position(scanner->text, scanner->at);
+    return input_locate(scanner->text, at, at + Max(strcspn(at, DELIMITERS), 1));
+}
 
-    ereport(
-        ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-        errmsg("invalid input syntax for type bsi"),
-        *scanner->at == '\0'
-            ? errdetail("Expected %s at character %d, but the text ends.", what, position)
-            : errdetail("Expected %s at character %d, but found \"%s\".", what, position,
-                        excerpt_item(scanner->at, DELIMITERS)),
-        errhint("Write pairs of id and value, as in {1:250,7:-3}. Scale decimals to integers."));
+/* Raises a syntax error at the current item, unless what should be there was found. */
+static inline void expect(const Scanner *scanner, bool found, const char *what)
+{
+    if (unlikely(!found))
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+            errmsg("invalid input syntax for type bsi"),
+            *scanner->at == '\0' ? errdetail("Expected %s, but the text ends.", what)
+                                 : errdetail("Expected %s, but found %s.", what, locate(scanner)),
+            errhint(
+                "Write pairs of id and value, as in {1:250,7:-3}. Scale decimals to integers."));
 }
 
 /* Skips spaces, and then this character if it is next. */
@@ -67,10 +70,9 @@ static int64 read_integer(Scanner *scanner)
 
     if (errno == ERANGE)
         ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-                errmsg("value \"%s\" at character %d of a bsi is out of range for bigint",
-                       excerpt_of(digits, end - digits), excerpt_position(scanner->text, digits)));
+                errmsg("%s of a bsi is out of range for bigint", locate(scanner)));
 
-    const char *rest = end[0] == '.' && end[1] == '0' ? end + 1 + strspn(end + 1, "0") : end;
+    const char *rest = id_text_skip_zero_fraction(end);
 
     if (quoted)
         rest = skip_space(rest);
@@ -82,9 +84,6 @@ static int64 read_integer(Scanner *scanner)
 
 const FlatBsi *bsi_parse(const char *text)
 {
-    /* Windows programs start a file with a byte order mark. */
-    if (GetDatabaseEncoding() == PG_UTF8 && strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-        text += 3;
     if (hex_text_has_prefix(text)) {
         Size length;
         char *bytes = hex_text_to_bytes(text, "bsi", &length);
@@ -94,7 +93,7 @@ const FlatBsi *bsi_parse(const char *text)
         return map;
     }
 
-    Scanner scanner = {text, text};
+    Scanner scanner = {text, input_start(text)};
     BsiAccumulator accumulator = {.context = CurrentMemoryContext};
 
     expect(&scanner, accept_character(&scanner, '{'), "\"{\"");
