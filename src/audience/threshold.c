@@ -2,9 +2,9 @@
 
 #include "lib/binaryheap.h"
 
+#include "base/radix_sort.h"
 #include "bitmap/adder.h"
 #include "bitmap/builder.h"
-#include "bitmap/ids.h"
 
 /* Up to this many members at one key, sorting them is cheaper than bitsets. */
 #define FEW_IN_KEY 256
@@ -52,7 +52,7 @@ static void count_by_sorting(Counter *counter, int64 key, Source **sources, int 
             entries[size] = entries[size] * THRESHOLD_MAX_LEVELS + sources[i]->level;
     }
     if (count > 1)
-        ids_sort(entries, size);
+        radix_sort(entries, size);
     for (int i = 0; i < size;) {
         int64 member = entries[i] / THRESHOLD_MAX_LEVELS;
         uint64 total = 0;

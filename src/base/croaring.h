@@ -22,8 +22,12 @@ StaticAssertDecl(ROARING_VERSION_MAJOR * 10000 + ROARING_VERSION_MINOR * 100 +
                  "pgbloom needs CRoaring 4.6.1 or later");
 
 #define CROARING_FUNCTIONS(X)                                                                      \
+    X(array_bitset_container_andnot)                                                               \
+    X(array_bitset_container_intersection)                                                         \
+    X(array_bitset_container_intersection_cardinality)                                             \
     X(array_container_andnot)                                                                      \
     X(array_container_intersection)                                                                \
+    X(array_container_to_uint32_array)                                                             \
     X(array_container_union)                                                                       \
     X(array_container_xor)                                                                         \
     X(bitset_container_and_justcard)                                                               \
@@ -35,6 +39,9 @@ StaticAssertDecl(ROARING_VERSION_MAJOR * 10000 + ROARING_VERSION_MINOR * 100 +
     X(bitset_container_xor_nocard)                                                                 \
     X(run_container_andnot)                                                                        \
     X(run_container_intersection)                                                                  \
+    X(run_container_rank)                                                                          \
+    X(run_container_select)                                                                        \
+    X(run_container_to_uint32_array)                                                               \
     X(run_container_union)                                                                         \
     X(run_container_xor)
 

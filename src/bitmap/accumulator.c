@@ -3,6 +3,7 @@
 #include "utils/memutils.h"
 
 #include "base/merge_stack.h"
+#include "base/radix_sort.h"
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
@@ -92,7 +93,7 @@ static void merge_bitsets(BitmapAccumulator *accumulator)
     bitsets_start_iterate(bitsets, &iterator);
     for (KeyBitset *entry; (entry = bitsets_iterate(bitsets, &iterator)) != NULL;)
         keys[count++] = entry->key;
-    ids_sort(keys, count);
+    radix_sort(keys, count);
     keys[count] = CHUNK_KEY_END;
     merge_stack_collapse(&accumulator->stack, &stack_methods, accumulator);
 
@@ -224,16 +225,16 @@ static void flush_ids(BitmapAccumulator *accumulator, bool more_will_come)
     ChunkBuffer buffer;
 
     note_members(accumulator, (int64)count);
-    if (ids_ascend(ids, count))
+    if (radix_is_sorted(ids, count))
         more_will_come = false; /* for these keys, anyway */
     else {
         if (accumulator->bitsets != NULL)
             count = set_known_ids(accumulator, ids, count);
-        ids_sort(ids, count);
+        radix_sort(ids, count);
     }
     bitmap_builder_start(&builder, 0);
     for (Size at = 0, used; at < count; at += used) {
-        BitmapChunk chunk = ids_take_chunk(ids + at, count - at, accumulator->op, &buffer, &used);
+        BitmapChunk chunk = chunk_from_ids(ids + at, count - at, accumulator->op, &buffer, &used);
 
         if (!more_will_come || !add_to_bitset(accumulator, chunk_key_of(ids[at]), chunk))
             bitmap_builder_add(&builder, chunk_key_of(ids[at]), chunk);

@@ -19,27 +19,13 @@ int chunk_count_packed(BitmapChunk chunk)
     return count;
 }
 
+/* With CRoaring's rank and select of a bitset, SQL calls take 1.6 to 3 times as long. */
 CPU_CLONED(int, bitset_rank, (const BitsetWord *words, uint16 low), (words, low))
 {
     int count = __builtin_popcountll(words[low / 64] << (63 - low % 64));
 
     for (int i = 0; i < low / 64; i++)
         count += __builtin_popcountll(words[i]);
-    return count;
-}
-
-int chunk_rank(BitmapChunk chunk, uint16 low)
-{
-    if (chunk.kind == CHUNK_ARRAY)
-        return chunk_count_below(chunk.data, chunk.units, 1, low + 1);
-    if (chunk.kind == CHUNK_BITSET)
-        return bitset_rank(chunk.data, low);
-
-    const ChunkRun *runs = chunk.data;
-    int count = 0;
-
-    for (int i = 0; i < chunk.units / 2 && runs[i].first <= low; i++)
-        count += Min(chunk_run_last(runs[i]), low) - runs[i].first + 1;
     return count;
 }
 
@@ -57,18 +43,29 @@ CPU_CLONED(int, bitset_select, (const BitsetWord *words, int position), (words, 
     return 64 * i + __builtin_ctzll(word);
 }
 
+int chunk_rank(BitmapChunk chunk, uint16 low)
+{
+    run_container_t runs = chunk_as_run_container(chunk);
+
+    return chunk.kind == CHUNK_ARRAY    ? chunk_count_below(chunk.data, chunk.units, 1, low + 1)
+           : chunk.kind == CHUNK_BITSET ? bitset_rank(chunk.data, low)
+                                        : croaring.run_container_rank(&runs, low);
+}
+
 uint16 chunk_select(BitmapChunk chunk, int position)
 {
+    Assert(position >= 0 && position < chunk_count(chunk));
     if (chunk.kind == CHUNK_ARRAY)
         return ((const uint16 *)chunk.data)[position];
     if (chunk.kind == CHUNK_BITSET)
         return bitset_select(chunk.data, position);
 
-    const ChunkRun *run = chunk.data;
+    run_container_t runs = chunk_as_run_container(chunk);
+    uint32 skipped = 0;
+    uint32 low = 0;
 
-    for (; run->more < position; run++)
-        position -= run->more + 1;
-    return run->first + position;
+    croaring.run_container_select(&runs, &skipped, position, &low);
+    return low;
 }
 
 CPU_CLONED(int, bitset_read, (const BitsetWord *words, int from, int64 base, int64 *out, int limit),
@@ -108,37 +105,16 @@ int chunk_read(BitmapChunk chunk, int from, int64 base, int64 *out, int limit)
     return count;
 }
 
-/* Blocks of a fixed size are what the compiler turns into vector code. */
-#define BLOCK 16
-
-CPU_CLONED(void, widen, (const uint16 *restrict values, int count, int32 base, int32 *restrict out),
-           (values, count, base, out))
-{
-    for (; count >= BLOCK; count -= BLOCK, values += BLOCK, out += BLOCK)
-        for (int i = 0; i < BLOCK; i++)
-            out[i] = base + values[i];
-    for (int i = 0; i < count; i++)
-        out[i] = base + values[i];
-}
-
 int chunk_read_int32(BitmapChunk chunk, int32 base, int32 *out)
 {
-    if (chunk.kind == CHUNK_ARRAY) {
-        widen(chunk.data, chunk.units, base, out);
-        return chunk.units;
-    }
-    if (chunk.kind == CHUNK_BITSET) {
-        bitset_container_t bitset = chunk_as_bitset_container(chunk.data);
+    array_container_t array = chunk_as_array_container(chunk);
+    bitset_container_t bitset = chunk_as_bitset_container(chunk.data);
+    run_container_t runs = chunk_as_run_container(chunk);
 
-        bitset.cardinality = chunk_count(chunk);
-        return croaring.bitset_container_to_uint32_array((uint32 *)out, &bitset, (uint32)base);
-    }
-
-    const ChunkRun *runs = chunk.data;
-    int count = 0;
-
-    for (int i = 0; i < chunk.units / 2; i++)
-        for (int low = runs[i].first, last = chunk_run_last(runs[i]); low <= last; low++)
-            out[count++] = base + low;
-    return count;
+    if (chunk.kind == CHUNK_ARRAY)
+        return croaring.array_container_to_uint32_array(out, &array, base);
+    if (chunk.kind == CHUNK_RUNS)
+        return croaring.run_container_to_uint32_array(out, &runs, base);
+    bitset.cardinality = chunk_count(chunk);
+    return croaring.bitset_container_to_uint32_array((uint32 *)out, &bitset, base);
 }

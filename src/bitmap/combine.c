@@ -163,31 +163,24 @@ static BitmapChunk combine_as_runs(BitmapOp op, BitmapChunk a, BitmapChunk b, Ch
     return chunk_of_runs(buffer->runs, out.n_runs);
 }
 
-CPU_CLONED(int, filter_by_words,
-           (BitmapChunk array, const BitsetWord *words, bool keep, uint16 *out),
-           (array, words, keep, out))
+/* Writes the members of an array that are in (or not in) a bitset, and returns how many. */
+static int filter_by_words(BitmapChunk array, const BitsetWord *words, bool keep, uint16 *out)
 {
-    const uint16 *values = array.data;
-    Size count = 0;
+    array_container_t left = chunk_as_array_container(array);
+    bitset_container_t right = chunk_as_bitset_container(words);
+    array_container_t result = chunk_as_array_container(chunk_of_array(out, array.units));
 
-    for (int i = 0; i < array.units; i++) {
-        uint16 low = values[i];
-
-        out[count] = low;
-        count += chunk_words_test(words, low) == keep;
-    }
-    return (int)count;
+    (keep ? croaring.array_bitset_container_intersection
+          : croaring.array_bitset_container_andnot)(&left, &right, &result);
+    return result.cardinality;
 }
 
-CPU_CLONED(int, count_in_words, (BitmapChunk array, const BitsetWord *words), (array, words))
+static int count_in_words(BitmapChunk array, const BitsetWord *words)
 {
-    const uint16 *values = array.data;
-    int count = 0;
+    array_container_t left = chunk_as_array_container(array);
+    bitset_container_t right = chunk_as_bitset_container(words);
 
-#pragma GCC unroll 4
-    for (int i = 0; i < array.units; i++)
-        count += chunk_words_test(words, values[i]);
-    return count;
+    return croaring.array_bitset_container_intersection_cardinality(&left, &right);
 }
 
 /* Copies whole stretches of the array: those inside the runs, or those between them. */

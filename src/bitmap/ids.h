@@ -5,16 +5,11 @@
 #include "bitmap/chunk.h"
 #include "bitmap/format.h"
 
-extern bool ids_ascend(const int64 *ids, Size count);
-
-/* Sorts in place, with a temporary array as large. It can be cancelled. */
-extern void ids_sort(int64 *ids, Size count);
-
 /*
  * The chunk of the first of some sorted ids, whose number it stores in *used. With BITMAP_OR a
  * repeated id counts once, and with BITMAP_XOR two of it cancel.
  */
-extern BitmapChunk ids_take_chunk(const int64 *ids, Size count, BitmapOp op, ChunkBuffer *buffer,
+extern BitmapChunk chunk_from_ids(const int64 *ids, Size count, BitmapOp op, ChunkBuffer *buffer,
                                   Size *used);
 
 /* A palloc'd bitmap of ids in any order, which it sorts in place. `op` is as above. */

@@ -1,7 +1,7 @@
 /* Text and binary I/O, and the portable Roaring formats as bytea. */
 #include "bitmap/call.h"
 
-#include "lib/stringinfo.h"
+#include "libpq/pqformat.h"
 
 #include "base/input.h"
 #include "bitmap/portable.h"
@@ -28,11 +28,9 @@ PGBLOOM_FUNCTION(bitmap_out)
 PGBLOOM_FUNCTION(bitmap_recv)
 {
     StringInfo message = (StringInfo)PG_GETARG_POINTER(0);
-    FlatBitmap *set = bitmap_import(message->data + message->cursor, message->len - message->cursor,
-                                    PORTABLE_EITHER);
+    int length = message->len - message->cursor;
 
-    message->cursor = message->len;
-    PG_RETURN_POINTER(set);
+    PG_RETURN_POINTER(bitmap_import(pq_getmsgbytes(message, length), length, PORTABLE_EITHER));
 }
 
 PGBLOOM_FUNCTION(bitmap_send)

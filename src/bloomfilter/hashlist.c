@@ -1,21 +1,6 @@
 #include "bloomfilter/hashlist.h"
 
-#include "port/pg_bitutils.h"
-
-#define ST_SORT sort_by_comparing
-#define ST_ELEMENT_TYPE uint64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
-/* A bucket is sorted within the CPU's first cache levels. */
-#define BUCKET_BITS 13
-#define BUCKET_HASHES ((Size)1 << BUCKET_BITS)
-#define MAX_SPLIT_BITS 10
-#define MAX_SPLITS 2
-#define CANCEL_INTERVAL ((Size)256 * 1024)
+#include "base/radix_sort.h"
 
 void bloom_hashlist_resize(BloomHashList *list, Size allocated, MemoryContext context)
 {
@@ -24,87 +9,6 @@ void bloom_hashlist_resize(BloomHashList *list, Size allocated, MemoryContext co
     list->hashes = list->hashes == NULL ? MemoryContextAllocHuge(context, bytes)
                                         : repalloc_huge(list->hashes, bytes);
     list->allocated = allocated;
-}
-
-/* Counting sort on the `bits` bits that follow the top `skip`. Leaves each bin's end in `ends`. */
-static void distribute(const uint64 *from, uint64 *to, Size count, int skip, int bits, uint32 *ends)
-{
-    Size bins = (Size)1 << bits;
-    int shift = 64 - bits;
-
-    memset(ends, 0, bins * sizeof(uint32));
-    for (Size i = 0; i < count; i++)
-        ends[from[i] << skip >> shift]++;
-    for (uint32 bin = 0, start = 0; bin < bins; bin++) {
-        uint32 size = ends[bin];
-
-        ends[bin] = start;
-        start += size;
-    }
-    for (Size start = 0; start < count; start += CANCEL_INTERVAL) {
-        CHECK_FOR_INTERRUPTS();
-        for (Size i = start, end = Min(start + CANCEL_INTERVAL, count); i < end; i++)
-            to[ends[from[i] << skip >> shift]++] = from[i];
-    }
-}
-
-/* Insertion sort of hashes that are nearly in order. False, with none lost, if they are not. */
-static bool finish_sort(uint64 *hashes, Size count)
-{
-    int64 moves_left = 8 * (int64)count;
-    uint64 greatest = hashes[0];
-
-    for (Size i = 1; i < count; i++) {
-        /* The first step back is the usual one, and is taken without a branch. */
-        uint64 hash = Min(hashes[i], greatest);
-        Size j = i - 1;
-
-        hashes[i] = greatest = Max(hashes[i], greatest);
-        for (; j > 0 && unlikely(hashes[j - 1] > hash); j--, moves_left--)
-            hashes[j] = hashes[j - 1];
-        hashes[j] = hash;
-        if (unlikely(moves_left < 0))
-            return false;
-    }
-    return true;
-}
-
-static pg_noinline void sort_bucket(const uint64 *from, uint64 *to, Size count, int skip)
-{
-    uint32 ends[2 * BUCKET_HASHES];
-
-    distribute(from, to, count, skip, (int)Min(pg_ceil_log2_64(count), BUCKET_BITS) + 1, ends);
-    if (!finish_sort(to, count))
-        sort_by_comparing(to, count);
-}
-
-/*
- * Sorts hashes that share their top `skip` bits into `to`, and may scramble `from` if `skip` is not
- * 0. Hashes are uniform, so their top bits place them almost exactly. Those that are not (many
- * repeats, or bytes made by hand) get a comparison sort.
- */
-static void sort_uniform(uint64 *from, uint64 *to, Size count, int skip, int splits)
-{
-    if (count > BUCKET_HASHES && splits > 0) {
-        int bits = Min((int)pg_ceil_log2_64(count) - BUCKET_BITS + 1, MAX_SPLIT_BITS);
-        uint32 ends[1 << MAX_SPLIT_BITS];
-        Size largest = 0;
-
-        distribute(from, to, count, skip, bits, ends);
-        for (Size bin = 0, start = 0; bin < (Size)1 << bits; start = ends[bin++])
-            largest = Max(largest, ends[bin] - start);
-
-        uint64 *spare =
-            skip > 0 ? from : palloc_extended(largest * sizeof(uint64), MCXT_ALLOC_HUGE);
-
-        for (Size bin = 0, start = 0; bin < (Size)1 << bits; start = ends[bin++]) {
-            memcpy(spare, to + start, (ends[bin] - start) * sizeof(uint64));
-            sort_uniform(spare, to + start, ends[bin] - start, skip + bits, splits - 1);
-        }
-        if (spare != from)
-            pfree(spare);
-    } else if (count > 0)
-        sort_bucket(from, to, count, skip);
 }
 
 static Size drop_repeats(uint64 *hashes, Size count)
@@ -173,7 +77,7 @@ void bloom_hashlist_sort(BloomHashList *list)
 
     uint64 *tail = palloc_extended(count * sizeof(uint64), MCXT_ALLOC_HUGE);
 
-    sort_uniform(list->hashes + list->sorted, tail, count, 0, MAX_SPLITS);
+    radix_sort_hashes(list->hashes + list->sorted, tail, count);
     list->count = merge_into(list->hashes, list->sorted, tail, drop_repeats(tail, count));
     list->sorted = list->count;
     pfree(tail);

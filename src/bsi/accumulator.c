@@ -5,6 +5,7 @@
 #include "utils/memutils.h"
 
 #include "base/merge_stack.h"
+#include "base/radix_sort.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
 
@@ -131,7 +132,7 @@ static void order_pairs(BsiPair *pairs, Size count, int64 *order)
         sort_any_pairs(pairs, count);
     for (Size i = 0; i < count; i++)
         order[i] = (fits ? (pairs[i].id - least) << INDEX_BITS : 0) | (int64)i;
-    ids_sort(order, count);
+    radix_sort(order, count);
 }
 
 #define PREFETCH_DISTANCE 16

@@ -5,6 +5,7 @@
 
 #include "common/pg_prng.h"
 
+#include "base/radix_sort.h"
 #include "bitmap/builder.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
@@ -186,7 +187,7 @@ static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
 
     for (int i = 0; i < count; i++)
         values[i] = value_at(map, values[i]);
-    ids_sort(values, count);
+    radix_sort(values, count);
     if (count == all.count)
         return values[count - k];
 
@@ -213,7 +214,7 @@ static bool guess_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, int64 *
 
     for (int64 i = 0; i < blocks; i++)
         maxima[i] = bsi_read_bounds(map, i).greatest;
-    ids_sort(maxima, blocks);
+    radix_sort(maxima, blocks);
     *pivot = maxima[blocks - 1 - (int64)rank];
     return true;
 }

@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
+#include "base/radix_sort.h"
 #include "bitmap/expr.h"
 #include "bitmap/ids.h"
 #include "bitmap/query.h"
@@ -109,7 +110,7 @@ static void measure_rows(Analysis *analysis, VacAttrStats *stats, AnalyzeAttrFet
     analysis->size_count = count;
     analysis->mean_size = members / count;
     analysis->mean_bytes = bytes / count;
-    ids_sort(analysis->sizes, count);
+    radix_sort(analysis->sizes, count);
 
     double affordable = BYTES_PER_UNIT * analysis->target / analysis->mean_bytes;
 
@@ -186,7 +187,7 @@ static void draw_sample(Analysis *analysis)
         analysis->sample_count += count;
         MemoryContextSwitchTo(caller);
     }
-    ids_sort(analysis->sample, analysis->sample_count);
+    radix_sort(analysis->sample, analysis->sample_count);
 }
 
 /* How often the sample repeats the member at a position. */

@@ -19,7 +19,7 @@
 #include "utils/ruleutils.h"
 
 #include "base/compat.h"
-#include "bitmap/ids.h"
+#include "base/radix_sort.h"
 #include "bitmap/members.h"
 #include "bitmap/query.h"
 #include "scan/lookup/cursor.h"
@@ -330,7 +330,7 @@ static bool fill_batch(LookupScan *scan)
     while (count < scan->batch_limit && id_walk_next(&scan->walk))
         scan->batch[count++] =
             (int64)ItemPointerGetBlockNumber(row) << 16 | ItemPointerGetOffsetNumber(row);
-    ids_sort(scan->batch, count);
+    radix_sort(scan->batch, count);
     for (Size i = 0; i < count; i++)
         scan->fetch_work +=
             WORK_FETCH +
