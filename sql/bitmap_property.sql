@@ -191,7 +191,7 @@ FROM sets, LATERAL (SELECT ARRAY(SELECT m::int FROM unnest(a) m WHERE m BETWEEN 
                            bitmap_clip(b, 0, 140000) OFFSET 0) o(ints, signed, unsigned, ranges, low),
      LATERAL (VALUES
          ('integer[]', signed::int[] = ints AND ints::bitmap = signed),
-         ('roaring32', bitmap_to_roaring32(unsigned)::bitmap = unsigned
+         ('roaring32', bitmap_from_roaring32(bitmap_to_roaring32(unsigned)) = unsigned
                        AND bitmap_from_roaring32(bitmap_to_roaring32(signed, true), true) = signed),
          ('multirange', ROW(b::int8multirange)::record *= ROW(ranges)::record AND ranges::bitmap = b),
          ('varbit', low::varbit::bitmap = low AND length(low::varbit) = coalesce(bitmap_max(low) + 1, 0)
