@@ -87,7 +87,7 @@ SELECT (bloom_add(e, 1) | bloom_add(e, 2))::bytea = bloom_add_all(e, ARRAY[1, 2]
 FROM bloom_classic(1000, 3) e;
 
 -- Blank filters and NULL.
-CREATE VIEW blank AS SELECT bloom_agg(1, 1000) AS blank WHERE false;
+CREATE VIEW blank AS SELECT bloom_agg(1) AS blank WHERE false;
 SELECT i.*, blank @> 1 AS integer, blank @> 'a' AS text FROM blank, bloom_info(blank) i;
 SELECT bool_and(f::bytea = ALL (ARRAY[f | blank, blank | f, f | NULL, NULL | f]::bytea[])) AS identity,
        bool_and(hits(f & blank, lo, hi) + hits(blank & f, lo, hi) = 0) AS zero,

@@ -5,11 +5,7 @@
  */
 #include "base/base.h"
 
-#include "catalog/pg_aggregate.h"
-#include "nodes/execnodes.h"
-#include "nodes/nodeFuncs.h"
-#include "utils/syscache.h"
-
+#include "bloomfilter/agg_call.h"
 #include "bloomfilter/format.h"
 #include "bloomfilter/setops.h"
 #include "bloomfilter/shape.h"
@@ -27,60 +23,14 @@ static BloomFilter *new_state(FunctionCallInfo fcinfo, bool counting)
     return state;
 }
 
-static Oid transition_function(Oid aggregate)
-{
-    return GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn, ObjectIdGetDatum(aggregate));
-}
-
-/* citext arrives as text, by an implicit cast that only the aggregate's expression shows. */
-static void check_cast(FunctionCallInfo fcinfo, Oid aggregate, Node *key)
-{
-    if (!IsA(key, RelabelType))
-        return;
-
-    RelabelType *cast = (RelabelType *)key;
-    Oid type = exprType((Node *)cast->arg);
-
-    if (cast->resulttype == TEXTOID && cast->relabelformat == COERCE_IMPLICIT_CAST &&
-        type != TEXTOID && type != VARCHAROID &&
-        transition_function(aggregate) == fcinfo->flinfo->fn_oid)
-        bloom_key_type(type, InvalidOid);
-}
-
-/*
- * Checks every call in the plan node: a window does not tell which one is running, and calls that
- * differ only in whether their cast is implicit share a state.
- */
-static void check_text_keys(FunctionCallInfo fcinfo)
-{
-    ListCell *cell;
-
-    bloom_key_type(TEXTOID, PG_GET_COLLATION());
-    if (IsA(fcinfo->context, AggState)) {
-        foreach (cell, ((AggState *)fcinfo->context)->aggs) {
-            Aggref *call = lfirst(cell);
-
-            if (call->args != NIL)
-                check_cast(fcinfo, call->aggfnoid,
-                           (Node *)linitial_node(TargetEntry, call->args)->expr);
-        }
-    } else {
-        foreach (cell, castNode(WindowAggState, fcinfo->context)->funcs) {
-            WindowFunc *call = ((WindowFuncExprState *)lfirst(cell))->wfunc;
-
-            if (call->args != NIL)
-                check_cast(fcinfo, call->winfnoid, linitial(call->args));
-        }
-    }
-}
-
 static pg_noinline BloomFilter *start_build(FunctionCallInfo fcinfo, Oid type, bool counting)
 {
     BloomFilter *state = new_state(fcinfo, counting);
     double fpp = PG_NARGS() > 3 && !PG_ARGISNULL(3) ? PG_GETARG_FLOAT8(3) : BLOOM_DEFAULT_FPP;
 
     if (type == TEXTOID)
-        check_text_keys(fcinfo);
+        bloom_agg_check_text_keys(fcinfo);
+    state->partial = bloom_agg_is_partial(fcinfo);
     if (!bloom_is_blank(state))
         return state;
     if (PG_NARGS() > 2 && !PG_ARGISNULL(2))
@@ -163,7 +113,7 @@ PGBLOOM_FUNCTION(bloom_or_step)
     BloomUnion *state = bloom_union_state(fcinfo);
 
     if (!PG_ARGISNULL(1))
-        bloom_union_add(state, PG_GETARG_DATUM(1));
+        bloom_union_add(state, fcinfo, 1);
     return bloom_union_datum(state);
 }
 
@@ -187,24 +137,42 @@ PGBLOOM_FUNCTION(bloom_or_combine)
     return bloom_union_datum(state);
 }
 
+/* The result of an aggregate without keys: as much of the shape as is known, or else blank. */
+static Datum finish_empty(FunctionCallInfo fcinfo, bool counting, double fpp)
+{
+    BloomFilter *filter = bloom_new(counting);
+    double capacity = 0; /* as a call that counts its own rows gives, too */
+
+    if (fpp == 0) {
+        fpp = BLOOM_DEFAULT_FPP;
+        bloom_agg_requested_shape(fcinfo, &capacity, &fpp);
+    }
+    if (capacity != 0)
+        bloom_set_shape(filter, capacity, fpp);
+    else if (fpp != BLOOM_DEFAULT_FPP && !counting)
+        bloom_set_shape(filter, BLOOM_DEFAULT_CAPACITY, fpp);
+    return bloom_result(filter);
+}
+
 /* The state lives on in a window, so the result is always a copy. */
 static Datum finish(FunctionCallInfo fcinfo, bool counting)
 {
     if (PG_ARGISNULL(0))
-        return bloom_result(bloom_new(counting));
+        return finish_empty(fcinfo, counting, 0);
 
     BloomReader reader;
     BloomFilter *state = bloom_union_result(PG_GETARG_DATUM(0));
 
     if (state == NULL)
         state = bloom_read(&reader, PG_GETARG_DATUM(0), NULL, 0, BLOOM_READ_ALL);
+    if (bloom_is_blank(state) || (bloom_is_self_sizing(state) && state->list.count == 0))
+        return finish_empty(fcinfo, counting, state->fpp);
     if (!bloom_is_self_sizing(state))
         PG_RETURN_POINTER(bloom_flatten(state));
 
     BloomFilter *fitted = bloom_new(false);
 
-    if (state->list.count > 0)
-        bloom_fit(fitted, state);
+    bloom_fit(fitted, state);
     return bloom_result(fitted);
 }
 

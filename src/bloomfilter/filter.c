@@ -19,6 +19,8 @@
 #define MIN_GROWN_CAPACITY 128
 /* A merge with less than this to spare of its rate keeps hashes rather than start a layer. */
 #define MIN_LAYER_FPP 1e-15
+/* A partial state of less capacity is only a list: thousands of its layers could fit a filter. */
+#define MIN_PARTIAL_LAYER_CAPACITY 1000000
 
 BloomFilter *bloom_new(bool counting)
 {
@@ -355,12 +357,77 @@ void bloom_drain_list(BloomFilter *filter)
     check_list_size(filter);
 }
 
+/* The rate that a part may give a layer, if as many such layers as fit a filter are to keep fpp. */
+static double partial_rate(const BloomFilter *filter, const BloomLayerHeader *head)
+{
+    return filter->fpp / 2 * (double)bloom_layer_bytes(head, false) / (double)MAX_EXPORT_BYTES;
+}
+
+/* Gives a partial state the first layer of its shape, once that is smaller than its list. */
+static void start_partial_layer(BloomFilter *filter)
+{
+    BloomLayerHeader head = bloom_shape_layer(filter->capacity, filter->fpp, BLOOM_BUDGET_FIRST);
+
+    if (filter->list.count * sizeof(uint64) <= sizeof(head) + bloom_layer_bytes(&head, false))
+        return;
+    bloom_append_layer(filter, head, NULL);
+    while (head.limit > 0 && bloom_shape_full_rate(&head) > partial_rate(filter, &head))
+        head.limit -= head.limit / 100 + 1;
+    filter->partial_limit = head.limit;
+}
+
+/* Moves hashes into a layer until it has `limit` bits set. */
+static void fill_layer_to(BloomLayer *layer, BloomHashList *list, uint32 limit)
+{
+    BloomLayer limited = *layer;
+
+    limited.head.limit = limit;
+    if (!bloom_layer_has_room(&limited.head))
+        return;
+    if (fill_layer(&limited, list))
+        list->count = list->sorted = 0;
+    limited.head.limit = layer->head.limit;
+    *layer = limited;
+    drop_held_hashes(list, 0, layer, layer + 1);
+}
+
+/*
+ * Flushes a partial state. If all parts together pass the capacity, their layers end up side by
+ * side and their rates add up, while lists cost no rate. So a part fills its layer only to its
+ * share of the rate, and lists the other hashes.
+ */
+static void drain_partial(BloomFilter *filter)
+{
+    BloomHashList *list = &filter->list;
+
+    if (filter->layer_count == 0 && filter->capacity >= MIN_PARTIAL_LAYER_CAPACITY) {
+        bloom_hashlist_sort(list);
+        start_partial_layer(filter);
+    }
+    if (filter->partial_limit > 0)
+        fill_layer_to(filter->layers, list, filter->partial_limit);
+    bloom_hashlist_sort(list);
+    if (bloom_export_size(filter, list->count) <= MAX_EXPORT_BYTES)
+        return;
+
+    /* Only a few layers for so long a list fit a filter, so each can have a sixteenth of fpp. */
+    BloomLayerHeader head =
+        bloom_shape_layer((double)list->count, filter->fpp / 16, BLOOM_BUDGET_GROWN);
+
+    if (bloom_has_space(filter, &head))
+        fill_layer_to(bloom_append_layer(filter, head, NULL), list, head.limit);
+    else
+        bloom_drain_list(filter);
+}
+
 void bloom_flush(BloomFilter *filter)
 {
     if (filter->list.count == filter->list.sorted)
         check_list_size(filter);
     else if (filter->counting)
         bloom_counting_add(filter->layers, &filter->list);
+    else if (filter->partial && !bloom_is_self_sizing(filter))
+        drain_partial(filter);
     else
         bloom_drain_list(filter);
 }

@@ -24,6 +24,7 @@
 /* How the keys in a filter were hashed. These bits are stored. */
 #define BLOOM_HASHED_NATIVE 1
 #define BLOOM_HASHED_PARQUET 2 /* by bloom_key_parquet_hash */
+#define BLOOM_HASHED_BOTH 3
 
 typedef struct BloomFilter {
     ExpandedObjectHeader object;
@@ -35,11 +36,13 @@ typedef struct BloomFilter {
     double fpp;      /* 0 if blank or made only of fixed layers */
     uint8 hashed;
     bool counting;
-    bool merging;       /* the tail came from a merge, and so may not raise the rate past fpp */
-    uint16 refills;     /* how often the tail has filled up, to a maximum */
-    uint32 list_limit;  /* the list was worth keeping up to this length, when last flushed */
-    double reserved;    /* the part of fpp that a merge leaves for filters still to come */
-    double unmergeable; /* if not 0, a merge of about this many keys has failed: see setops.h */
+    bool merging;         /* the tail came from a merge, and so may not raise the rate past fpp */
+    bool partial;         /* it is one of any number of parts of an aggregate: see drain_partial */
+    uint16 refills;       /* how often the tail has filled up, to a maximum */
+    uint32 list_limit;    /* the list was worth keeping up to this length, when last flushed */
+    uint32 partial_limit; /* how many bits of its first layer a partial state may set */
+    double reserved;      /* the part of fpp that a merge leaves for filters still to come */
+    double unmergeable;   /* if not 0, a merge of about this many keys has failed: see setops.h */
 } BloomFilter;
 
 /* A blank filter with its own memory context, under the current one. */

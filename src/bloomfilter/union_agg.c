@@ -3,11 +3,10 @@
 #include <math.h>
 
 #include "access/detoast.h"
-#include "access/xact.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #include "base/agg_spill.h"
+#include "base/keep.h"
 #include "bloomfilter/estimate.h"
 #include "bloomfilter/format.h"
 #include "bloomfilter/setops.h"
@@ -129,18 +128,12 @@ static RowLink read_row(const BloomUnion *state, RowLink link, void *row)
     return previous;
 }
 
-/* A function that writes may return a value from a table that its next call truncates or drops. */
-static bool query_has_written(void)
+void bloom_union_add(BloomUnion *state, FunctionCallInfo fcinfo, int argument)
 {
-    return !ActiveSnapshotSet() || GetCurrentCommandId(false) > GetActiveSnapshot()->curcid;
-}
+    struct varlena *raw = (struct varlena *)PG_GETARG_POINTER(argument);
 
-void bloom_union_add(BloomUnion *state, Datum datum)
-{
-    struct varlena *raw = (struct varlena *)DatumGetPointer(datum);
-
-    if (VARATT_IS_EXTERNAL_ONDISK(raw) && query_has_written())
-        raw = detoast_external_attr(raw);
+    if (VARATT_IS_EXTERNAL_ONDISK(raw))
+        raw = (struct varlena *)DatumGetPointer(keep_fetch(fcinfo, PointerGetDatum(raw)));
 
     BloomReader reader;
     BloomFilter *row = bloom_read(&reader, PointerGetDatum(raw), NULL, 0, BLOOM_READ_ALL);
@@ -275,7 +268,7 @@ BloomUnion *bloom_union_state(FunctionCallInfo fcinfo)
     state->merged.merging = state->lossless.merging = true;
     state->lossless.reserved = INFINITY;
     if (!PG_ARGISNULL(0))
-        bloom_union_add(state, PG_GETARG_DATUM(0));
+        bloom_union_add(state, fcinfo, 0);
     return state;
 }
 

@@ -3,9 +3,9 @@
  *
  * Its rate must be at most the larger of fpp and the sum of the rows' rates. Merging a row at a
  * time cannot promise that: early rows may share one layer and use up fpp, and bits cannot be taken
- * apart when later rows need some of it. So the rows are also set aside, and if the rate turns out
+ * apart when later rows need some of it. So the rows are also spilled, and if the rate turns out
  * too high they are merged again, now that their sum is known. A row that is stored out of line is
- * set aside as its TOAST pointer, unless the query has written and its table may not last.
+ * spilled as its TOAST pointer, where base/keep.h allows.
  *
  * A BloomUnion is an expanded object of type bloomfilter, whose parts live in its eoh_context.
  */
@@ -20,7 +20,8 @@ typedef struct BloomUnion BloomUnion;
 extern BloomUnion *bloom_union_state(FunctionCallInfo fcinfo);
 extern Datum bloom_union_datum(BloomUnion *state);
 
-extern void bloom_union_add(BloomUnion *state, Datum datum);
+/* Adds the filter in that argument of a transition function. */
+extern void bloom_union_add(BloomUnion *state, FunctionCallInfo fcinfo, int argument);
 
 /*
  * A partial aggregate's state as a palloc'd value, and its union with another. The value has TOAST
