@@ -78,7 +78,7 @@ FROM bitmap_range(0, 100000) b, generate_series(-1, 2) seed;
 SELECT min(shard), max(shard), pg_temp.is_uniform(array_agg(c))
 FROM (SELECT bloom_shard('key' || g, 100) AS shard, count(*) AS c FROM generate_series(1, 30000) g GROUP BY 1) s;
 SELECT bloom_shard(7::int2, 1000000) = bloom_shard(7::int8, 1000000),
-       bloom_shard(2.50, 1000000) = bloom_shard(2.5, 1000000), bloom_shard('a', 1);
+       bloom_shard(2.50, 1000000) = bloom_shard(2.5, 1000000), bloom_shard('a'::text, 1);
 SELECT pg_temp.error_of('SELECT bloom_shard(1, 0)');
 -- Neither a shard nor a part spoils the rate of a filter built from it.
 SELECT count(*) FILTER (WHERE -g <@ (SELECT bloom_agg(g) FROM generate_series(1, 100000) g

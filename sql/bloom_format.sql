@@ -74,12 +74,43 @@ SELECT import('\x15401c1c00001c1c00001c1c000000'), import('\x0502400c041c00001c1
 \set SHOW_CONTEXT never
 SELECT import('\x1540', 0);
 SELECT import('');
-SELECT import('\x15401c1c00001c1c00001c1c000000', 33);
+SELECT import('\x15401c1c00001c1c00001c1c000000', 31);
 SELECT import('\x153f1c1c00001c1c00001c1c000000');
 SELECT import('\x15401c1c00001c2c00001c1c000000');
 SELECT import('\x15401c1c00001c1c000000');
 SELECT import('\x15ffffffffffffffffff');
 SELECT bloom_from_parquet('', 'double');
+SELECT bloom_from_parquet('', NULL);
 
-DROP TABLE samples;
+-- Older files give no length, so other bytes may follow the bitset.
+SELECT import('\x15401c1c00001c1c00001c1c000000', 1000);
+
+-- A chunk without a filter may hold any key.
+SELECT bloom_from_parquet(NULL, 'bigint') @> ALL ('{42,-1,5000000000}'::int8[]) AS integer,
+       bloom_from_parquet(NULL, 'text') @> 'a ' AS text,
+       bloom_from_parquet(NULL, 'uuid')::bytea::bloomfilter @> md5('')::uuid AS uuid,
+       (bloom_from_parquet(NULL, 'bigint') | bloom_agg(1)) @> 2 AS united,
+       (bloom_from_parquet(NULL, 'bigint') & bloom_agg(1)) @> 1 AS common,
+       bloom_fpp(bloom_from_parquet(NULL, 'bigint'));
+
+-- Keys are found at either width, whichever was named, also in values that name only one, as
+-- those of 0.1.0 do. The files' bitsets are those of filters that hash the keys each way.
+CREATE TABLE keys AS SELECT k FROM generate_series(-500, 499) k;
+CREATE TABLE imports AS
+WITH bitsets (width, bitset) AS (
+    SELECT 4, substring(bloom_add_all(bloom_from_parquet('\x1580401c1c00001c1c00001c1c000000' ||
+                            decode(repeat('00', 4096), 'hex'), 'integer'), array_agg(k))::bytea FROM 61) FROM keys
+    UNION ALL
+    SELECT 8, substring(bloom_agg(k, 3000)::bytea FROM 61) FROM keys)
+SELECT width, set_byte(f::bytea, 3, hashed)::bloomfilter AS f
+FROM bitsets, unnest('{integer,bigint}'::text[]) named, generate_series(1, 3) hashed,
+     set_byte(set_byte('\x1500001c1c00001c1c00001c1c000000', 1, length(bitset) * 2 % 128 + 128),
+              2, length(bitset) / 64) header,
+     bloom_from_parquet(header || bitset, named) f;
+SELECT width, count(*), bool_and(f @> k) AS probed, bool_and(bloom_add(f, 7777) @> k) AS changed,
+       bool_and((f & exact) @> k AND (exact & f) @> k) AS common, avg((f @> k + 5000)::int) < 0.01 AS selective,
+       min((SELECT count(*) FROM keys WHERE k <@ f)) FILTER (WHERE k = 0) AS scanned
+FROM imports, keys, (SELECT bloom_agg(k, 1e6) FROM keys) whole (exact) WHERE k % 10 = 0 GROUP BY width ORDER BY width;
+
+DROP TABLE samples, keys, imports;
 DROP FUNCTION try, import;

@@ -72,6 +72,21 @@ EXECUTE untyped('a');
 SELECT bloom_agg(1) @> '1';
 \echo :LAST_ERROR_SQLSTATE
 
+-- bloom_shard has no filter to check the kind against, so it refuses such a key.
+SELECT bloom_shard('c4ca4238-a0b9-2382-0dcc-509a6f75849b', 16);
+\echo :LAST_ERROR_SQLSTATE
+\set VERBOSITY sqlstate
+SELECT bloom_shard('1', '16');
+SELECT bloom_shard(shards => 16::int2, key => '1');
+SELECT bloom_shard(ROW(1, '1'), 16);
+PREPARE shard AS SELECT bloom_shard($1, $2);
+EXECUTE shard('1', 16);
+\set VERBOSITY default
+SELECT bloom_shard('a'::text, 1000) = ALL (ARRAY[bloom_shard('a'::varchar, 1000), bloom_shard('a'::char(3), '1000'),
+                                                 bloom_shard('a'::name, 1000), bloom_shard('a'::label, 1000)]) AS typed,
+       bloom_shard(ROW(1, 'a'::text), 1000) = bloom_shard((1, 'a')::pair, 1000) AS row,
+       bloom_shard(NULL, 16) IS NULL AS null;
+
 SELECT bloom_add(bloom_agg(1), 1.0);
 SELECT bloom_agg(date '2020-01-01') @> timestamp '2020-01-01';
 SELECT bloom_agg(ROW(1, 'a')) @> ROW('a', 1);

@@ -9,7 +9,3 @@ COMMENT ON FUNCTION bitmap_sample(bitmap, bigint, bigint) IS 'n members chosen u
 CREATE FUNCTION bitmap_split(b bitmap, weights float8[], seed bigint) RETURNS bitmap[]
     AS 'MODULE_PATHNAME', 'pgbloom_bitmap_split' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION bitmap_split(bitmap, float8[], bigint) IS 'disjoint parts in these proportions; an id stays in its part as the set changes';
-
-CREATE FUNCTION bloom_shard(key anycompatible, shards integer) RETURNS integer
-    AS 'MODULE_PATHNAME', 'pgbloom_bloom_shard' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION bloom_shard(anycompatible, integer) IS 'which of so many filters a key belongs in, from 0';

@@ -14,8 +14,7 @@ double bloom_estimate_rate(BloomFilter *filter)
 
     rate += (1 - rate) * ldexp((double)filter->list.count, -64);
     /* Such a filter is probed twice for each integer. */
-    if (filter->kind == BLOOM_KEY_INTEGER &&
-        filter->hashed == (BLOOM_HASHED_NATIVE | BLOOM_HASHED_PARQUET))
+    if (filter->kind == BLOOM_KEY_INTEGER && filter->hashed == BLOOM_HASHED_BOTH)
         rate += (1 - rate) * rate;
     return rate;
 }

@@ -97,7 +97,7 @@ static void make_view(BloomFilter *view, const BloomHeader *header, const char *
     Size offset = bloom_layer_offset(header->layer_count);
 
     *view = (BloomFilter){.counting = header->magic == BLOOM_MAGIC_COUNTING,
-                          .hashed = header->hashed,
+                          .hashed = bloom_header_hashed(header),
                           .kind = header->kind,
                           .fpp = header->fpp,
                           .capacity = header->capacity,
@@ -146,10 +146,9 @@ static const char *check_header(const BloomHeader *header, bool counting)
         return psprintf("Format version %d is not known to this release.", header->version);
     if (!bloom_key_kind_is_valid(header->kind))
         return "The key kind is not known.";
-    if (header->kind == BLOOM_KEY_NONE ? header->hashed != 0
-        : is_imported_kind && !counting
-            ? header->hashed == 0 || header->hashed > (BLOOM_HASHED_NATIVE | BLOOM_HASHED_PARQUET)
-            : header->hashed != BLOOM_HASHED_NATIVE)
+    if (header->kind == BLOOM_KEY_NONE  ? header->hashed != 0
+        : is_imported_kind && !counting ? header->hashed == 0 || header->hashed > BLOOM_HASHED_BOTH
+                                        : header->hashed != BLOOM_HASHED_NATIVE)
         return "The hashing does not suit the key kind.";
     if (header->fpp == 0 ? header->capacity != 0
                          : !(header->fpp >= BLOOM_MIN_FPP && header->fpp <= BLOOM_MAX_FPP))

@@ -34,6 +34,21 @@ static inline Size bloom_layer_offset(Size layer)
     return sizeof(BloomHeader) + layer * sizeof(BloomLayerHeader);
 }
 
+/*
+ * The ways in which a probe must hash a key. An imported layer does not say how wide its integers
+ * were, so both are tried, whichever a value written by 0.1.0 names.
+ */
+static inline uint8 bloom_header_hashed(const BloomHeader *header)
+{
+    const BloomLayerHeader *heads = (const BloomLayerHeader *)(header + 1);
+
+    if (header->kind == BLOOM_KEY_INTEGER)
+        for (uint32 i = 0; i < header->layer_count; i++)
+            if (unlikely(bloom_layer_is_imported(&heads[i])))
+                return BLOOM_HASHED_BOTH;
+    return header->hashed;
+}
+
 static inline const char *bloom_type_name(bool counting)
 {
     return counting ? "countingbloom" : "bloomfilter";

@@ -20,7 +20,7 @@ COMMENT ON FUNCTION bloom_classic(bigint, integer) IS
 
 CREATE FUNCTION bloom_from_parquet(bytes bytea, column_type text)
 RETURNS bloomfilter AS 'MODULE_PATHNAME', 'pgbloom_bloom_from_parquet'
-LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION bloom_from_parquet(bytea, text) IS
     'reads the Bloom filter of a Parquet column, header and bitset';
 

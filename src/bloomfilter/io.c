@@ -89,8 +89,10 @@ PGBLOOM_FUNCTION(bloom_send)
 
 PGBLOOM_FUNCTION(bloom_from_parquet)
 {
-    bytea *bytes = PG_GETARG_BYTEA_PP(0);
-
-    return bloom_result(bloom_parse_parquet(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes),
+    if (PG_ARGISNULL(1))
+        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                errmsg("the Parquet column type must not be null"),
+                errhint("Use integer, bigint, text, bytea or uuid."));
+    return bloom_result(bloom_parse_parquet(PG_ARGISNULL(0) ? NULL : PG_GETARG_BYTEA_PP(0),
                                             text_to_cstring(PG_GETARG_TEXT_PP(1))));
 }

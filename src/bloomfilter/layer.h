@@ -52,6 +52,12 @@ static inline bool bloom_layer_is_fixed(const BloomLayerHeader *head)
     return head->limit == BLOOM_NO_LIMIT;
 }
 
+/* Only Parquet's layers are both fixed and split-block. */
+static inline bool bloom_layer_is_imported(const BloomLayerHeader *head)
+{
+    return bloom_layer_is_fixed(head) && head->layout == BLOOM_SPLIT_BLOCK;
+}
+
 static inline bool bloom_layer_has_room(const BloomLayerHeader *head)
 {
     return (uint64)head->set + head->hashes <= head->limit;

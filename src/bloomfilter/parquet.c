@@ -17,11 +17,13 @@ static const struct ColumnType {
     const char *name;
     BloomKeyKind kind;
     uint8 hashed;
-} column_types[] = {{"integer", BLOOM_KEY_INTEGER, BLOOM_HASHED_PARQUET},
-                    {"int", BLOOM_KEY_INTEGER, BLOOM_HASHED_PARQUET},
-                    {"int4", BLOOM_KEY_INTEGER, BLOOM_HASHED_PARQUET},
-                    {"bigint", BLOOM_KEY_INTEGER, BLOOM_HASHED_NATIVE},
-                    {"int8", BLOOM_KEY_INTEGER, BLOOM_HASHED_NATIVE},
+} column_types[] = {{"smallint", BLOOM_KEY_INTEGER, BLOOM_HASHED_BOTH},
+                    {"int2", BLOOM_KEY_INTEGER, BLOOM_HASHED_BOTH},
+                    {"integer", BLOOM_KEY_INTEGER, BLOOM_HASHED_BOTH},
+                    {"int", BLOOM_KEY_INTEGER, BLOOM_HASHED_BOTH},
+                    {"int4", BLOOM_KEY_INTEGER, BLOOM_HASHED_BOTH},
+                    {"bigint", BLOOM_KEY_INTEGER, BLOOM_HASHED_BOTH},
+                    {"int8", BLOOM_KEY_INTEGER, BLOOM_HASHED_BOTH},
                     {"text", BLOOM_KEY_TEXT, BLOOM_HASHED_PARQUET},
                     {"varchar", BLOOM_KEY_TEXT, BLOOM_HASHED_PARQUET},
                     {"bytea", BLOOM_KEY_BYTEA, BLOOM_HASHED_NATIVE},
@@ -35,10 +37,11 @@ typedef struct Input {
 static void require(bool condition, const char *problem)
 {
     if (!condition)
-        ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
-                errmsg("invalid Parquet Bloom filter"), errdetail_internal("%s", problem),
-                errhint("Pass the bloom_filter_length bytes at the column chunk's "
-                        "bloom_filter_offset."));
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+            errmsg("invalid Parquet Bloom filter"), errdetail_internal("%s", problem),
+            errhint("Pass the bytes from the column chunk's bloom_filter_offset on, or NULL if it "
+                    "has no filter."));
 }
 
 static uint8 read_byte(Input *in)
@@ -110,21 +113,34 @@ static const struct ColumnType *find_column_type(const char *name)
             errhint("Use integer, bigint, text, bytea or uuid."));
 }
 
-BloomFilter *bloom_parse_parquet(const char *bytes, Size length, const char *column_type)
+/* Reads the header, and returns the size of the bitset, which any other bytes may follow. */
+static int64 find_bitset(Input *in)
 {
-    const struct ColumnType *type = find_column_type(column_type);
-    Input in = {(const uint8 *)bytes, (const uint8 *)bytes + length};
-    int64 size = read_header(&in);
+    int64 size = read_header(in);
 
     require(size > 0 && size % BLOOM_BLOCK_BYTES == 0,
             "The bitset is not a whole number of blocks.");
-    require(size == in.end - in.next, psprintf("The header calls for %lld bytes, but %zu follow.",
-                                               (long long)size, (Size)(in.end - in.next)));
+    require(size <= in->end - in->next, psprintf("The header calls for %lld bytes, but %zu follow.",
+                                                 (long long)size, (Size)(in->end - in->next)));
+    return size;
+}
 
+BloomFilter *bloom_parse_parquet(const bytea *bytes, const char *column_type)
+{
+    const struct ColumnType *type = find_column_type(column_type);
     BloomFilter *filter = bloom_new(false);
 
-    bloom_set_fixed(filter, BLOOM_SPLIT_BLOCK, size * 8, BLOOM_BLOCK_WORDS);
-    copy_interruptibly(filter->layers->words, in.next, size);
+    if (bytes != NULL) {
+        const uint8 *start = (const uint8 *)VARDATA_ANY(bytes);
+        Input in = {start, start + VARSIZE_ANY_EXHDR(bytes)};
+        int64 size = find_bitset(&in);
+
+        bloom_set_fixed(filter, BLOOM_SPLIT_BLOCK, size * 8, BLOOM_BLOCK_WORDS);
+        copy_interruptibly(filter->layers->words, in.next, size);
+    } else {
+        bloom_set_fixed(filter, BLOOM_SPLIT_BLOCK, BLOOM_BLOCK_BITS, BLOOM_BLOCK_WORDS);
+        memset(filter->layers->words, 0xff, BLOOM_BLOCK_BYTES);
+    }
     filter->layers->head = bloom_layer_measure(filter->layers, filter->layers);
     filter->kind = type->kind;
     filter->hashed = type->hashed;

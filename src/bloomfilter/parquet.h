@@ -4,7 +4,7 @@
 
 #include "bloomfilter/filter.h"
 
-/* A new filter from bytes that may be anything. */
-extern BloomFilter *bloom_parse_parquet(const char *bytes, Size length, const char *column_type);
+/* A new filter from bytes that may be anything. NULL, a chunk without a filter, holds every key. */
+extern BloomFilter *bloom_parse_parquet(const bytea *bytes, const char *column_type);
 
 #endif

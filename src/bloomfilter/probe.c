@@ -225,7 +225,8 @@ static pg_noinline bool probe_any(FmgrInfo *flinfo, ProbeSite *site, StoredValue
         count = key_hashes(filter->kind, filter->hashed, site->key_type, key_value, key, hashes);
     else {
         header = bloom_read_headers(value, &window);
-        count = key_hashes(header->kind, header->hashed, site->key_type, key_value, key, hashes);
+        count = key_hashes(header->kind, bloom_header_hashed(header), site->key_type, key_value,
+                           key, hashes);
     }
     for (int i = 0; i < count; i++)
         if (filter != NULL ? bloom_probe(filter, hashes[i])
@@ -253,8 +254,8 @@ static inline ProbeSite *site_of(FunctionCallInfo fcinfo, int key_argument)
 
 static inline bool holds_natively(const BloomHeader *header, BloomKeyKind kind)
 {
-    return header->version == BLOOM_FORMAT_VERSION && header->hashed == BLOOM_HASHED_NATIVE &&
-           header->kind == kind;
+    return header->version == BLOOM_FORMAT_VERSION && header->kind == kind &&
+           bloom_header_hashed(header) == BLOOM_HASHED_NATIVE;
 }
 
 static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)

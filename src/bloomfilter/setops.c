@@ -203,8 +203,7 @@ void bloom_intersect(BloomFilter *filter, BloomFilter *other)
     bloom_flush(filter);
 
     /* Hashes and bits can be compared only if a key has the same single hash on both sides. */
-    bool comparable =
-        (filter->hashed | other->hashed) != (BLOOM_HASHED_NATIVE | BLOOM_HASHED_PARQUET);
+    bool comparable = (filter->hashed | other->hashed) != BLOOM_HASHED_BOTH;
 
     if (comparable && filter->layer_count == 0)
         keep_common_hashes(filter, other);

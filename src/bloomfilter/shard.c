@@ -4,6 +4,35 @@
  */
 #include "bloomfilter/key.h"
 
+#include "access/htup_details.h"
+#include "utils/typcache.h"
+
+static void refuse_untyped_key(void)
+{
+    ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+            errmsg("the key of bloom_shard needs a type"),
+            errdetail("The same characters belong in different shards as text, uuid or bigint."),
+            errhint("Cast it to the type of the filters' keys, as in $1::uuid or 'a'::text."));
+}
+
+PGBLOOM_FUNCTION(bloom_untyped_key)
+{
+    refuse_untyped_key();
+    PG_RETURN_NULL();
+}
+
+/* A literal in ROW(...) stays without a type. */
+static void check_fields_are_typed(HeapTupleHeader row)
+{
+    TupleDesc fields =
+        lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
+
+    for (int i = 0; i < fields->natts; i++)
+        if (TupleDescAttr(fields, i)->atttypid == UNKNOWNOID)
+            refuse_untyped_key();
+    ReleaseTupleDesc(fields);
+}
+
 PGBLOOM_FUNCTION(bloom_shard)
 {
     FmgrInfo *flinfo = fcinfo->flinfo;
@@ -15,6 +44,8 @@ PGBLOOM_FUNCTION(bloom_shard)
     if (flinfo->fn_extra == NULL) {
         Oid type = bloom_key_type(get_fn_expr_argtype(flinfo, 0), PG_GET_COLLATION());
 
+        if (type == RECORDOID)
+            check_fields_are_typed(PG_GETARG_HEAPTUPLEHEADER(0));
         flinfo->fn_extra =
             memcpy(MemoryContextAlloc(flinfo->fn_mcxt, sizeof(Oid)), &type, sizeof(Oid));
     }

@@ -38,7 +38,7 @@ is(query("SELECT bloom_add(f, 'a '::varchar) @> 'a'::char(3), bloom_add(f, 'a'::
           FROM bloom_from_parquet($empty, 'text') f"), 't|t', 'padded text');
 
 SKIP: {
-    skip 'duckdb is not on the PATH', 10 unless grep { -x "$_/duckdb" } split /:/, $ENV{PATH};
+    skip 'duckdb is not on the PATH', 12 unless grep { -x "$_/duckdb" } split /:/, $ENV{PATH};
 
     # Each column's value for a number i, in DuckDB's SQL and in PostgreSQL's.
     my %columns = (
@@ -61,6 +61,8 @@ SKIP: {
         $hits =~ s/% /%% /g;
         is(query(sprintf $hits, 0, 1999), 2000, "$type: every value is present");
         cmp_ok(query(sprintf $hits, 2000, 3999), '<', 60, "$type: others are not");
+        is(query(sprintf $hits =~ s/'$type'/$type eq 'bigint' ? "'integer'" : "'bigint'"/er, 0, 1999),
+            2000, "$type: also under the other width") if $type =~ /int/;
     }
 }
 
