@@ -56,7 +56,30 @@ SELECT * FROM judge('SELECT trial, bit_or(f | NULL) FROM parts GROUP BY trial');
 SELECT bit_or(CASE WHEN trial < 30 THEN f | NULL ELSE bloom_add(NULL, 'text') END) IS NULL
 FROM (SELECT * FROM parts WHERE trial IN (2, 7, 8, 30) ORDER BY trial) rows \set VERBOSITY terse \g
 \set VERBOSITY default
+DO $$
+BEGIN
+    PERFORM bit_or(CASE WHEN trial < 30 THEN f | NULL ELSE bloom_add(NULL, 'text') END) OVER ()
+    FROM (SELECT * FROM parts WHERE trial IN (2, 7, 8, 30) ORDER BY trial) rows;
+EXCEPTION WHEN datatype_mismatch THEN
+    RAISE NOTICE 'caught';
+END $$;
 SELECT count(*) AS files FROM pg_ls_tmpdir() WHERE name LIKE '%tmp' || pg_backend_pid() || '.%';
+
+-- It lies in temp_tablespaces, and lasts as long as its cursor.
+SET allow_in_place_tablespaces = on;
+CREATE TABLESPACE bloom_spill LOCATION '';
+BEGIN;
+SET LOCAL temp_tablespaces = bloom_spill;
+DECLARE running CURSOR FOR
+SELECT bit_or(f | NULL) OVER (ROWS UNBOUNDED PRECEDING) IS NULL AS null
+FROM keys(1, 30000, 30000) f, generate_series(1, 9);
+SAVEPOINT fetching;
+MOVE 4 FROM running;
+ROLLBACK TO fetching;
+FETCH 1 FROM running;
+SELECT count(*) > 0 AS spilled FROM pg_tablespace t, pg_ls_tmpdir(t.oid) WHERE spcname = 'bloom_spill';
+COMMIT;
+DROP TABLESPACE bloom_spill;
 RESET ALL;
 
 -- Partial aggregates.
