@@ -5,15 +5,9 @@
 
 #include "index/value.h"
 
-/* In kilobytes. A longer list makes inserts a little cheaper, and every scan has to read it. */
-#define DEFAULT_PENDING_LIMIT 512
+/* In kilobytes. */
 #define MIN_PENDING_LIMIT (BLCKSZ / 1024)
 #define MAX_PENDING_LIMIT (64 * 1024)
-
-typedef struct IndexOptions {
-    int32 varlena_header;
-    int pending_limit;
-} IndexOptions;
 
 static relopt_kind options_kind;
 
@@ -22,7 +16,7 @@ void am_options_init(void)
     options_kind = add_reloption_kind();
     add_int_reloption(options_kind, "pending_list_limit",
                       "Kilobytes of new rows that may wait to be merged into the index",
-                      DEFAULT_PENDING_LIMIT, MIN_PENDING_LIMIT, MAX_PENDING_LIMIT,
+                      INDEX_DEFAULT_PENDING_LIMIT, MIN_PENDING_LIMIT, MAX_PENDING_LIMIT,
                       ShareUpdateExclusiveLock);
 }
 
@@ -36,13 +30,6 @@ static bytea *parse_options(Datum options, bool validate)
 
     return build_reloptions(options, validate, options_kind, sizeof(IndexOptions), table,
                             lengthof(table));
-}
-
-uint64 am_pending_limit(Relation index)
-{
-    const IndexOptions *options = (const IndexOptions *)index->rd_options;
-
-    return (options ? options->pending_limit : DEFAULT_PENDING_LIMIT) / (BLCKSZ / 1024);
 }
 
 bool am_is_bitmap_index(const IndexOptInfo *index)

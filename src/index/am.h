@@ -8,9 +8,16 @@
 #include "nodes/execnodes.h"
 #include "nodes/pathnodes.h"
 
+/* In kilobytes. A longer list makes inserts a little cheaper, and every scan has to read it. */
+#define INDEX_DEFAULT_PENDING_LIMIT 512
+
+typedef struct IndexOptions {
+    int32 varlena_header;
+    int pending_limit;
+} IndexOptions;
+
 /* am.c */
 extern void am_options_init(void);
-extern uint64 am_pending_limit(Relation index); /* in pages */
 extern bool am_is_bitmap_index(const IndexOptInfo *index);
 
 /* build.c */

@@ -5,6 +5,7 @@
 #include "utils/memutils.h"
 
 #include "index/rowset.h"
+#include "index/tree_add.h"
 
 #define VARINT_MAX_BYTES 10
 
@@ -85,6 +86,7 @@ static void start_rows(ValueRows *entry, RowId row)
     entry->capacity = 0;
 }
 
+/* Adds a row to a value that has one already. */
 static inline void append_row(RowBatch *batch, ValueRows *entry, RowId row)
 {
     BatchRows *rows = &entry->rows;
@@ -142,15 +144,20 @@ static inline void add_value(RowBatch *batch, int column, RowId row, Datum value
     }
 }
 
-void batch_add(RowBatch *batch, RowId row, const Datum *values, const bool *isnull)
+void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, const bool *isnull)
 {
+    RowId row = row_from_tid(tid);
+    Datum plain[INDEX_MAX_KEYS];
+
+    value_prepare_row(batch->state->index, tid, values, isnull, plain);
     for (int i = 0; i < batch->state->ncolumns; i++) {
         if (isnull[i])
             add_null(batch, i, row);
         else
-            add_value(batch, i, row, values[i]);
+            add_value(batch, i, row, plain[i]);
     }
     add_null(batch, batch->state->ncolumns, row);
+    value_free_row(batch->state->index, values, plain);
 }
 
 typedef struct SortedValue {
@@ -160,7 +167,7 @@ typedef struct SortedValue {
 
 static inline int compare_sorted(const SortedValue *a, const SortedValue *b, IndexColumn *column)
 {
-    if (column->one_spelling)
+    if (column->equal_image)
         return value_compare(&column->comparer, a->value, b->value);
     return value_compare_stored(column, a->value, b->value);
 }
@@ -174,6 +181,7 @@ static inline int compare_sorted(const SortedValue *a, const SortedValue *b, Ind
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+/* Passes a column's values other than NULL to the receiver, in order. */
 static void drain_values(RowBatch *batch, int column, BatchReceiver receiver, void *argument)
 {
     IndexColumn *type = &batch->state->columns[column];
@@ -224,7 +232,7 @@ static void write_rows(BatchTarget *target, const IndexPiece *key, int count, bo
 {
     if (!sorted)
         count = row_ids_sort(target->rows, count);
-    writer_add(target->writer, key, target->rows, count);
+    tree_add_rows(target->writer, key, target->rows, count);
 }
 
 void batch_write(void *argument, const IndexPiece *key, const BatchRows *rows)

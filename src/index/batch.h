@@ -20,8 +20,8 @@ typedef void (*BatchReceiver)(void *argument, const IndexPiece *key, const Batch
 
 extern RowBatch *batch_create(IndexState *state);
 
-/* The values must be plain (see value_detoast). They are copied. */
-extern void batch_add(RowBatch *batch, RowId row, const Datum *values, const bool *isnull);
+/* Copies the values, and refuses a row that the index cannot hold. */
+extern void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, const bool *isnull);
 
 /* Whether more rows could take the batch past maintenance_work_mem. */
 extern bool batch_is_full(const RowBatch *batch);

@@ -26,15 +26,15 @@ typedef struct RunRecord {
     uint32 key_size;
 } RunRecord;
 
-typedef struct Run {
+typedef struct SortedRun {
     LogicalTape *tape;
     int number;
     RunRecord record;
     IndexPiece *key;
     Size key_capacity;
-} Run;
+} SortedRun;
 
-typedef struct Build {
+typedef struct BuildState {
     IndexState *state;
     RowBatch *batch;
     MemoryContext context;
@@ -42,7 +42,7 @@ typedef struct Build {
     List *runs;
     int64 rows;
     int64 records;
-} Build;
+} BuildState;
 
 char *am_build_phase_name(int64 phase)
 {
@@ -86,10 +86,11 @@ void am_build_empty(Relation index)
     log_newpage_range(index, INIT_FORKNUM, 0, INDEX_FIRST_PENDING_BLOCK + 1, true);
 }
 
+/* The BatchReceiver that writes to the newest run. */
 static void write_record(void *argument, const IndexPiece *key, const BatchRows *rows)
 {
-    Build *build = argument;
-    LogicalTape *tape = ((Run *)llast(build->runs))->tape;
+    BuildState *build = argument;
+    LogicalTape *tape = ((SortedRun *)llast(build->runs))->tape;
     RunRecord record = {.first = rows->first, .steps_size = rows->size, .key_size = key->size};
 
     LogicalTapeWrite(tape, &record, sizeof(record));
@@ -98,10 +99,10 @@ static void write_record(void *argument, const IndexPiece *key, const BatchRows 
     build->records++;
 }
 
-static void write_run(Build *build)
+static void write_run(BuildState *build)
 {
     MemoryContext caller = MemoryContextSwitchTo(build->context);
-    Run *run = palloc0(sizeof(Run));
+    SortedRun *run = palloc0(sizeof(SortedRun));
     RunRecord end = {0};
 
     if (build->tapes == NULL) {
@@ -118,14 +119,14 @@ static void write_run(Build *build)
     MemoryContextSwitchTo(caller);
 }
 
-static void read_exactly(Run *run, void *data, Size size)
+static void read_exactly(SortedRun *run, void *data, Size size)
 {
     if (LogicalTapeRead(run->tape, data, size) != size)
         elog(ERROR, "unexpected end of a bitmap index build's temporary file");
 }
 
 /* Reads a record as far as its steps. Returns false at the end of the run. */
-static bool read_key(Run *run)
+static bool read_key(SortedRun *run)
 {
     read_exactly(run, &run->record, sizeof(run->record));
     if (run->record.key_size == 0)
@@ -141,14 +142,15 @@ static bool read_key(Run *run)
 /* The heap's top is its greatest element, so the order is reversed. Earlier runs win ties. */
 static int compare_runs(Datum a, Datum b, void *state)
 {
-    const Run *left = (const Run *)DatumGetPointer(a);
-    const Run *right = (const Run *)DatumGetPointer(b);
+    const SortedRun *left = (const SortedRun *)DatumGetPointer(a);
+    const SortedRun *right = (const SortedRun *)DatumGetPointer(b);
     TreePosition position = piece_position(state, left->key, left->number);
 
     return piece_compare(state, right->key, right->number, &position);
 }
 
-static void merge_runs(Build *build, BatchTarget *target)
+/* Writes the runs' records to the tree, in its order. */
+static void merge_runs(BuildState *build, BatchTarget *target)
 {
     binaryheap *heap = binaryheap_allocate(list_length(build->runs), compare_runs, build->state);
     StringInfoData steps;
@@ -162,7 +164,7 @@ static void merge_runs(Build *build, BatchTarget *target)
             binaryheap_add(heap, PointerGetDatum(lfirst(cell)));
     }
     while (!binaryheap_empty(heap)) {
-        Run *run = (Run *)DatumGetPointer(binaryheap_first(heap));
+        SortedRun *run = (SortedRun *)DatumGetPointer(binaryheap_first(heap));
 
         enlargeStringInfo(&steps, (int)run->record.steps_size);
 
@@ -179,15 +181,13 @@ static void merge_runs(Build *build, BatchTarget *target)
     LogicalTapeSetClose(build->tapes);
 }
 
+/* The callback of table_index_build_scan. */
 static void add_row(Relation index, ItemPointer tid, Datum *values, bool *isnull, bool alive,
                     void *argument)
 {
-    Build *build = argument;
-    Datum plain[INDEX_MAX_KEYS];
+    BuildState *build = argument;
 
-    value_prepare_row(index, tid, values, isnull, plain);
-    batch_add(build->batch, row_from_tid(tid), plain, isnull);
-    value_free_row(index, values, plain);
+    batch_add(build->batch, tid, values, isnull);
     build->rows++;
     if (batch_is_full(build->batch))
         write_run(build);
@@ -199,7 +199,7 @@ IndexBuildResult *am_build(Relation heap, Relation index, IndexInfo *info)
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index build", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Build build = {.state = index_state_create(index), .context = context};
+    BuildState build = {.state = index_state_create(index), .context = context};
 
     build.batch = batch_create(build.state);
     write_first_pages(index, MAIN_FORKNUM);

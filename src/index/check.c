@@ -12,7 +12,7 @@
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
-#include "index/audit.h"
+#include "index/verify.h"
 #include "base/compat.h"
 #include "index/pending.h"
 #include "index/visible.h"
@@ -49,6 +49,7 @@ static Relation open_table(Oid index)
     return table_open(table, AccessShareLock);
 }
 
+/* Refuses an index that cannot be compared with its table under this snapshot. */
 static void require_checkable(Relation index, Relation heap, Snapshot snapshot)
 {
     Oid id = RelationGetRelid(index);
@@ -64,14 +65,14 @@ static void require_checkable(Relation index, Relation heap, Snapshot snapshot)
         refuse(not_now, id, "It is not valid.");
     if (!RelationIsPermanent(index) && RecoveryInProgress())
         refuse(not_now, id, "It is unlogged, and this server is a standby.");
-    /* The planner's own test: an old snapshot may see versions of rows that the build skipped. */
+    /* As in get_relation_info: an old snapshot may see row versions that the build skipped. */
     if (index->rd_index->indcheckxmin &&
         !TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
                                snapshot->xmin))
         refuse(ERRCODE_T_R_SERIALIZATION_FAILURE, id, "It is newer than this snapshot.");
 }
 
-static void put_row(FunctionCallInfo fcinfo, const char *name, AuditColumnSize size,
+static void put_row(FunctionCallInfo fcinfo, const char *name, IndexColumnSize size,
                     bool has_values)
 {
     const ReturnSetInfo *result = (const ReturnSetInfo *)fcinfo->resultinfo;
@@ -82,9 +83,9 @@ static void put_row(FunctionCallInfo fcinfo, const char *name, AuditColumnSize s
     tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
 }
 
-static AuditColumnSize pending_size(Relation index)
+static IndexColumnSize pending_size(Relation index)
 {
-    AuditColumnSize size = {0};
+    IndexColumnSize size = {0};
     PendingReader reader;
 
     pending_read_begin(&reader, index);
@@ -100,14 +101,14 @@ PGBLOOM_FUNCTION(bitmap_index_check)
     Relation heap = open_table(PG_GETARG_OID(0));
     Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
     Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
-    AuditColumnSize sizes[INDEX_MAX_KEYS + 1] = {0};
+    IndexColumnSize sizes[INDEX_MAX_KEYS + 1] = {0};
     Oid caller;
     int security;
 
     require_checkable(index, heap, snapshot);
     InitMaterializedSRF(fcinfo, 0);
 
-    /* Index expressions are the owner's code: run them as the owner, and undo their settings. */
+    /* As in index_build: run index expressions as their owner, and undo their settings. */
     GetUserIdAndSecContext(&caller, &security);
     SetUserIdAndSecContext(heap->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
 
@@ -117,9 +118,9 @@ PGBLOOM_FUNCTION(bitmap_index_check)
 
     IndexState *state = index_state_create(index);
 
-    audit_structure(state, sizes);
+    verify_structure(state, sizes);
     if (PG_GETARG_BOOL(1))
-        audit_contents(state, heap, snapshot);
+        verify_contents(state, heap, snapshot);
     AtEOXact_GUC(false, settings);
     SetUserIdAndSecContext(caller, security);
 

@@ -18,26 +18,26 @@ static Timestamp local_time(TimestampTz instant)
         DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(instant)));
 }
 
-bool clock_change_find(TimestampTz instant, ClockChange *jump)
+bool clock_change_find(TimestampTz instant, ClockChange *change)
 {
     if (!is_convertible(instant))
         return false;
-    jump->shown = local_time(instant);
-    jump->skipped = local_time(instant - LOOK_BACK) + LOOK_BACK;
-    if (jump->skipped >= jump->shown ||
-        timestamp_cmp_timestamptz_internal(jump->skipped, instant) != 0)
+    change->shown = local_time(instant);
+    change->skipped = local_time(instant - LOOK_BACK) + LOOK_BACK;
+    if (change->skipped >= change->shown ||
+        timestamp_cmp_timestamptz_internal(change->skipped, instant) != 0)
         return false;
 
-    Timestamp low = jump->skipped + 1;
+    Timestamp low = change->skipped + 1;
 
-    jump->landing = jump->shown;
-    while (low < jump->landing) {
-        Timestamp middle = low + (jump->landing - low) / 2;
+    change->landing = change->shown;
+    while (low < change->landing) {
+        Timestamp middle = low + (change->landing - low) / 2;
 
         if (timestamp_cmp_timestamptz_internal(middle, instant) > 0)
             low = middle + 1;
         else
-            jump->landing = middle;
+            change->landing = middle;
     }
     return true;
 }

@@ -1,7 +1,8 @@
 /*
  * Comparing timestamp with timestamptz does not keep the order of timestamps. If the clocks go from
  * 02:00 to 03:00, then 02:30 is taken as 03:30, which is after 03:15. So each instant just after
- * such a jump has two local times. These functions find them, in the session's time zone.
+ * such a jump has two local times. These functions find them, in the session's time zone,
+ * and must follow DetermineTimeZoneOffset.
  */
 #ifndef PGBLOOM_INDEX_CLOCK_CHANGE_H
 #define PGBLOOM_INDEX_CLOCK_CHANGE_H
@@ -18,7 +19,7 @@ typedef struct ClockChange {
 } ClockChange;
 
 /* Returns false if the instant has just one local time. */
-extern bool clock_change_find(TimestampTz instant, ClockChange *jump);
+extern bool clock_change_find(TimestampTz instant, ClockChange *change);
 
 /* The time that the clocks show at the instant which a local time stands for. */
 extern Timestamp clock_change_normalize(Timestamp local);

@@ -49,6 +49,7 @@ static bool is_argument(Node *expression)
            !contain_subplans(expression);
 }
 
+/* Returns the number by which a step refers to the expression. */
 static Integer *add_argument(Compiler *compiler, Node *expression)
 {
     compiler->arguments = lappend(compiler->arguments, expression);
@@ -64,11 +65,12 @@ static void add_cost_term(Compiler *compiler, int column, CostTermShape shape, N
     compiler->terms = lappend(compiler->terms, term);
 }
 
-static List *complement(List *step)
+static List *complement_step(List *step)
 {
     return step ? list_make2(makeInteger(STEP_COMPLEMENT), step) : NIL;
 }
 
+/* Adds the terms gathered so far to the estimate, as one AND. */
 static void charge_terms(Compiler *compiler)
 {
     if (compiler->terms != NIL)
@@ -97,7 +99,7 @@ static List *compile_list(Compiler *compiler, StepKind kind, List *expressions, 
     return step;
 }
 
-/* Finds a column that is this operand and has the operator, and fills in the comparison. */
+/* Finds the column for an operand and its operator. Must follow match_opclause_to_indexcol. */
 static bool match_operator(IndexOptInfo *index, Node *operand, Oid operator_id, Oid collation,
                            IndexComparison *comparison)
 {
@@ -131,29 +133,22 @@ static List *comparison_step(Compiler *compiler, const IndexComparison *comparis
                    makeInteger(comparison->quantifier));
 }
 
-static int opposite_strategy(int strategy)
-{
-    switch (strategy) {
-    case BTLessStrategyNumber:
-        return BTGreaterEqualStrategyNumber;
-    case BTLessEqualStrategyNumber:
-        return BTGreaterStrategyNumber;
-    case BTEqualStrategyNumber:
-        return INDEX_NOT_EQUAL_STRATEGY;
-    case BTGreaterEqualStrategyNumber:
-        return BTLessStrategyNumber;
-    case BTGreaterStrategyNumber:
-        return BTLessEqualStrategyNumber;
-    default:
-        return BTEqualStrategyNumber;
-    }
-}
+/* The strategy of each operator's negator. */
+static const int opposite_strategy[] = {
+    [BTLessStrategyNumber] = BTGreaterEqualStrategyNumber,
+    [BTLessEqualStrategyNumber] = BTGreaterStrategyNumber,
+    [BTEqualStrategyNumber] = INDEX_NOT_EQUAL_STRATEGY,
+    [BTGreaterEqualStrategyNumber] = BTLessStrategyNumber,
+    [BTGreaterStrategyNumber] = BTLessEqualStrategyNumber,
+    [INDEX_NOT_EQUAL_STRATEGY] = BTEqualStrategyNumber,
+};
 
 static List *compile_comparison(Compiler *compiler, IndexComparison comparison, Node *clause,
                                 Node *argument, bool truth)
 {
     if (!truth) {
-        comparison.strategy = opposite_strategy(comparison.strategy);
+        Assert(comparison.strategy >= 1 && comparison.strategy <= INDEX_STRATEGIES);
+        comparison.strategy = opposite_strategy[comparison.strategy];
         if (comparison.quantifier != QUANTIFIER_NONE)
             comparison.quantifier =
                 comparison.quantifier == QUANTIFIER_ANY ? QUANTIFIER_ALL : QUANTIFIER_ANY;
@@ -203,7 +198,7 @@ static List *compile_distinct(Compiler *compiler, DistinctExpr *clause, bool tru
 
     List *same = comparison_step(compiler, &comparison, argument);
 
-    return truth ? complement(same) : same;
+    return truth ? complement_step(same) : same;
 }
 
 static List *compile_array(Compiler *compiler, ScalarArrayOpExpr *clause, bool truth)
@@ -246,9 +241,11 @@ static List *compile_boolean_test(Compiler *compiler, const BooleanTest *test, b
 
     bool direct = type == IS_TRUE || type == IS_FALSE || type == IS_NOT_UNKNOWN;
 
-    return direct == truth ? step : complement(step);
+    return direct == truth ? step : complement_step(step);
 }
 
+/* The step for the rows where an expression has this truth value, or NIL if the index cannot tell.
+ */
 static List *compile(Compiler *compiler, Node *expression, bool truth)
 {
     IndexComparison comparison = {.quantifier = QUANTIFIER_NONE};
@@ -297,31 +294,31 @@ bool condition_compile(List *clauses, IndexReadEstimate *estimate, IndexConditio
     return condition->program != NIL;
 }
 
-static int field(const List *step, int n)
+static int step_int(const List *step, int n)
 {
     return intVal(list_nth(step, n));
 }
 
-static NullableDatum evaluate(const ConditionEvaluator *evaluator, const List *step)
+static NullableDatum evaluate_argument(const ConditionEvaluator *evaluator, const List *step)
 {
     NullableDatum result;
 
-    result.value = ExecEvalExpr(list_nth(evaluator->arguments, field(step, 1)), evaluator->context,
-                                &result.isnull);
+    result.value = ExecEvalExpr(list_nth(evaluator->arguments, step_int(step, 1)),
+                                evaluator->context, &result.isnull);
     return result;
 }
 
-/* Constants go first and may settle it, as "$1 = 0 OR a = 10 / $1" expects of any other plan. */
+/* Constants go first and may decide it, as "$1 = 0 OR a = 10 / $1" expects of any other plan. */
 static IndexPredicate *list_to_predicate(const ConditionEvaluator *evaluator, const List *program)
 {
-    bool is_and = field(program, 0) == STEP_AND;
+    bool is_and = step_int(program, 0) == STEP_AND;
     IndexPredicate *predicate = predicate_constant(is_and);
 
     for (int round = 0; round < 2; round++) {
         for (int i = 1; i < list_length(program); i++) {
             const List *step = list_nth(program, i);
 
-            if ((field(step, 0) == STEP_CONSTANT) != (round == 0))
+            if ((step_int(step, 0) == STEP_CONSTANT) != (round == 0))
                 continue;
 
             IndexPredicate *child = condition_to_predicate(evaluator, step);
@@ -337,25 +334,26 @@ static IndexPredicate *list_to_predicate(const ConditionEvaluator *evaluator, co
 IndexPredicate *condition_to_predicate(const ConditionEvaluator *evaluator, const List *program)
 {
     check_stack_depth();
-    switch (field(program, 0)) {
+    switch (step_int(program, 0)) {
     case STEP_AND:
     case STEP_OR:
         return list_to_predicate(evaluator, program);
     case STEP_COMPLEMENT:
         return predicate_complement(condition_to_predicate(evaluator, lsecond(program)));
     case STEP_CONSTANT: {
-        NullableDatum value = evaluate(evaluator, program);
+        NullableDatum value = evaluate_argument(evaluator, program);
 
-        return predicate_constant(!value.isnull && DatumGetBool(value.value) == field(program, 2));
+        return predicate_constant(!value.isnull &&
+                                  DatumGetBool(value.value) == step_int(program, 2));
     }
     case STEP_NULL_TEST:
-        return predicate_null_test(field(program, 1), field(program, 2));
+        return predicate_null_test(step_int(program, 1), step_int(program, 2));
     default: {
-        NullableDatum argument = evaluate(evaluator, program);
-        IndexComparison comparison = {.column = field(program, 2),
-                                      .strategy = field(program, 3),
-                                      .type = (Oid)field(program, 4),
-                                      .quantifier = field(program, 5)};
+        NullableDatum argument = evaluate_argument(evaluator, program);
+        IndexComparison comparison = {.column = step_int(program, 2),
+                                      .strategy = step_int(program, 3),
+                                      .type = (Oid)step_int(program, 4),
+                                      .quantifier = step_int(program, 5)};
 
         return predicate_comparison(evaluator->state, &comparison, argument.value, argument.isnull);
     }

@@ -63,6 +63,7 @@ static void add_read(IndexReadEstimate *estimate, double values, double rows, do
         estimate->rows += rows * share;
 }
 
+/* How many values a clause names: one, or for an array, the estimate given. */
 static double listed_values(Node *clause, double otherwise)
 {
     if (IsA(clause, RestrictInfo))
@@ -95,7 +96,7 @@ static double term_selectivity(const IndexReadEstimate *estimate, List *terms, c
 void cost_add_terms(IndexReadEstimate *estimate, List *terms)
 {
     double *selectivities = palloc(list_length(terms) * sizeof(double));
-    double fewest = 1;
+    double lowest_selectivity = 1;
     bool positive = false;
     ListCell *cell;
 
@@ -106,12 +107,12 @@ void cost_add_terms(IndexReadEstimate *estimate, List *terms)
         selectivities[foreach_current_index(cell)] = selectivity;
         if (term->shape != COST_TERM_COMPLEMENT && selectivity >= 0) {
             positive = true;
-            fewest = Min(fewest, selectivity);
+            lowest_selectivity = Min(lowest_selectivity, selectivity);
         }
     }
 
-    double share = Min(1, clamp_row_est(fewest * index_rows(estimate)) * BLOCKS_NEAR_ROW /
-                              Max(estimate->index->rel->pages, 1));
+    double share = Min(1, clamp_row_est(lowest_selectivity * index_rows(estimate)) *
+                              BLOCKS_NEAR_ROW / Max(estimate->index->rel->pages, 1));
 
     if (!positive) {
         estimate->seeks++;

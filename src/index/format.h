@@ -76,6 +76,7 @@ typedef uint64 RowId;
 
 #define INDEX_BLOCK_SLOTS (BLCKSZ / 16)
 
+StaticAssertDecl(sizeof(IndexPageTrailer) == 24 && sizeof(IndexPiece) == 16, "the format is fixed");
 StaticAssertDecl(INDEX_BLOCK_SLOTS >= MaxHeapTuplesPerPage, "every offset needs a slot");
 
 static inline RowId row_id(BlockNumber block, unsigned slot)

@@ -24,7 +24,8 @@ static bool has_builtin_boolean_operators(Oid family)
 
 /*
  * Shows the planner the B-tree's family for a boolean column, so that "WHERE flag" can use the
- * index. The executor looks the operator up in the real family, where it has the same strategy.
+ * index (see match_clause_to_indexcol). ExecIndexBuildScanKeys looks the operator up in the real
+ * family, where it has the same strategy.
  */
 static void present_boolean_columns(PlannerInfo *root, Oid table, bool inherited, RelOptInfo *rel)
 {

@@ -9,6 +9,8 @@
 bool am_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Relation heap,
                IndexUniqueCheck unique, bool unchanged, IndexInfo *info)
 {
+    const IndexOptions *options = (const IndexOptions *)index->rd_options;
+    int limit = options ? options->pending_limit : INDEX_DEFAULT_PENDING_LIMIT;
     Datum plain[INDEX_MAX_KEYS];
 
     value_prepare_row(index, tid, values, isnull, plain);
@@ -26,6 +28,6 @@ bool am_insert(Relation index, Datum *values, bool *isnull, ItemPointer tid, Rel
     /* The server checked before the row was there, so a reader may have come in between. */
     CheckForSerializableConflictIn(index, NULL, InvalidBlockNumber);
 
-    merge_if_full(index, length, am_pending_limit(index));
+    merge_if_full(index, length, limit / (BLCKSZ / 1024));
     return false;
 }

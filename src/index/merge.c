@@ -23,13 +23,12 @@
 /* Pages differ, so a step takes at most this many times the pages that have been timed. */
 #define STEP_GROWTH 4
 
-typedef struct Merge {
+typedef struct MergeState {
     PendingReader reader;
     IndexState *state;
     RowBatch *batch;
     BatchTarget *target;
-    MemoryContext page_context;
-} Merge;
+} MergeState;
 
 /* When to stop: halfway to the statement's timeout, or never. */
 static TimestampTz timeout_deadline(void)
@@ -45,24 +44,17 @@ static TimestampTz timeout_deadline(void)
 /* Sets the metapage's merge_unfinished, and returns what it was. */
 static bool set_unfinished(Relation index, bool unfinished)
 {
-    Buffer buffer = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
-    bool before = page_trailer(BufferGetPage(buffer))->merge_unfinished;
     IndexPageImage image;
+    Buffer buffer = page_edit(index, INDEX_META_BLOCK, INDEX_PAGE_META, &image);
+    bool before = page_trailer(image.data)->merge_unfinished;
 
-    if (before == unfinished) {
-        UnlockReleaseBuffer(buffer);
-        return before;
-    }
-    memcpy(image.data, BufferGetPage(buffer), BLCKSZ);
     page_trailer(image.data)->merge_unfinished = unfinished;
     page_store(index, true, 1, &buffer, &image);
     return before;
 }
 
-static void add_page_to_batch(Merge *merge)
+static void add_page_to_batch(MergeState *merge)
 {
-    MemoryContext caller = MemoryContextSwitchTo(merge->page_context);
-    const IndexState *state = merge->state;
     Page page = merge->reader.page.data;
     Datum values[INDEX_MAX_KEYS];
     bool isnull[INDEX_MAX_KEYS];
@@ -70,19 +62,13 @@ static void add_page_to_batch(Merge *merge)
     for (int i = 0; i < page_items(page); i++) {
         IndexTuple tuple = page_item(page, i);
 
-        index_deform_tuple(tuple, RelationGetDescr(state->index), values, isnull);
-        for (int column = 0; column < state->ncolumns; column++) {
-            if (!isnull[column])
-                values[column] = value_detoast(state->columns[column].length, values[column]);
-        }
-        batch_add(merge->batch, row_from_tid(&tuple->t_tid), values, isnull);
+        index_deform_tuple(tuple, RelationGetDescr(merge->state->index), values, isnull);
+        batch_add(merge->batch, &tuple->t_tid, values, isnull);
     }
-    MemoryContextSwitchTo(caller);
-    MemoryContextReset(merge->page_context);
 }
 
 /* Moves the first pages' rows to the tree, as many as memory allows. Returns the pages moved. */
-static uint64 merge_step(Merge *merge, uint64 max_pages)
+static uint64 merge_step(MergeState *merge, uint64 max_pages)
 {
     uint64 pages = 0;
 
@@ -105,13 +91,12 @@ static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required,
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index merge", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Merge merge = {.state = index_state_create(index)};
+    MergeState merge = {.state = index_state_create(index)};
     int64 page_time = FIRST_PAGE_TIME;
     uint64 done = 0;
 
     merge.batch = batch_create(merge.state);
     merge.target = batch_target_create(merge.state, true);
-    merge.page_context = AllocSetContextCreate(context, "pending page", ALLOCSET_DEFAULT_SIZES);
     pending_read_begin(&merge.reader, index);
     while (done < total) {
         TimestampTz start = GetCurrentTimestamp();

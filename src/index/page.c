@@ -22,6 +22,7 @@ void page_init(Page page, IndexPageKind kind)
 
 void page_insert(Page page, int item, const void *data, Size size)
 {
+    Assert(item >= 0 && item <= page_items(page));
     if (PageAddItem(page, (Item)data, size, item + 1, false, false) == InvalidOffsetNumber)
         elog(ERROR, "no room for an item of %zu bytes on a bitmap index page", size);
 }
@@ -51,6 +52,14 @@ Buffer page_lock(Relation index, BlockNumber block, int mode, IndexPageKind kind
         check_meta(index, page_meta(page));
     if (page_trailer(page)->page_id != INDEX_PAGE_ID || page_trailer(page)->kind != kind)
         page_corrupt(index, psprintf("Page %u is of the wrong kind.", block));
+    return buffer;
+}
+
+Buffer page_edit(Relation index, BlockNumber block, IndexPageKind kind, IndexPageImage *image)
+{
+    Buffer buffer = page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, kind);
+
+    memcpy(image->data, BufferGetPage(buffer), BLCKSZ);
     return buffer;
 }
 
@@ -95,6 +104,7 @@ void page_store(Relation index, bool logged, int count, const Buffer *buffers,
 {
     GenericXLogState *record = logged ? GenericXLogStart(index) : NULL;
 
+    Assert(!logged || count <= MAX_GENERIC_XLOG_PAGES);
     for (int i = 0; i < count; i++) {
         Page page = BufferGetPage(buffers[i]);
         Page image = images[i].data;

@@ -55,6 +55,10 @@ extern void page_insert(Page page, int item, const void *data, Size size);
 /* Pins and locks a page, which must be of this kind. */
 extern Buffer page_lock(Relation index, BlockNumber block, int mode, IndexPageKind kind);
 
+/* Locks a page exclusively and copies it, for page_store to replace. */
+extern Buffer page_edit(Relation index, BlockNumber block, IndexPageKind kind,
+                        IndexPageImage *image);
+
 /* The snapshot, which may be NULL, is tested against old_snapshot_threshold. */
 extern IndexMeta page_read_meta(Relation index, Snapshot snapshot);
 

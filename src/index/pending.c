@@ -24,16 +24,14 @@ static uint64 add_page(Relation index, IndexTuple tuple)
     IndexPageImage images[PAGES];
     IndexMeta *meta = page_meta(images[META].data);
 
-    buffers[META] = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
-    memcpy(images[META].data, BufferGetPage(buffers[META]), BLCKSZ);
-    buffers[OLD_TAIL] = page_lock(index, meta->tail, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_PENDING);
+    buffers[META] = page_edit(index, INDEX_META_BLOCK, INDEX_PAGE_META, &images[META]);
+    buffers[OLD_TAIL] = page_edit(index, meta->tail, INDEX_PAGE_PENDING, &images[OLD_TAIL]);
     if (tuple ? has_room(buffers[OLD_TAIL], tuple)
               : page_items(BufferGetPage(buffers[OLD_TAIL])) == 0) {
         UnlockReleaseBuffer(buffers[OLD_TAIL]);
         UnlockReleaseBuffer(buffers[META]);
         return 0;
     }
-    memcpy(images[OLD_TAIL].data, BufferGetPage(buffers[OLD_TAIL]), BLCKSZ);
     buffers[NEW_TAIL] = page_allocate(index);
 
     meta->tail = BufferGetBlockNumber(buffers[NEW_TAIL]);
@@ -47,6 +45,7 @@ static uint64 add_page(Relation index, IndexTuple tuple)
     return meta->tail_sequence - meta->head_sequence + 1;
 }
 
+/* Returns false if the tuple does not fit. */
 static bool add_to_last_page(Relation index, IndexTuple tuple)
 {
     Buffer meta = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_SHARE, INDEX_PAGE_META);
@@ -90,6 +89,7 @@ void pending_read_begin(PendingReader *reader, Relation index)
     reader->last_sequence = meta.tail_sequence;
 }
 
+/* Returns false if the page has been freed or reused since the reader learnt of it. */
 static bool copy_expected_page(PendingReader *reader)
 {
     if (reader->block == InvalidBlockNumber)
@@ -131,8 +131,8 @@ void pending_drop_first_page(Relation index)
     IndexPageImage images[2];
     IndexMeta *meta = page_meta(images[0].data);
 
-    buffers[0] = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
-    memcpy(images[0].data, BufferGetPage(buffers[0]), BLCKSZ);
+    buffers[0] = page_edit(index, INDEX_META_BLOCK, INDEX_PAGE_META, &images[0]);
+    Assert(meta->head_sequence < meta->tail_sequence);
 
     BlockNumber block = meta->head;
 

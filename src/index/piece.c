@@ -15,33 +15,35 @@
 #define BITSET_ALLOWANCE 1.5
 
 /* The sizes of the two forms, as rows are added. */
-typedef struct Sizes {
+typedef struct PayloadSizes {
     BlockNumber first_block;
     RowId previous;
     unsigned top_slot;
     uint64 list;
-} Sizes;
+} PayloadSizes;
 
-static inline Sizes sizes_start(RowId first)
+static inline PayloadSizes sizes_start(RowId first)
 {
-    return (Sizes){.first_block = row_block(first), .previous = row_id(row_block(first), 0) - 1};
+    return (PayloadSizes){.first_block = row_block(first),
+                          .previous = row_id(row_block(first), 0) - 1};
 }
 
-static inline void sizes_add(Sizes *sizes, RowId row)
+static inline void sizes_add(PayloadSizes *sizes, RowId row)
 {
     uint64 gap = row - sizes->previous;
 
+    Assert((int64)gap > 0);
     sizes->list += sizeof(uint16) * (likely(gap <= LONGEST_GAP) ? 1 : (gap - 1) / LONGEST_GAP + 1);
     sizes->top_slot = Max(sizes->top_slot, row_slot(row));
     sizes->previous = row;
 }
 
-static inline int sizes_width(const Sizes *sizes)
+static inline int sizes_width(const PayloadSizes *sizes)
 {
     return (int)(sizes->top_slot / BITS_PER_BYTE + 1);
 }
 
-static inline uint64 sizes_bitset(const Sizes *sizes)
+static inline uint64 sizes_bitset(const PayloadSizes *sizes)
 {
     return ((uint64)row_block(sizes->previous) - sizes->first_block + 1) * sizes_width(sizes);
 }
@@ -49,7 +51,7 @@ static inline uint64 sizes_bitset(const Sizes *sizes)
 int piece_fit(const IndexPiece *piece, const RowId *rows, int count)
 {
     uint64 limit = piece_payload_limit(piece);
-    Sizes sizes = sizes_start(rows[0]);
+    PayloadSizes sizes = sizes_start(rows[0]);
 
     for (int i = 0; i < count; i++) {
         bool far = rows[i] - sizes.previous > (uint64)MAX_FILLERS * LONGEST_GAP;
@@ -63,10 +65,11 @@ int piece_fit(const IndexPiece *piece, const RowId *rows, int count)
 
 void piece_encode(IndexPiece *piece, const RowId *rows, int count, int limit)
 {
-    Sizes sizes = sizes_start(rows[0]);
+    PayloadSizes sizes = sizes_start(rows[0]);
     RowId previous = sizes.previous;
     uint8 *payload = (uint8 *)piece + piece_payload_start(piece);
 
+    Assert(count > 0 && count <= PIECE_MAX_ROWS);
     for (int i = 0; i < count; i++)
         sizes_add(&sizes, rows[i]);
 
@@ -189,6 +192,7 @@ int piece_decode(const IndexPiece *piece, RowId *rows)
 {
     int count = 0;
 
+    Assert(piece_is_valid(piece));
     if (piece->width == 0) {
         for (ListReader list = list_open(piece, 0, InvalidBlockNumber); list_next(&list);)
             rows[count++] = list.row;
@@ -201,7 +205,7 @@ int piece_decode(const IndexPiece *piece, RowId *rows)
          bitset.block < bitset.end; bitset_advance(&bitset)) {
         for (int i = 0; i < ROWSET_BLOCK_WORDS; i++) {
             for (uint64 word = bitset_word(&bitset, i); word != 0; word &= word - 1)
-                rows[count++] = row_id(bitset.block, i * 64 + __builtin_ctzll(word));
+                rows[count++] = row_id(bitset.block, i * 64 + pg_rightmost_one_pos64(word));
         }
     }
     return count;
@@ -235,6 +239,7 @@ CPU_CLONED(int, add_to_set,
 
 void piece_add_to_set(const IndexPiece *piece, BlockNumber from, BlockNumber to, BlockRows *set)
 {
+    Assert(piece_is_valid(piece) && from < to);
     add_to_set(piece, from, to, set);
 }
 
@@ -264,5 +269,6 @@ CPU_CLONED(uint32, count_in_set,
 uint32 piece_count_in_set(const IndexPiece *piece, BlockNumber from, BlockNumber to,
                           const BlockRows *set)
 {
+    Assert(piece_is_valid(piece) && from < to);
     return count_in_set(piece, from, to, set);
 }

@@ -1,6 +1,7 @@
 /*
  * The rows of a piece, stored as a bitset or as a list of gaps. Arrays of rows are sorted and free
- * of repeats. A piece to be read must lie in a IndexPageImage, and must have passed piece_is_sound.
+ * of repeats. A piece to be read must lie in an IndexPageImage, and must have passed
+ * piece_is_valid.
  */
 #ifndef PGBLOOM_INDEX_PIECE_H
 #define PGBLOOM_INDEX_PIECE_H
@@ -24,7 +25,7 @@ static inline int piece_payload_limit(const IndexPiece *piece)
 }
 
 /* Whether the header of a leaf's piece agrees with itself, so that reading stays in bounds. */
-static inline bool piece_is_sound(const IndexPiece *piece)
+static inline bool piece_is_valid(const IndexPiece *piece)
 {
     uint64 blocks = (uint64)piece->last_block - piece->first_block + 1;
 

@@ -36,6 +36,7 @@ static bool merge_range(IndexPredicate *conjunction, const IndexPredicate *range
 
 void predicate_add(IndexPredicate *parent, IndexPredicate *child)
 {
+    Assert(parent->kind == PREDICATE_AND || parent->kind == PREDICATE_OR);
     if (child->kind == parent->kind) {
         ListCell *cell;
 
@@ -45,7 +46,7 @@ void predicate_add(IndexPredicate *parent, IndexPredicate *child)
     } else if (parent->kind != PREDICATE_AND || child->kind != PREDICATE_RANGE) {
         parent->children = lappend(parent->children, child);
     } else if (!merge_range(parent, child)) {
-        /* A range costs the same over any span of blocks; it may narrow the span for the rest. */
+        /* A range costs the same over few blocks as over many; it may leave fewer for the rest. */
         parent->children = lcons(child, parent->children);
     }
 }
@@ -97,6 +98,7 @@ static bool compares_types(const IndexState *state, const IndexComparison *compa
            comparison->type == operand_type;
 }
 
+/* Sorts an array's elements in the order in which they compare with the column's values. */
 static Operands array_operands(IndexState *state, const IndexComparison *comparison, Datum argument)
 {
     ArrayType *array = DatumGetArrayTypeP(argument);
@@ -131,14 +133,7 @@ static Operands array_operands(IndexState *state, const IndexComparison *compari
     return operands;
 }
 
-static Operands single_operand(const IndexComparison *comparison, Datum argument)
-{
-    Operands operands = {.values = palloc(sizeof(Datum)), .count = 1};
-
-    operands.values[0] = value_detoast(get_typlen(comparison->type), argument);
-    return operands;
-}
-
+/* Compares the column's values, on the left, with the operands. */
 static ValueComparer *comparer_for(IndexState *state, const IndexComparison *comparison)
 {
     Oid own_type = state->index->rd_opcintype[comparison->column];
@@ -153,13 +148,14 @@ static ValueComparer *comparer_for(IndexState *state, const IndexComparison *com
 }
 
 /* Whether the operand is an instant that two of the column's local times stand for. */
-static bool follows_jump(const IndexState *state, const IndexComparison *comparison, Datum operand,
-                         ClockChange *jump)
+static bool follows_clock_change(const IndexState *state, const IndexComparison *comparison,
+                                 Datum operand, ClockChange *change)
 {
     return compares_types(state, comparison, TIMESTAMPOID, TIMESTAMPTZOID) &&
-           clock_change_find(DatumGetTimestampTz(operand), jump);
+           clock_change_find(DatumGetTimestampTz(operand), change);
 }
 
+/* Compares a timestamp column with a timestamp, so that no time zone comes into it. */
 static IndexPredicate *compare_local(IndexState *state, int column, int strategy, Timestamp time)
 {
     IndexComparison comparison = {column, strategy, TIMESTAMPOID, QUANTIFIER_NONE};
@@ -167,7 +163,7 @@ static IndexPredicate *compare_local(IndexState *state, int column, int strategy
     return predicate_comparison(state, &comparison, TimestampGetDatum(time), false);
 }
 
-static IndexPredicate *pair(PredicateKind kind, IndexPredicate *a, IndexPredicate *b)
+static IndexPredicate *combine_two(PredicateKind kind, IndexPredicate *a, IndexPredicate *b)
 {
     IndexPredicate *predicate = predicate_create(kind, 0);
 
@@ -177,17 +173,17 @@ static IndexPredicate *pair(PredicateKind kind, IndexPredicate *a, IndexPredicat
 }
 
 /* The local times before the jump's landing compare with one time, and the others with another. */
-static IndexPredicate *compare_across_jump(IndexState *state, int column, int strategy,
-                                           const ClockChange *jump)
+static IndexPredicate *compare_across_clock_change(IndexState *state, int column, int strategy,
+                                                   const ClockChange *change)
 {
-    IndexPredicate *before =
-        pair(PREDICATE_AND, compare_local(state, column, BTLessStrategyNumber, jump->landing),
-             compare_local(state, column, strategy, jump->skipped));
-    IndexPredicate *after = pair(
-        PREDICATE_AND, compare_local(state, column, BTGreaterEqualStrategyNumber, jump->landing),
-        compare_local(state, column, strategy, jump->shown));
+    IndexPredicate *before = combine_two(
+        PREDICATE_AND, compare_local(state, column, BTLessStrategyNumber, change->landing),
+        compare_local(state, column, strategy, change->skipped));
+    IndexPredicate *after = combine_two(
+        PREDICATE_AND, compare_local(state, column, BTGreaterEqualStrategyNumber, change->landing),
+        compare_local(state, column, strategy, change->shown));
 
-    return pair(PREDICATE_OR, before, after);
+    return combine_two(PREDICATE_OR, before, after);
 }
 
 static IndexPredicate *equal_to_any(IndexState *state, const IndexComparison *comparison,
@@ -195,22 +191,22 @@ static IndexPredicate *equal_to_any(IndexState *state, const IndexComparison *co
 {
     IndexPredicate *predicate = predicate_create(PREDICATE_VALUES, comparison->column);
     IndexPredicate *others = predicate_constant(false);
-    ClockChange jump;
+    ClockChange change;
 
     predicate->comparer = comparer_for(state, comparison);
     predicate->values = operands.values;
     for (int i = 0; i < operands.count; i++) {
         CHECK_FOR_INTERRUPTS();
-        if (follows_jump(state, comparison, operands.values[i], &jump)) {
+        if (follows_clock_change(state, comparison, operands.values[i], &change)) {
             predicate_add(others, compare_local(state, comparison->column, BTEqualStrategyNumber,
-                                                jump.skipped));
+                                                change.skipped));
             predicate_add(others, compare_local(state, comparison->column, BTEqualStrategyNumber,
-                                                jump.shown));
+                                                change.shown));
         } else {
             predicate->values[predicate->nvalues++] = operands.values[i];
         }
     }
-    return others->children == NIL ? predicate : pair(PREDICATE_OR, predicate, others);
+    return others->children == NIL ? predicate : combine_two(PREDICATE_OR, predicate, others);
 }
 
 /*
@@ -225,21 +221,23 @@ static IndexPredicate *equal_to_all(IndexState *state, const IndexComparison *co
 
     if (operands.count == 1)
         return equal_to_any(state, comparison, first);
-    return pair(PREDICATE_AND, equal_to_any(state, comparison, first),
-                equal_to_any(state, comparison, last));
+    return combine_two(PREDICATE_AND, equal_to_any(state, comparison, first),
+                       equal_to_any(state, comparison, last));
 }
 
-static IndexPredicate *range(IndexState *state, const IndexComparison *comparison,
-                             Operands operands)
+/* The rows for which <, <=, >= or > holds. */
+static IndexPredicate *range_predicate(IndexState *state, const IndexComparison *comparison,
+                                       Operands operands)
 {
     bool is_upper = comparison->strategy < BTEqualStrategyNumber;
     /* x < ANY is x < the greatest, x < ALL is x < the least, and the reverse for >. */
     bool greatest = is_upper != (comparison->quantifier == QUANTIFIER_ALL);
     Datum operand = operands.values[greatest ? operands.count - 1 : 0];
-    ClockChange jump;
+    ClockChange change;
 
-    if (follows_jump(state, comparison, operand, &jump))
-        return compare_across_jump(state, comparison->column, comparison->strategy, &jump);
+    if (follows_clock_change(state, comparison, operand, &change))
+        return compare_across_clock_change(state, comparison->column, comparison->strategy,
+                                           &change);
 
     IndexPredicate *predicate = predicate_create(PREDICATE_RANGE, comparison->column);
     PredicateBound *bound = palloc(sizeof(PredicateBound));
@@ -260,10 +258,15 @@ IndexPredicate *predicate_comparison(IndexState *state, const IndexComparison *c
                    : predicate_constant(false);
 
     bool all = comparison->quantifier == QUANTIFIER_ALL;
-    Operands operands = comparison->quantifier == QUANTIFIER_NONE
-                            ? single_operand(comparison, argument)
-                            : array_operands(state, comparison, argument);
+    Operands operands = {.count = 1};
 
+    if (comparison->quantifier == QUANTIFIER_NONE) {
+        operands.values = palloc(sizeof(Datum));
+        operands.values[0] = value_detoast(get_typlen(comparison->type), argument);
+    } else {
+        operands = array_operands(state, comparison, argument);
+    }
+    /* NULLs and empty arrays as in ExecEvalScalarArrayOp. */
     if (all && operands.has_null)
         return predicate_constant(false);
     if (operands.count == 0)
@@ -281,7 +284,7 @@ IndexPredicate *predicate_comparison(IndexState *state, const IndexComparison *c
         return predicate;
     }
     default:
-        return range(state, comparison, operands);
+        return range_predicate(state, comparison, operands);
     }
 }
 
@@ -340,7 +343,8 @@ static bool term_matches(IndexState *state, const IndexPredicate *term, IndexTup
     return true;
 }
 
-static bool any_gives(IndexState *state, const List *predicates, IndexTuple tuple, bool outcome)
+static bool any_evaluates_to(IndexState *state, const List *predicates, IndexTuple tuple,
+                             bool outcome)
 {
     ListCell *cell;
 
@@ -355,10 +359,10 @@ bool predicate_matches(IndexState *state, const IndexPredicate *predicate, Index
 {
     switch (predicate->kind) {
     case PREDICATE_AND:
-        return !any_gives(state, predicate->children, tuple, false) &&
-               !any_gives(state, predicate->excluded, tuple, true);
+        return !any_evaluates_to(state, predicate->children, tuple, false) &&
+               !any_evaluates_to(state, predicate->excluded, tuple, true);
     case PREDICATE_OR:
-        return any_gives(state, predicate->children, tuple, true);
+        return any_evaluates_to(state, predicate->children, tuple, true);
     default:
         return term_matches(state, predicate, tuple);
     }

@@ -1,6 +1,6 @@
 /*
  * A condition on the index's columns, with its constants known. A predicate is the set of rows for
- * which the condition is true, so it has two truth values and NULLs are settled as it is built.
+ * which the condition is true, so it has two truth values and NULLs are dealt with as it is built.
  * Everything is allocated in the current memory context, and never freed piecemeal.
  */
 #ifndef PGBLOOM_INDEX_PREDICATE_H
@@ -62,6 +62,7 @@ extern void predicate_add(IndexPredicate *parent, IndexPredicate *child);
 
 extern IndexPredicate *predicate_constant(bool truth);
 extern bool predicate_is_constant(const IndexPredicate *predicate, bool truth);
+/* All other rows, those where the condition is NULL included. */
 extern IndexPredicate *predicate_complement(IndexPredicate *predicate);
 
 /* The rows for which "column IS NULL" has this truth value. */

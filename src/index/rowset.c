@@ -10,7 +10,7 @@ int block_rows_list(const BlockRows *rows, BlockNumber block, ItemPointer tids)
 
     for (int i = 0; i < ROWSET_BLOCK_WORDS; i++) {
         for (uint64 word = rows->words[i]; word != 0; word &= word - 1) {
-            ItemPointerSet(&tids[count], block, i * 64 + __builtin_ctzll(word) + 1);
+            ItemPointerSet(&tids[count], block, i * 64 + pg_rightmost_one_pos64(word) + 1);
             count++;
         }
     }

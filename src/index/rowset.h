@@ -7,6 +7,8 @@
 
 #include "index/format.h"
 
+#include "port/pg_bitutils.h"
+
 #define ROWSET_BLOCK_WORDS ((MaxHeapTuplesPerPage + 63) / 64)
 
 typedef struct BlockRows {

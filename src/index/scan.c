@@ -10,21 +10,21 @@
 
 #define TID_BATCH 1024
 
-typedef struct ScanMemory {
+typedef struct ScanOpaque {
     IndexState *state;
     MemoryContext context; /* for one search */
     RowId rows[PIECE_MAX_ROWS];
-} ScanMemory;
+} ScanOpaque;
 
 IndexScanDesc am_begin_scan(Relation index, int nkeys, int norderbys)
 {
     IndexScanDesc scan = RelationGetIndexScan(index, nkeys, norderbys);
-    ScanMemory *memory = palloc(sizeof(ScanMemory));
+    ScanOpaque *opaque = palloc(sizeof(ScanOpaque));
 
-    memory->state = index_state_create(index);
-    memory->context =
+    opaque->state = index_state_create(index);
+    opaque->context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index scan", ALLOCSET_DEFAULT_SIZES);
-    scan->opaque = memory;
+    scan->opaque = opaque;
     return scan;
 }
 
@@ -36,13 +36,14 @@ void am_rescan(IndexScanDesc scan, ScanKey keys, int nkeys, ScanKey orderbys, in
 
 void am_end_scan(IndexScanDesc scan)
 {
-    ScanMemory *memory = scan->opaque;
+    ScanOpaque *opaque = scan->opaque;
 
-    MemoryContextDelete(memory->context);
-    pfree(memory->state);
-    pfree(memory);
+    MemoryContextDelete(opaque->context);
+    pfree(opaque->state);
+    pfree(opaque);
 }
 
+/* Reads a key as ExecIndexBuildScanKeys fills it in. */
 static IndexPredicate *predicate_for_key(IndexState *state, ScanKey key)
 {
     int column = key->sk_attno - 1;
@@ -89,6 +90,7 @@ static int64 add_term(const IndexSearch *search, const IndexPredicate *term, Row
     return total;
 }
 
+/* Adds the rows of a search that needs set operations. Returns their number. */
 static int64 add_windows(IndexSearch *search, TIDBitmap *bitmap)
 {
     ItemPointerData tids[ROWSET_BLOCK_WORDS * 64];
@@ -111,26 +113,26 @@ static int64 add_windows(IndexSearch *search, TIDBitmap *bitmap)
 
 int64 am_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 {
-    ScanMemory *memory = scan->opaque;
-    MemoryContext caller = MemoryContextSwitchTo(memory->context);
+    ScanOpaque *opaque = scan->opaque;
+    MemoryContext caller = MemoryContextSwitchTo(opaque->context);
     IndexPredicate *predicate = predicate_constant(true);
     SearchOptions options = {.end = InvalidBlockNumber, .kilobytes = work_mem};
 
     pgstat_count_index_scan(scan->indexRelation);
     compat_count_search(scan);
     for (int i = 0; i < scan->numberOfKeys; i++)
-        predicate_add(predicate, predicate_for_key(memory->state, &scan->keyData[i]));
+        predicate_add(predicate, predicate_for_key(opaque->state, &scan->keyData[i]));
 
-    IndexSearch *search = search_begin(memory->state, predicate, options);
+    IndexSearch *search = search_begin(opaque->state, predicate, options);
     const IndexPredicate *first = linitial(predicate->children);
     bool lone_term = list_length(predicate->children) == 1 && predicate->excluded == NIL &&
                      first->kind != PREDICATE_OR;
     int64 total =
-        lone_term ? add_term(search, first, memory->rows, bitmap) : add_windows(search, bitmap);
+        lone_term ? add_term(search, first, opaque->rows, bitmap) : add_windows(search, bitmap);
 
     /* VACUUM changes the metapage, so this tells whether the snapshot has become too old. */
     page_read_meta(scan->indexRelation, scan->xs_snapshot);
     MemoryContextSwitchTo(caller);
-    MemoryContextReset(memory->context);
+    MemoryContextReset(opaque->context);
     return total;
 }

@@ -9,12 +9,15 @@
 #define FIRST_WINDOW 64
 #define WINDOW_GROWTH 4
 
+/* The usual window, whose sets stay in the CPU's cache. */
+#define SEARCH_WINDOW 4096
+
 /*
- * A term with many values has to visit each of them in every window. Past this effort, counted in
+ * A term with many values has to visit each of them in every window. Past this work, counted in
  * pieces, fewer windows matter more than the CPU's cache.
  */
-#define DESCENT_EFFORT 16
-#define WIDE_EFFORT 2048
+#define DESCENT_WORK 16
+#define WIDE_WINDOW_WORK 2048
 
 typedef struct BlockRange {
     BlockNumber from;
@@ -29,7 +32,7 @@ uint32 search_max_window(int kilobytes, int nsets)
 }
 
 /* Gives each AND a child to start from. Returns how many scratch sets filling a set needs. */
-static int prepare(IndexSearch *search, IndexPredicate *predicate)
+static int prepare_predicate(IndexSearch *search, IndexPredicate *predicate)
 {
     int depth = 0;
     ListCell *cell;
@@ -42,7 +45,7 @@ static int prepare(IndexSearch *search, IndexPredicate *predicate)
     if (predicate->excluded != NIL)
         search->has_exclusions = true;
     foreach (cell, list_concat_copy(predicate->children, predicate->excluded)) {
-        int below = prepare(search, lfirst(cell));
+        int below = prepare_predicate(search, lfirst(cell));
         bool own_set = predicate->kind == PREDICATE_AND
                            ? foreach_current_index(cell) > 0
                            : ((IndexPredicate *)lfirst(cell))->kind == PREDICATE_AND;
@@ -78,7 +81,6 @@ static void read_pending_rows(IndexSearch *search, bool keep_tuples)
         for (int i = 0; i < page_items(reader.page.data); i++) {
             IndexTuple tuple = page_item(reader.page.data, i);
             bool matches = predicate_matches(search->state, search->predicate, tuple);
-            IndexTuple copy = NULL;
 
             if (!matches && !search->has_exclusions)
                 continue;
@@ -86,11 +88,10 @@ static void read_pending_rows(IndexSearch *search, bool keep_tuples)
                 capacity *= 2;
                 rows = repalloc(rows, capacity * sizeof(PendingRow));
             }
-            if (matches && keep_tuples) {
-                copy = MemoryContextAlloc(search->context, IndexTupleSize(tuple));
-                memcpy(copy, tuple, IndexTupleSize(tuple));
-            }
-            rows[count++] = (PendingRow){row_from_tid(&tuple->t_tid), matches, copy};
+            MemoryContextSwitchTo(search->context);
+            rows[count++] = (PendingRow){row_from_tid(&tuple->t_tid), matches,
+                                         matches && keep_tuples ? CopyIndexTuple(tuple) : NULL};
+            MemoryContextSwitchTo(scratch);
         }
         MemoryContextSwitchTo(search->context);
         MemoryContextReset(scratch);
@@ -111,58 +112,61 @@ IndexSearch *search_begin(IndexState *state, IndexPredicate *predicate, SearchOp
                             .context = CurrentMemoryContext,
                             .end = options.end,
                             .window = FIRST_WINDOW};
-    search->nsets = 1 + prepare(search, predicate);
+    search->nsets = 1 + prepare_predicate(search, predicate);
     search->sets = palloc0(search->nsets * sizeof(BlockRows *));
     search->max_window = search_max_window(options.kilobytes, search->nsets);
     read_pending_rows(search, options.keep_tuples);
     return search;
 }
 
+/* A block's rows in one of the window's sets. */
 static BlockRows *set_at(const IndexSearch *search, int set, BlockNumber block)
 {
+    Assert(set < search->nsets && block >= search->from && block <= search->to);
     return search->sets[set] + (block - search->from);
 }
 
 void search_note_walk(IndexSearch *search, const TermWalk *walk)
 {
-    search->effort += walk->pieces + DESCENT_EFFORT * walk->cursor->descents;
+    search->seek_work += walk->pieces + DESCENT_WORK * walk->cursor->descents;
     walk->cursor->descents = 0;
 }
 
-static void add_term(IndexSearch *search, IndexPredicate *term, BlockRange span, int set)
+/* Adds a term's rows within a range of blocks to a set. */
+static void add_term(IndexSearch *search, IndexPredicate *term, BlockRange range, int set)
 {
     TermWalk walk;
 
-    walk_begin(&walk, search->cursor, term, span.from, span.to);
+    walk_begin(&walk, search->cursor, term, range.from, range.to);
     for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;)
-        piece_add_to_set(piece, walk.piece_from, span.to, set_at(search, set, walk.piece_from));
+        piece_add_to_set(piece, walk.piece_from, range.to, set_at(search, set, walk.piece_from));
     term->next_block = walk.next_block;
     search_note_walk(search, &walk);
 }
 
-static void fill(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set);
+static void fill_set(IndexSearch *search, IndexPredicate *predicate, BlockRange range, int set);
 
 /* Fills the next set from a predicate, and combines that into this one. */
-static void combine(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set,
-                    RowsetOperation operation)
+static void combine_into_set(IndexSearch *search, IndexPredicate *predicate, BlockRange range,
+                             int set, RowsetOperation operation)
 {
-    if (span.from == span.to || (operation != ROWSET_AND && predicate->next_block >= span.to))
+    if (range.from == range.to || (operation != ROWSET_AND && predicate->next_block >= range.to))
         return;
-    fill(search, predicate, span, set + 1);
-    rowset_combine(set_at(search, set, span.from), set_at(search, set + 1, span.from),
-                   span.to - span.from, operation);
+    fill_set(search, predicate, range, set + 1);
+    rowset_combine(set_at(search, set, range.from), set_at(search, set + 1, range.from),
+                   range.to - range.from, operation);
 }
 
-static BlockRange trim_empty_ends(const IndexSearch *search, BlockRange span, int set)
+static BlockRange trim_empty_ends(const IndexSearch *search, BlockRange range, int set)
 {
-    while (span.from < span.to && block_rows_empty(set_at(search, set, span.from)))
-        span.from++;
-    while (span.from < span.to && block_rows_empty(set_at(search, set, span.to - 1)))
-        span.to--;
-    return span;
+    while (range.from < range.to && block_rows_empty(set_at(search, set, range.from)))
+        range.from++;
+    while (range.from < range.to && block_rows_empty(set_at(search, set, range.to - 1)))
+        range.to--;
+    return range;
 }
 
-static void fill_intersection(IndexSearch *search, IndexPredicate *predicate, BlockRange span,
+static void fill_intersection(IndexSearch *search, IndexPredicate *predicate, BlockRange range,
                               int set)
 {
     ListCell *cell;
@@ -171,17 +175,17 @@ static void fill_intersection(IndexSearch *search, IndexPredicate *predicate, Bl
         IndexPredicate *child = lfirst(cell);
 
         if (foreach_current_index(cell) == 0)
-            fill(search, child, span, set);
+            fill_set(search, child, range, set);
         else
-            combine(search, child, span, set, ROWSET_AND);
+            combine_into_set(search, child, range, set, ROWSET_AND);
         predicate->next_block = Max(predicate->next_block, child->next_block);
-        span = trim_empty_ends(search, span, set);
+        range = trim_empty_ends(search, range, set);
     }
     foreach (cell, predicate->excluded)
-        combine(search, lfirst(cell), span, set, ROWSET_AND_NOT);
+        combine_into_set(search, lfirst(cell), range, set, ROWSET_AND_NOT);
 }
 
-static void add_union(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set)
+static void add_union(IndexSearch *search, IndexPredicate *predicate, BlockRange range, int set)
 {
     ListCell *cell;
 
@@ -190,35 +194,36 @@ static void add_union(IndexSearch *search, IndexPredicate *predicate, BlockRange
         IndexPredicate *child = lfirst(cell);
 
         if (child->kind == PREDICATE_AND)
-            combine(search, child, span, set, ROWSET_OR);
-        else if (child->next_block < span.to)
-            add_term(search, child, span, set);
+            combine_into_set(search, child, range, set, ROWSET_OR);
+        else if (child->next_block < range.to)
+            add_term(search, child, range, set);
         predicate->next_block = Min(predicate->next_block, child->next_block);
     }
 }
 
-/* Makes a set hold the predicate's rows within a span. It may use the sets after it. */
-static void fill(IndexSearch *search, IndexPredicate *predicate, BlockRange span, int set)
+/* Makes a set hold the predicate's rows within a range of blocks. It may use the sets after it. */
+static void fill_set(IndexSearch *search, IndexPredicate *predicate, BlockRange range, int set)
 {
     check_stack_depth();
-    if (predicate->kind == PREDICATE_AND && predicate->next_block < span.to) {
-        fill_intersection(search, predicate, span, set);
+    if (predicate->kind == PREDICATE_AND && predicate->next_block < range.to) {
+        fill_intersection(search, predicate, range, set);
         return;
     }
-    memset(set_at(search, set, span.from), 0, (span.to - span.from) * sizeof(BlockRows));
-    if (predicate->next_block >= span.to)
+    memset(set_at(search, set, range.from), 0, (range.to - range.from) * sizeof(BlockRows));
+    if (predicate->next_block >= range.to)
         return;
     if (predicate->kind == PREDICATE_OR)
-        add_union(search, predicate, span, set);
+        add_union(search, predicate, range, set);
     else
-        add_term(search, predicate, span, set);
+        add_term(search, predicate, range, set);
 }
 
+/* Sizes the window that starts at this block, and makes room for its sets. */
 static void open_window(IndexSearch *search, BlockNumber from)
 {
-    if (search->effort > WIDE_EFFORT)
+    if (search->seek_work > WIDE_WINDOW_WORK)
         search->window = search->max_window;
-    search->effort = 0;
+    search->seek_work = 0;
 
     uint32 blocks = Min(Min(search->window, search->max_window), search->end - from);
 
@@ -237,6 +242,7 @@ static void open_window(IndexSearch *search, BlockNumber from)
     search->rows = search->sets[0];
 }
 
+/* Lets each pending row in the window overrule what the tree said of it. */
 static void apply_pending_rows(IndexSearch *search)
 {
     const PendingRow *row = search->pending;
@@ -278,7 +284,7 @@ bool search_next(IndexSearch *search)
     if (from >= search->end)
         return false;
     open_window(search, from);
-    fill(search, search->predicate, (BlockRange){search->from, search->to}, 0);
+    fill_set(search, search->predicate, (BlockRange){search->from, search->to}, 0);
     apply_pending_rows(search);
     return true;
 }

@@ -35,7 +35,7 @@ typedef struct IndexSearch {
     uint32 window;    /* blocks in the next window */
     uint32 max_window;
     bool has_exclusions;
-    uint64 effort; /* spent on finding pieces in this window, as opposed to reading them */
+    uint64 seek_work; /* spent on finding pieces in this window, as opposed to reading them */
 } IndexSearch;
 
 typedef struct SearchOptions {
@@ -63,8 +63,5 @@ extern void search_note_walk(IndexSearch *search, const TermWalk *walk);
 
 /* The most blocks that a window can have with this much memory. */
 extern uint32 search_max_window(int kilobytes, int nsets);
-
-/* The usual window, whose sets stay in the CPU's cache. */
-#define SEARCH_WINDOW 4096
 
 #endif

@@ -18,7 +18,7 @@ static void read_page(Relation index, BlockNumber block, IndexPageImage *image)
     UnlockReleaseBuffer(buffer);
 }
 
-static Buffer lock_page(Relation index, BlockNumber block)
+static Buffer lock_tree_page(Relation index, BlockNumber block)
 {
     return page_lock(index, block, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_TREE);
 }
@@ -59,7 +59,7 @@ static void push_root_down(TreeWriter *writer)
     page_init(images[PARENT].data, INDEX_PAGE_TREE);
     page_trailer(images[PARENT].data)->level = page_trailer(images[LEFT].data)->level + 1;
     page_insert(images[PARENT].data, 0, &link, link.size);
-    buffers[PARENT] = lock_page(index, INDEX_ROOT_BLOCK);
+    buffers[PARENT] = lock_tree_page(index, INDEX_ROOT_BLOCK);
     page_store(index, writer->logged, 2, buffers, images);
 }
 
@@ -67,13 +67,14 @@ static void push_root_down(TreeWriter *writer)
  * Moves the items from `item` on to a new page that starts at `link`, and returns true. Returns
  * false if the parent has no room for the link.
  */
-static bool split(TreeWriter *writer, int depth, Page page, int item, IndexPiece *link)
+static bool split_page(TreeWriter *writer, int depth, Page page, int item, IndexPiece *link)
 {
     Relation index = writer->state->index;
     const TreePath *path = &writer->path;
     IndexPageImage images[STEP_PAGES];
     Buffer buffers[STEP_PAGES];
 
+    Assert(depth > 0 && item > 0 && item <= page_items(page));
     read_page(index, path->blocks[depth - 1], &images[PARENT]);
     if (PageGetFreeSpace(images[PARENT].data) < MAXALIGN(link->size))
         return false;
@@ -90,8 +91,8 @@ static bool split(TreeWriter *writer, int depth, Page page, int item, IndexPiece
     if (page_trailer(page)->level == 0)
         page_trailer(images[LEFT].data)->next = link->child;
 
-    buffers[PARENT] = lock_page(index, path->blocks[depth - 1]);
-    buffers[LEFT] = lock_page(index, path->blocks[depth]);
+    buffers[PARENT] = lock_tree_page(index, path->blocks[depth - 1]);
+    buffers[LEFT] = lock_tree_page(index, path->blocks[depth]);
     page_store(index, writer->logged, STEP_PAGES, buffers, images);
     return true;
 }
@@ -108,7 +109,7 @@ static void split_inner_page(TreeWriter *writer, int depth)
         int item = middle_item(image.data);
 
         piece_copy_key(&link.piece, page_item(image.data, item));
-        if (split(writer, depth, image.data, item, &link.piece))
+        if (split_page(writer, depth, image.data, item, &link.piece))
             return;
     }
     push_root_down(writer);
@@ -140,13 +141,14 @@ void split_leaf(TreeWriter *writer, int rank, bool new_piece)
     int item = middle_item(leaf);
     PieceBuffer link;
 
+    Assert(writer->loaded && count > 0);
     if (is_appending(leaf, rank, &writer->piece.piece))
         item = rank == count && !new_piece ? count - 1 : rank;
     piece_copy_key(&link.piece, item < count ? page_item(leaf, item) : &writer->piece.piece);
     if (!piece_same_value(&link.piece, page_item(leaf, item - 1)))
         link.piece.first_block = 0;
 
-    if (depth > 0 && split(writer, depth, leaf, item, &link.piece)) {
+    if (depth > 0 && split_page(writer, depth, leaf, item, &link.piece)) {
         writer->loaded = writer->dirty = false;
         return;
     }
@@ -158,7 +160,7 @@ void split_leaf(TreeWriter *writer, int rank, bool new_piece)
  * Moves the items of the path's page at this depth to its left sibling, if both are small. Above
  * the leaves, a page's first link still has the key that its parent knows the page by.
  */
-static bool join(TreeWriter *writer, int depth, Page page)
+static bool join_page(TreeWriter *writer, int depth, Page page)
 {
     Relation index = writer->state->index;
     const TreePath *path = &writer->path;
@@ -183,9 +185,9 @@ static bool join(TreeWriter *writer, int depth, Page page)
 
     Buffer buffers[STEP_PAGES];
 
-    buffers[PARENT] = lock_page(index, path->blocks[depth - 1]);
-    buffers[LEFT] = lock_page(index, left);
-    buffers[RIGHT] = lock_page(index, path->blocks[depth]);
+    buffers[PARENT] = lock_tree_page(index, path->blocks[depth - 1]);
+    buffers[LEFT] = lock_tree_page(index, left);
+    buffers[RIGHT] = lock_tree_page(index, path->blocks[depth]);
     page_store(index, writer->logged, STEP_PAGES, buffers, images);
     RecordFreeIndexPage(index, path->blocks[depth]);
     return true;
@@ -201,7 +203,7 @@ int split_join_leaf(TreeWriter *writer)
     writer_flush(writer);
     for (int depth = path->depth; depth > 0; depth--) {
         /* A first child has no left sibling until its parent has been joined to another. */
-        if (join(writer, depth, page))
+        if (join_page(writer, depth, page))
             freed++;
         else if (path->items[depth - 1] > 0)
             break;

@@ -20,6 +20,7 @@ int tree_page_rank(IndexState *state, Page page, const TreePosition *position)
     return low;
 }
 
+/* Adds the link that a descent follows to the path, and narrows the path's bounds. */
 static void record_step(IndexState *state, TreePath *path, Page page, int item)
 {
     for (int i = item; i <= item + 1 && i < page_items(page); i++) {
@@ -80,12 +81,13 @@ static Buffer descend(IndexState *state, const TreePosition *position, TreePath 
     }
 }
 
-static const IndexPiece *sound_piece(IndexState *state, Page leaf, int item)
+/* Returns a leaf's piece, or raises an error if reading it would leave the page. */
+static const IndexPiece *checked_piece(IndexState *state, Page leaf, int item)
 {
     const IndexPiece *piece = page_item(leaf, item);
 
     if (unlikely((const char *)piece + sizeof(IndexPiece) > leaf + BLCKSZ ||
-                 !piece_is_sound(piece) || (const char *)piece + piece->size > leaf + BLCKSZ ||
+                 !piece_is_valid(piece) || (const char *)piece + piece->size > leaf + BLCKSZ ||
                  piece->column > state->ncolumns))
         page_corrupt(state->index, "A piece has a damaged header.");
     return piece;
@@ -99,7 +101,7 @@ void tree_read_leaf(IndexState *state, const TreePosition *position, TreePath *p
     memcpy(leaf->data, BufferGetPage(buffer), BLCKSZ);
     UnlockReleaseBuffer(buffer);
     for (int i = 0; i < page_items(leaf->data); i++)
-        sound_piece(state, leaf->data, i);
+        checked_piece(state, leaf->data, i);
 }
 
 bool tree_path_next(IndexState *state, const TreePath *path, PieceBuffer *storage,
@@ -134,6 +136,7 @@ static void copy_leaf(TreeCursor *cursor, Buffer buffer)
 {
     Page page = BufferGetPage(buffer);
 
+    Assert(page_trailer(page)->level == 0);
     while (page_items(page) == 0 && page_trailer(page)->next != InvalidBlockNumber) {
         buffer = follow_link(cursor->state->index, buffer, page_trailer(page)->next, 0);
         page = BufferGetPage(buffer);
@@ -184,7 +187,7 @@ static const IndexPiece *seek_in_copy(TreeCursor *cursor, const TreePosition *po
     if (low >= count)
         return NULL;
 
-    const IndexPiece *piece = sound_piece(cursor->state, cursor->leaf.data, low);
+    const IndexPiece *piece = checked_piece(cursor->state, cursor->leaf.data, low);
     bool straddles = position->side == POSITION_AT_BLOCK && piece->first_block < position->block &&
                      position->block <= piece->last_block &&
                      piece_compare(cursor->state, piece, piece->first_block, position) < 0;
@@ -215,6 +218,7 @@ const IndexPiece *tree_seek(TreeCursor *cursor, const TreePosition *position)
 
 const IndexPiece *tree_skip(TreeCursor *cursor, BlockNumber block)
 {
+    Assert(BufferIsValid(cursor->buffer));
     piece_copy_key(&cursor->saved.piece, page_item(cursor->leaf.data, cursor->item));
 
     TreePosition position = piece_position(cursor->state, &cursor->saved.piece, block);
@@ -227,6 +231,7 @@ const IndexPiece *tree_next(TreeCursor *cursor)
 {
     Page leaf = cursor->leaf.data;
 
+    Assert(BufferIsValid(cursor->buffer));
     if (cursor->item + 1 < page_items(leaf))
         cursor->item++;
     else if (page_trailer(leaf)->next == InvalidBlockNumber)
@@ -235,5 +240,5 @@ const IndexPiece *tree_next(TreeCursor *cursor)
         return tree_skip(cursor,
                          ((const IndexPiece *)page_item(leaf, cursor->item))->last_block + 1);
     cursor->floor = 0;
-    return page_items(leaf) > 0 ? sound_piece(cursor->state, leaf, cursor->item) : NULL;
+    return page_items(leaf) > 0 ? checked_piece(cursor->state, leaf, cursor->item) : NULL;
 }

@@ -19,7 +19,7 @@ typedef struct DeadBlock {
     BlockRows rows;
 } DeadBlock;
 
-typedef struct Vacuum {
+typedef struct VacuumState {
     IndexState *state;
     TreeWriter *writer;
     IndexBulkDeleteResult *stats;
@@ -29,10 +29,11 @@ typedef struct Vacuum {
     int ndead;
     int capacity;
     RowId rows[PIECE_MAX_ROWS];
-} Vacuum;
+} VacuumState;
 
-static void remember_dead(Vacuum *vacuum, RowId row)
+static void remember_dead(VacuumState *vacuum, RowId row)
 {
+    Assert(vacuum->ndead == 0 || vacuum->dead[vacuum->ndead - 1].block <= row_block(row));
     if (vacuum->ndead == 0 || vacuum->dead[vacuum->ndead - 1].block != row_block(row)) {
         if (vacuum->ndead == vacuum->capacity) {
             vacuum->capacity += vacuum->capacity / 4;
@@ -44,8 +45,9 @@ static void remember_dead(Vacuum *vacuum, RowId row)
 }
 
 /* Finds dead rows from a block on, until memory is full. Returns the block to go on from. */
-static BlockNumber find_dead_rows(Vacuum *vacuum, BlockNumber from)
+static BlockNumber find_dead_rows(VacuumState *vacuum, BlockNumber from)
 {
+    /* The same choice as in dead_items_alloc. */
     int kilobytes = autovacuum_work_mem > 0 && MyBackendType == B_AUTOVAC_WORKER
                         ? autovacuum_work_mem
                         : maintenance_work_mem;
@@ -79,7 +81,7 @@ static BlockNumber find_dead_rows(Vacuum *vacuum, BlockNumber from)
 }
 
 /* The first dead block, at or after entry `low`, that is not before this block. */
-static int find_dead_block(const Vacuum *vacuum, int low, BlockNumber block)
+static int find_dead_block(const VacuumState *vacuum, int low, BlockNumber block)
 {
     int high = low;
 
@@ -99,7 +101,7 @@ static int find_dead_block(const Vacuum *vacuum, int low, BlockNumber block)
 }
 
 /* Lists a piece's live rows and returns their number, or -1 if it has no dead ones. */
-static int list_live_rows(Vacuum *vacuum, const IndexPiece *piece)
+static int list_live_rows(VacuumState *vacuum, const IndexPiece *piece)
 {
     int at = find_dead_block(vacuum, 0, piece->first_block);
 
@@ -121,7 +123,8 @@ static int list_live_rows(Vacuum *vacuum, const IndexPiece *piece)
     return live < count ? live : -1;
 }
 
-static void sweep_leaf(Vacuum *vacuum)
+/* Takes the dead rows out of the writer's leaf. */
+static void sweep_leaf(VacuumState *vacuum)
 {
     TreeWriter *writer = vacuum->writer;
     Page leaf = writer->leaf.data;
@@ -148,7 +151,7 @@ static void sweep_leaf(Vacuum *vacuum)
 }
 
 /* The lock is taken for one leaf at a time, so that merges go on during a long sweep. */
-static void sweep(Vacuum *vacuum)
+static void sweep(VacuumState *vacuum)
 {
     Relation index = vacuum->state->index;
     TreePosition position = {.column = 0};
@@ -165,12 +168,11 @@ static void sweep(Vacuum *vacuum)
 }
 
 /* Tells running counts that the visibility map may no longer speak for the rows they have read. */
-static void announce_vacuum(Relation index)
+static void raise_vacuum_counter(Relation index)
 {
-    Buffer buffer = page_lock(index, INDEX_META_BLOCK, BUFFER_LOCK_EXCLUSIVE, INDEX_PAGE_META);
     IndexPageImage image;
+    Buffer buffer = page_edit(index, INDEX_META_BLOCK, INDEX_PAGE_META, &image);
 
-    memcpy(image.data, BufferGetPage(buffer), BLCKSZ);
     page_meta(image.data)->vacuums++;
     page_store(index, true, 1, &buffer, &image);
 }
@@ -186,7 +188,7 @@ IndexBulkDeleteResult *am_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResu
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index vacuum", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    Vacuum *vacuum = palloc0(sizeof(Vacuum));
+    VacuumState *vacuum = palloc0(sizeof(VacuumState));
 
     vacuum->state = index_state_create(info->index);
     vacuum->writer = writer_create(vacuum->state, true);
@@ -201,7 +203,7 @@ IndexBulkDeleteResult *am_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResu
             sweep(vacuum);
     }
     /* Even if nothing was removed: an earlier VACUUM may have stopped just short of this. */
-    announce_vacuum(info->index);
+    raise_vacuum_counter(info->index);
 
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(context);

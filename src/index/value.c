@@ -43,7 +43,8 @@ void value_comparer_init(ValueComparer *comparer, Relation index, int column, Oi
     }
 }
 
-static bool has_one_spelling(const ValueComparer *comparer)
+/* Whether values that this function finds equal are known to have equal bytes. */
+static bool is_equal_image(const ValueComparer *comparer)
 {
     Oid function = comparer->function.fn_oid;
 
@@ -69,7 +70,7 @@ IndexState *index_state_create(Relation index)
         column->by_value = attribute->attbyval;
         value_comparer_init(&column->comparer, index, i, index->rd_opcintype[i],
                             index->rd_opcintype[i]);
-        column->one_spelling = has_one_spelling(&column->comparer);
+        column->equal_image = is_equal_image(&column->comparer);
     }
     return state;
 }
@@ -119,7 +120,7 @@ void value_free_row(Relation index, const Datum *values, const Datum *plain)
     }
 }
 
-static int compare_spellings(const IndexColumn *column, Datum left, Datum right)
+static int compare_bytes(const IndexColumn *column, Datum left, Datum right)
 {
     if (column->by_value)
         return memcmp(&left, &right, column->length);
@@ -136,7 +137,7 @@ int value_compare_stored(IndexColumn *column, Datum left, Datum right)
 {
     int order = value_compare(&column->comparer, left, right);
 
-    return order != 0 || column->one_spelling ? order : compare_spellings(column, left, right);
+    return order != 0 || column->equal_image ? order : compare_bytes(column, left, right);
 }
 
 int piece_compare(IndexState *state, const IndexPiece *piece, BlockNumber block,
@@ -153,8 +154,8 @@ int piece_compare(IndexState *state, const IndexPiece *piece, BlockNumber block,
         Datum value = piece_value(state, piece);
         int order = value_compare(position->comparer, value, position->value);
 
-        if (order == 0 && position->side == POSITION_AT_BLOCK && !column->one_spelling)
-            order = compare_spellings(column, value, position->value);
+        if (order == 0 && position->side == POSITION_AT_BLOCK && !column->equal_image)
+            order = compare_bytes(column, value, position->value);
         if (order != 0)
             return order;
     }
@@ -169,6 +170,7 @@ void piece_start(const IndexState *state, IndexPiece *piece, int column, Datum v
     Size size = isnull ? 0 : datumGetSize(value, type->by_value, type->length);
 
     *piece = (IndexPiece){.size = sizeof(IndexPiece) + size, .value_size = size, .column = column};
+    Assert(size <= INDEX_VALUE_MAX_SIZE);
     if (!isnull)
         memcpy(piece + 1, type->by_value ? (void *)&value : DatumGetPointer(value), size);
 }

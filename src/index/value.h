@@ -29,7 +29,7 @@ typedef struct ValueComparer {
 typedef struct IndexColumn {
     int16 length; /* as in pg_type */
     bool by_value;
-    bool one_spelling; /* equal values have equal bytes */
+    bool equal_image; /* equal values have equal bytes, as with a B-tree's equalimage */
     ValueComparer comparer;
 } IndexColumn;
 
@@ -64,7 +64,9 @@ typedef union PieceBuffer {
     uint64 alignment;
 } PieceBuffer;
 
+/* Looks up each column's comparison. The state lives in the current memory context. */
 extern IndexState *index_state_create(Relation index);
+/* Prepares the function that compares these two types in a column's operator family. */
 extern void value_comparer_init(ValueComparer *comparer, Relation index, int column, Oid left,
                                 Oid right);
 
@@ -101,6 +103,7 @@ static inline Datum piece_value(const IndexState *state, const IndexPiece *piece
     return fetch_att(piece + 1, column->by_value, column->length);
 }
 
+/* The position of one block of the piece's value. */
 static inline TreePosition piece_position(IndexState *state, const IndexPiece *piece,
                                           BlockNumber block)
 {

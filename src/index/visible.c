@@ -30,30 +30,32 @@ VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot,
     return scan;
 }
 
+/* Finds the blocks that need no check. Must follow IndexOnlyNext's use of the map. */
 static void read_visibility_map(VisibleScan *scan)
 {
     const IndexSearch *search = scan->search;
 
     if (scan->allocated < search->allocated) {
-        if (scan->trusted)
-            pfree(scan->trusted);
+        if (scan->skip_heap)
+            pfree(scan->skip_heap);
         scan->allocated = search->allocated;
-        scan->trusted = MemoryContextAlloc(search->context, scan->allocated);
+        scan->skip_heap = MemoryContextAlloc(search->context, scan->allocated);
     }
     /* The map is read with no lock, so it must be kept between the reads on either side. */
     pg_memory_barrier();
     for (uint32 i = 0; i < search->to - search->from; i++)
-        scan->trusted[i] = block_rows_empty(&search->rows[i]) ||
-                           VM_ALL_VISIBLE(scan->heap, search->from + i, &scan->map);
+        scan->skip_heap[i] = block_rows_empty(&search->rows[i]) ||
+                             VM_ALL_VISIBLE(scan->heap, search->from + i, &scan->map);
     pg_memory_barrier();
 
     /* The pending list was read long ago, and any number of VACUUMs may have run since. */
     for (int i = 0; i < search->npending; i++) {
         if (search->pending[i].matches)
-            scan->trusted[row_block(search->pending[i].row) - search->from] = false;
+            scan->skip_heap[row_block(search->pending[i].row) - search->from] = false;
     }
 }
 
+/* Checks a block's rows in the table, HOT chains included. Must follow heapam_index_fetch_tuple. */
 static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRows *rows)
 {
     ItemPointerData tids[ROWSET_BLOCK_WORDS * 64];
@@ -97,7 +99,7 @@ bool visible_next(VisibleScan *scan)
         return false;
     }
     for (uint32 i = 0; i < search->to - search->from; i++) {
-        if ((vacuumed || !scan->trusted[i]) && !block_rows_empty(&search->rows[i]))
+        if ((vacuumed || !scan->skip_heap[i]) && !block_rows_empty(&search->rows[i]))
             remove_invisible_rows(scan, search->from + i, &search->rows[i]);
     }
     return true;

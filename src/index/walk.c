@@ -5,6 +5,7 @@ void walk_begin(TermWalk *walk, TreeCursor *cursor, const IndexPredicate *term, 
 {
     const IndexColumn *column = &cursor->state->columns[term->column];
 
+    Assert(term->kind != PREDICATE_AND && term->kind != PREDICATE_OR);
     tree_cursor_release(cursor);
     *walk =
         (TermWalk){.cursor = cursor,
@@ -13,10 +14,11 @@ void walk_begin(TermWalk *walk, TreeCursor *cursor, const IndexPredicate *term, 
                    .to = to,
                    .next_block = InvalidBlockNumber,
                    .direct = term->kind == PREDICATE_NULL ||
-                             (term->kind == PREDICATE_VALUES && column->one_spelling &&
+                             (term->kind == PREDICATE_VALUES && column->equal_image &&
                               (term->comparer == &column->comparer || term->comparer->integers))};
 }
 
+/* Seeks term->values[walk->value]. Returns NULL after the last value. */
 static const IndexPiece *seek_listed_value(TermWalk *walk)
 {
     const IndexPredicate *term = walk->term;
@@ -75,7 +77,7 @@ static const IndexPiece *seek_first(TermWalk *walk)
     return tree_seek(walk->cursor, &position);
 }
 
-/* Moves on from a value that has no more rows in the span. */
+/* Moves on from a value that has no more rows in the blocks [from, to). */
 static const IndexPiece *seek_next_value(TermWalk *walk)
 {
     if (!walk->direct)
@@ -104,6 +106,7 @@ static bool is_wanted(TermWalk *walk, const IndexPiece *piece)
     return true;
 }
 
+/* Whether the cursor has left the part of the tree in which the term can have pieces. */
 static bool is_past_term(const IndexPredicate *term, const IndexPiece *piece)
 {
     return piece == NULL || piece->column != term->column ||

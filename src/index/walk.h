@@ -1,4 +1,4 @@
-/* Visits the pieces of one term that overlap a span of the table's blocks. */
+/* Visits the pieces of one term that overlap a range of the table's blocks. */
 #ifndef PGBLOOM_INDEX_WALK_H
 #define PGBLOOM_INDEX_WALK_H
 

@@ -2,9 +2,6 @@
 
 #include "storage/lmgr.h"
 
-#include "index/piece.h"
-#include "index/split.h"
-
 bool writer_lock(Relation index, bool wait)
 {
     if (!wait)
@@ -30,6 +27,7 @@ TreeWriter *writer_create(IndexState *state, bool logged)
 
 void writer_flush(TreeWriter *writer)
 {
+    Assert(writer->loaded || !writer->dirty);
     if (writer->dirty) {
         Relation index = writer->state->index;
         BlockNumber block = writer->path.blocks[writer->path.depth];
@@ -46,161 +44,4 @@ void writer_load(TreeWriter *writer, const TreePosition *position)
     CHECK_FOR_INTERRUPTS();
     tree_read_leaf(writer->state, position, &writer->path, &writer->leaf);
     writer->loaded = true;
-}
-
-static bool starts_after(TreeWriter *writer, const IndexPiece *piece, const TreePosition *position)
-{
-    return piece_compare(writer->state, piece, piece->first_block, position) > 0;
-}
-
-/* Loads the leaf for a position, and returns the number of its pieces that start by then. */
-static int find(TreeWriter *writer, const TreePosition *position)
-{
-    Page leaf = writer->leaf.data;
-    const TreePath *path = &writer->path;
-
-    if (writer->loaded) {
-        int count = page_items(leaf);
-        bool at_end = count > 0 && !starts_after(writer, page_item(leaf, count - 1), position);
-        int rank = at_end ? count : tree_page_rank(writer->state, leaf, position);
-
-        if ((rank > 0 || !path->has_lower || !starts_after(writer, &path->lower.piece, position)) &&
-            (rank < count || !path->has_upper ||
-             starts_after(writer, &path->upper.piece, position)))
-            return rank;
-    }
-    writer_load(writer, position);
-    return tree_page_rank(writer->state, leaf, position);
-}
-
-/* If the leaf lacks room, splits it and returns false: the caller must find its place again. */
-static bool make_room(TreeWriter *writer, Size bytes, int rank, bool new_piece)
-{
-    if (PageGetExactFreeSpace(writer->leaf.data) >= bytes)
-        return true;
-    split_leaf(writer, rank, new_piece);
-    return false;
-}
-
-static void encode(TreeWriter *writer, const RowId *rows, int count)
-{
-    piece_encode(&writer->piece.piece, rows, count, piece_payload_limit(&writer->piece.piece));
-}
-
-static void insert_piece(TreeWriter *writer, int item)
-{
-    page_insert(writer->leaf.data, item, &writer->piece, writer->piece.piece.size);
-    writer->dirty = true;
-}
-
-static void replace_piece(TreeWriter *writer, int item)
-{
-    if (!PageIndexTupleOverwrite(writer->leaf.data, item + 1, (Item)&writer->piece,
-                                 writer->piece.piece.size))
-        elog(ERROR, "no room to replace a bitmap index piece");
-    writer->dirty = true;
-}
-
-static Size growth(const IndexPiece *old, const IndexPiece *new)
-{
-    return new->size > old->size ? MAXALIGN(new->size) - MAXALIGN(old->size) : 0;
-}
-
-/* Cuts the piece before `rank`, whose rows are in old_rows and span several blocks, in two. */
-static void cut_piece(TreeWriter *writer, int rank, int count)
-{
-    const RowId *rows = writer->old_rows;
-    const IndexPiece *old = page_item(writer->leaf.data, rank - 1);
-    IndexPiece *half = &writer->piece.piece;
-    int limit = piece_payload_size(old);
-    int left = row_ids_before(rows, count, Max(row_block(rows[count / 2]), old->first_block + 1));
-
-    if (left == 0 || left == count)
-        page_corrupt(writer->state->index, "A piece's rows lie outside its blocks.");
-    piece_encode(half, rows + left, count - left, limit);
-
-    Size both = MAXALIGN(half->size) + sizeof(ItemIdData);
-
-    piece_encode(half, rows, left, limit);
-    both += MAXALIGN(half->size);
-    if (!make_room(writer, Max(both, MAXALIGN(old->size)) - MAXALIGN(old->size), rank, false))
-        return;
-    replace_piece(writer, rank - 1);
-    piece_encode(half, rows + left, count - left, limit);
-    insert_piece(writer, rank);
-}
-
-/* Makes a new piece of the first rows. Returns how many it took: none if the leaf had to split. */
-static int add_as_new_piece(TreeWriter *writer, int rank, const RowId *rows, int count)
-{
-    count = piece_fit(&writer->piece.piece, rows, count);
-    encode(writer, rows, count);
-    if (!make_room(writer, MAXALIGN(writer->piece.piece.size) + sizeof(ItemIdData), rank, true))
-        return 0;
-    insert_piece(writer, rank);
-    return count;
-}
-
-/* The same for adding them to the piece before `rank`, which has their value. */
-static int add_to_piece(TreeWriter *writer, int rank, const RowId *rows, int count)
-{
-    const IndexPiece *old = page_item(writer->leaf.data, rank - 1);
-    bool beyond = row_block(rows[0]) > old->last_block;
-
-    if (beyond && piece_payload_size(old) + (int)sizeof(BlockRows) > piece_payload_limit(old))
-        return add_as_new_piece(writer, rank, rows, count);
-
-    RowId *united = writer->new_rows;
-    int old_count = piece_decode(old, writer->old_rows);
-    int total = row_ids_unite(writer->old_rows, old_count, rows, count, united);
-
-    /* An interrupted merge has added them. Repeating it writes nothing, and so gets further. */
-    if (total == old_count)
-        return count;
-
-    int fit = piece_fit(old, united, total);
-    BlockNumber last_block = row_block(united[fit - 1]);
-    int taken = row_ids_before(rows, count, last_block + 1);
-
-    if (taken == 0 || last_block < old->last_block) {
-        if (beyond)
-            return add_as_new_piece(writer, rank, rows, count);
-        cut_piece(writer, rank, old_count);
-        return 0;
-    }
-    encode(writer, united, fit);
-    if (!make_room(writer, growth(old, &writer->piece.piece), rank, false))
-        return 0;
-    replace_piece(writer, rank - 1);
-    return taken;
-}
-
-void writer_add(TreeWriter *writer, const IndexPiece *key, const RowId *rows, int count)
-{
-    Page leaf = writer->leaf.data;
-
-    piece_copy_key(&writer->piece.piece, key);
-    while (count > 0) {
-        TreePosition position = piece_position(writer->state, key, row_block(rows[0]));
-        int rank = find(writer, &position);
-        int usable = Min(count, PIECE_MAX_ROWS);
-
-        /* Pieces never overlap each other, or the start of the next leaf. */
-        if (rank < page_items(leaf) || writer->path.has_upper) {
-            const IndexPiece *next =
-                rank < page_items(leaf) ? page_item(leaf, rank) : &writer->path.upper.piece;
-
-            if (piece_same_value(next, key))
-                usable = row_ids_before(rows, usable, next->first_block);
-        }
-        if (usable == 0)
-            page_corrupt(writer->state->index, "Its values are out of order.");
-
-        int taken = rank > 0 && piece_same_value(page_item(leaf, rank - 1), key)
-                        ? add_to_piece(writer, rank, rows, usable)
-                        : add_as_new_piece(writer, rank, rows, usable);
-
-        rows += taken;
-        count -= taken;
-    }
 }

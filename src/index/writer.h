@@ -1,6 +1,6 @@
 /*
  * Changing the tree. There is one writer at a time, so it can edit a copy of a leaf with no page
- * locked, and store it later. Each store leaves a sound tree.
+ * locked, and store it later. Each store leaves a valid tree.
  */
 #ifndef PGBLOOM_INDEX_WRITER_H
 #define PGBLOOM_INDEX_WRITER_H
@@ -30,8 +30,5 @@ extern void writer_load(TreeWriter *writer, const TreePosition *position);
 
 /* Stores the current leaf if it is dirty, and forgets it. */
 extern void writer_flush(TreeWriter *writer);
-
-/* Adds sorted rows to a value's set; some may be there already. Ascending values are fastest. */
-extern void writer_add(TreeWriter *writer, const IndexPiece *key, const RowId *rows, int count);
 
 #endif
