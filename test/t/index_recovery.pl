@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use Pgbloom qw(has_extension);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -151,7 +152,6 @@ is_deeply([entries($primary)], [2750, 2750, 2750, 0], 'the next VACUUM finds the
 # Recovery stops after each record of a merge that splits leaves, inner pages and the root, and of
 # a VACUUM that joins leaves. Whichever record a crash made the last, the index is sound.
 $primary->safe_psql('postgres', <<'SQL');
-CREATE EXTENSION pg_walinspect;
 CREATE TABLE deep (a text, b int) WITH (vacuum_truncate = off);
 CREATE INDEX deep_index ON deep USING bitmap (a, b);
 INSERT INTO deep SELECT repeat(md5(g::text), 60), g FROM generate_series(1, 22) g;
@@ -161,11 +161,16 @@ $standby->stop;
 my $start = $primary->lsn('insert');
 $primary->safe_psql('postgres', "VACUUM deep; DELETE FROM deep WHERE a > '3'; VACUUM deep");
 flush_wal();
-my @records = map { [split /\|/] } split /\n/, $primary->safe_psql('postgres', <<"SQL");
+my @records;
+SKIP: {
+    skip 'this server has no pg_walinspect', 1 if !has_extension($primary, 'pg_walinspect');
+    @records = map { [split /\|/] } split /\n/, $primary->safe_psql('postgres', <<"SQL");
+CREATE EXTENSION pg_walinspect;
 SELECT start_lsn, regexp_count(block_ref, 'blkref')
 FROM pg_get_wal_records_info('$start', pg_current_wal_flush_lsn()) WHERE resource_manager = 'Generic'
 SQL
-cmp_ok(scalar(grep { $_->[1] == 3 } @records), '>=', 10, 'the WAL has splits and joins');
+    cmp_ok(scalar(grep { $_->[1] == 3 } @records), '>=', 10, 'the WAL has splits and joins');
+}
 
 for my $record (@records) {
     $standby->append_conf('postgresql.conf', "recovery_target_lsn = '$record->[0]'");

@@ -3,7 +3,7 @@
 use strict;
 use warnings;
 
-use Pgbloom qw(start_node);
+use Pgbloom qw(start_node has_extension);
 use Test::More;
 
 my $node = start_node('cancel', conf => "autovacuum = off\nenable_seqscan = off\n");
@@ -82,13 +82,15 @@ is(failures("SET statement_timeout = '2s'", $insert, 1), 0, 'an insert gives up 
 $node->safe_psql('postgres', "SELECT pg_cancel_backend(pid) FROM pg_locks WHERE locktype = 'page'");
 $merger->quit;
 
-$node->safe_psql('postgres', <<'SQL');
+SKIP: {
+    skip 'this server has no pg_buffercache', 1 if !has_extension($node, 'pg_buffercache');
+    $node->safe_psql('postgres', <<'SQL');
 CREATE EXTENSION pg_buffercache;
 CREATE TABLE paused AS SELECT g AS a, g % 2 AS b FROM generate_series(1, 2000) g;
 CREATE INDEX paused_index ON paused USING bitmap (a, b);
 VACUUM ANALYZE paused;
 SQL
-is($node->safe_psql('postgres', <<'SQL'), "0\n0", 'paused scans keep no pin or page lock');
+    is($node->safe_psql('postgres', <<'SQL'), "0\n0", 'paused scans keep no pin or page lock');
 BEGIN;
 DECLARE matches CURSOR FOR SELECT a FROM paused WHERE a < 1000 AND b = 1;
 SET enable_bitmapscan = off;
@@ -99,5 +101,6 @@ SELECT count(*) FROM pg_buffercache WHERE pinning_backends > 0 AND
     (relfilenode = pg_relation_filenode('paused_index') OR relforknumber = 2);
 SELECT count(*) FROM pg_locks WHERE locktype = 'page';
 SQL
+}
 
 done_testing();
