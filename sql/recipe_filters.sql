@@ -22,6 +22,14 @@ DO $$ BEGIN FOR s IN 0..7 LOOP CALL rebuild(s); CALL rotate(s); CALL rebuild(s);
 INSERT INTO inbox SELECT url FROM url;
 SELECT pg_temp.same('TABLE admitted', 'SELECT url FROM url WHERE n < 7000 AND bloom_shard(url, 8) = 0');
 SELECT NOT EXISTS (TABLE admitted) AND count(*) = count(DISTINCT url) FROM seen;
+-- Another number of shards, by the steps of docs/recipes.md, forgets nothing.
+CREATE OR REPLACE FUNCTION shard_count() RETURNS int IMMUTABLE PARALLEL SAFE RETURN 5;
+DELETE FROM filters WHERE shard >= 5;
+UPDATE filters SET generation = 9;
+UPDATE seen SET shard = bloom_shard(url, shard_count()), generation = 9;
+DO $$ BEGIN FOR s IN 0..4 LOOP CALL rebuild(s); END LOOP; END $$;
+INSERT INTO inbox SELECT url FROM url UNION ALL VALUES ('new');
+SELECT pg_temp.same('SELECT admit(shard) FROM filters', $$VALUES ('new')$$);
 DROP SCHEMA deduplication CASCADE;
 
 \set recipe lookup_guard
