@@ -6,7 +6,8 @@
 #include "base/base.h"
 
 #include "bloomfilter/agg_call.h"
-#include "bloomfilter/format.h"
+#include "bloomfilter/datum.h"
+#include "bloomfilter/growth.h"
 #include "bloomfilter/setops.h"
 #include "bloomfilter/shape.h"
 #include "bloomfilter/union_agg.h"

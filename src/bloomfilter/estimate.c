@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "bloomfilter/format.h"
+#include "bloomfilter/counting.h"
+#include "bloomfilter/datum.h"
 #include "bloomfilter/shape.h"
 
 /* Beyond this fill, too few bits are clear to count keys by. */
@@ -120,6 +121,21 @@ int64 bloom_estimate_popcount(BloomFilter *filter)
     return set;
 }
 
+/* A new plain filter that answers as a flushed counting filter does. */
+static BloomFilter *from_counting(const BloomFilter *source)
+{
+    BloomFilter *filter = bloom_new(false);
+
+    filter->kind = source->kind;
+    filter->hashed = source->hashed;
+    filter->capacity = source->capacity;
+    filter->fpp = source->fpp;
+    if (source->layer_count > 0)
+        bloom_counting_to_bits(source->layers,
+                               bloom_append_layer(filter, source->layers->head, NULL));
+    return filter;
+}
+
 BloomFilter *bloom_estimate_open(Datum datum, FmgrInfo *flinfo, bool for_popcount)
 {
     BloomReader *reader = palloc(sizeof(BloomReader));
@@ -127,7 +143,7 @@ BloomFilter *bloom_estimate_open(Datum datum, FmgrInfo *flinfo, bool for_popcoun
 
     if (filter->counting || (for_popcount ? filter->list.count > 0 : has_twins(filter)))
         filter = bloom_read(reader, datum, flinfo, 0, BLOOM_READ_ALL);
-    return filter->counting ? bloom_from_counting(filter) : filter;
+    return filter->counting ? from_counting(filter) : filter;
 }
 
 BloomEstimate bloom_estimate(Datum datum)

@@ -8,11 +8,17 @@
 #ifndef PGBLOOM_BLOOMFILTER_FORMAT_H
 #define PGBLOOM_BLOOMFILTER_FORMAT_H
 
-#include "bloomfilter/filter.h"
+#include "bloomfilter/key.h"
+#include "bloomfilter/layer.h"
 
 #define BLOOM_FORMAT_VERSION 1
 #define BLOOM_MAGIC_PLAIN 0x4642    /* "BF" */
 #define BLOOM_MAGIC_COUNTING 0x4643 /* "CF" */
+
+/* How the keys in a filter were hashed. */
+#define BLOOM_HASHED_NATIVE 1
+#define BLOOM_HASHED_PARQUET 2 /* by bloom_key_parquet_hash */
+#define BLOOM_HASHED_BOTH 3
 
 typedef struct BloomHeader {
     int32 varlena_length;
@@ -53,37 +59,5 @@ static inline const char *bloom_type_name(bool counting)
 {
     return counting ? "countingbloom" : "bloomfilter";
 }
-
-extern const ExpandedObjectMethods bloom_methods;
-
-/* The size of the exported form, if the list had this many hashes. */
-extern Size bloom_export_size(const BloomFilter *filter, Size list_count);
-
-/* A palloc'd stored value. */
-extern struct varlena *bloom_flatten(BloomFilter *filter);
-
-/* The same as a function's result, for a filter from bloom_new, which it frees. */
-extern Datum bloom_result(BloomFilter *filter);
-
-/* A palloc'd stored value from exported bytes, which may be anything. */
-extern struct varlena *bloom_parse(const char *bytes, Size length, bool counting);
-
-/* The filter's header with its layers' headers after it. Refuses a value from a later release. */
-extern const BloomHeader *bloom_read_headers(StoredValue *value, StoredWindow *window);
-
-/* A datum opened for reading. It must not be moved. */
-typedef struct BloomReader {
-    BloomFilter view;
-    StoredValue value;
-} BloomReader;
-
-typedef enum BloomReadDepth {
-    BLOOM_READ_HEADERS, /* a stored value's words and hashes are left NULL */
-    BLOOM_READ_ALL
-} BloomReadDepth;
-
-/* The flushed filter behind a datum. flinfo and argument are as for stored_open. */
-extern BloomFilter *bloom_read(BloomReader *reader, Datum datum, FmgrInfo *flinfo, int argument,
-                               BloomReadDepth depth);
 
 #endif

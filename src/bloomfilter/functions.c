@@ -12,7 +12,8 @@
 
 #include "bloomfilter/counting.h"
 #include "bloomfilter/estimate.h"
-#include "bloomfilter/format.h"
+#include "bloomfilter/datum.h"
+#include "bloomfilter/growth.h"
 #include "bloomfilter/setops.h"
 #include "bloomfilter/shape.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/hex.h"
 #include "base/input.h"
-#include "bloomfilter/format.h"
+#include "bloomfilter/datum.h"
 #include "bloomfilter/parquet.h"
 
 static Datum from_text(FunctionCallInfo fcinfo, bool counting)

@@ -1,5 +1,7 @@
 #include "bloomfilter/parquet.h"
 
+#include "bloomfilter/datum.h"
+
 /* Types of Thrift's compact protocol. */
 #define THRIFT_STOP 0
 #define THRIFT_I32 5

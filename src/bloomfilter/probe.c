@@ -5,7 +5,8 @@
 #endif
 
 #include "bloomfilter/counting.h"
-#include "bloomfilter/format.h"
+#include "bloomfilter/datum.h"
+#include "bloomfilter/growth.h"
 
 /* Building a prefilter costs about as much as searching for an eighth of its hashes. */
 #define HASHES_PER_PROBE 8

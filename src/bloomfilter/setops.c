@@ -1,17 +1,14 @@
 #include "bloomfilter/setops.h"
 
-#include <math.h>
-
 #include "utils/memutils.h"
 
 #include "bloomfilter/counting.h"
 #include "bloomfilter/estimate.h"
-#include "bloomfilter/format.h"
+#include "bloomfilter/datum.h"
+#include "bloomfilter/growth.h"
 #include "bloomfilter/probe.h"
 #include "bloomfilter/shape.h"
 
-/* A union may have up to this many times the largest fpp. */
-#define USELESS_FACTOR 10
 /* One of several layers may fill up to this share of the rate that the others leave unused. */
 #define FOLD_SHARE 0.125
 
@@ -23,30 +20,6 @@ static void check_kinds(const BloomFilter *filter, const BloomFilter *other)
                 errmsg("cannot combine a filter of %s keys with a filter of %s keys",
                        bloom_key_kind_name(filter->kind), bloom_key_kind_name(other->kind)),
                 errhint("Build both from keys of one type, with a cast such as key::bigint."));
-}
-
-void bloom_refuse_merge(double keys, const char *reason)
-{
-    /* Two digits, and enough that the keys fill at most 90% of it. */
-    double needed = Max(keys / 0.88, 10);
-    double unit = pow(10, floor(log10(needed)) - 1);
-
-    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-            errmsg("these filters cannot be merged into a useful one"),
-            errdetail_internal("%s", reason),
-            errhint("Build each of them with one shared capacity for all their keys, as in "
-                    "bloom_agg(key, %.0f).",
-                    ceil(needed / unit) * unit));
-}
-
-void bloom_check_merged(const BloomFilter *filter)
-{
-    if (unlikely(filter->unmergeable != 0))
-        bloom_refuse_merge(
-            filter->unmergeable,
-            psprintf("The result would have more than %d times their false-positive rate, "
-                     "%d layers or %zu MB.",
-                     USELESS_FACTOR, BLOOM_MAX_LAYERS, MAX_EXPORT_BYTES / 1000000));
 }
 
 double bloom_promised_rate(BloomFilter *filter)
@@ -110,7 +83,8 @@ static bool unite_layers(BloomFilter *filter, BloomFilter *other)
     }
     /* The new bits may hold some of the list's keys, or have room for them. */
     filter->list.sorted = 0;
-    return filter->layer_count == 1 || bloom_promised_rate(filter) <= USELESS_FACTOR * filter->fpp;
+    return filter->layer_count == 1 ||
+           bloom_promised_rate(filter) <= BLOOM_MAX_UNION_FACTOR * filter->fpp;
 }
 
 static void unite_counters(BloomFilter *filter, const BloomFilter *other)

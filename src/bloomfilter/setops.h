@@ -1,4 +1,4 @@
-/* BloomUnion and intersection. The first filter is changed; the second is flushed and only read. */
+/* Union and intersection. The first filter is changed; the second is flushed and only read. */
 #ifndef PGBLOOM_BLOOMFILTER_SETOPS_H
 #define PGBLOOM_BLOOMFILTER_SETOPS_H
 
@@ -11,11 +11,6 @@
  * stored.
  */
 extern void bloom_union(BloomFilter *filter, BloomFilter *other);
-extern void bloom_check_merged(const BloomFilter *filter);
-
-/* The error of bloom_check_merged, with another reason, for filters of about this many keys in all.
- */
-extern void bloom_refuse_merge(double keys, const char *reason);
 
 /* The rate of the layers that promise one, which fixed layers do not. */
 extern double bloom_promised_rate(BloomFilter *filter);

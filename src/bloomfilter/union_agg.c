@@ -8,7 +8,8 @@
 #include "base/agg_spill.h"
 #include "base/keep.h"
 #include "bloomfilter/estimate.h"
-#include "bloomfilter/format.h"
+#include "bloomfilter/datum.h"
+#include "bloomfilter/growth.h"
 #include "bloomfilter/setops.h"
 
 /* The share by which rounding may move a sum of rates. */

@@ -1,17 +1,19 @@
-#include "bloomfilter/format.h"
+#include "bloomfilter/datum.h"
 
 #include "utils/memutils.h"
 
-#include "bloomfilter/setops.h"
+#include "bloomfilter/growth.h"
 #include "bloomfilter/shape.h"
 
-Size bloom_export_size(const BloomFilter *filter, Size list_count)
+BloomFilter *bloom_new(bool counting)
 {
-    Size size = bloom_layer_offset(filter->layer_count) - VARHDRSZ + list_count * sizeof(uint64);
+    MemoryContext context =
+        AllocSetContextCreate(CurrentMemoryContext, "Bloom filter", ALLOCSET_SMALL_SIZES);
+    BloomFilter *filter = MemoryContextAllocZero(context, sizeof(BloomFilter));
 
-    for (int i = 0; i < filter->layer_count; i++)
-        size += bloom_layer_bytes(&filter->layers[i].head, filter->counting);
-    return size;
+    EOH_init_header(&filter->object, &bloom_methods, context);
+    filter->counting = counting;
+    return filter;
 }
 
 static Size flat_size(ExpandedObjectHeader *object)
