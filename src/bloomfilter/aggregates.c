@@ -24,6 +24,7 @@ static BloomFilter *new_state(FunctionCallInfo fcinfo, bool counting)
     return state;
 }
 
+/* The state for a group's first row, whose arguments decide the shape. */
 static pg_noinline BloomFilter *start_build(FunctionCallInfo fcinfo, Oid type, bool counting)
 {
     BloomFilter *state = new_state(fcinfo, counting);

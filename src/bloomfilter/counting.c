@@ -22,6 +22,7 @@ void bloom_counting_add(BloomLayer *layer, BloomHashList *list)
 {
     const BloomLayerHeader head = layer->head;
 
+    Assert(list->sorted == 0);
     while (list->count > 0) {
         uint32 positions[BATCH_POSITIONS];
         int count = 0;
@@ -79,6 +80,7 @@ void bloom_counting_merge(BloomLayer *layer, const BloomLayer *other)
 
 void bloom_counting_to_bits(const BloomLayer *layer, BloomLayer *plain)
 {
+    Assert(bloom_layers_alike(&layer->head, &plain->head));
     for (Size i = 0, words = bloom_layer_bytes(&layer->head, true) / sizeof(uint64); i < words;
          i++) {
         uint64 bits = layer->words[i];

@@ -45,6 +45,7 @@ static void flatten_into(ExpandedObjectHeader *object, void *result, Size alloca
                           .layer_count = filter->layer_count,
                           .list_count = filter->list.count};
 
+    Assert(filter->list.sorted == filter->list.count);
     memcpy(bytes, &header, sizeof(header));
     for (int i = 0; i < filter->layer_count; i++) {
         BloomLayer *layer = &filter->layers[i];
@@ -198,6 +199,7 @@ static const char *check_layer_words(const BloomLayer *layer, const BloomFilter 
     return NULL;
 }
 
+/* `length` is that of the exported form, which follows the length word. */
 static const char *check_value(const char *value, Size length, bool counting)
 {
     const BloomHeader *header = (const BloomHeader *)value;

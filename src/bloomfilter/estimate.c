@@ -115,8 +115,7 @@ int64 bloom_estimate_popcount(BloomFilter *filter)
     if (filter->list.count > 0) {
         double capacity = (double)Max(filter->capacity, filter->list.count);
 
-        set += count_positions(&filter->list,
-                               bloom_shape_layer(capacity, filter->fpp, BLOOM_BUDGET_FIRST));
+        set += count_positions(&filter->list, bloom_first_layer(capacity, filter->fpp));
     }
     return set;
 }

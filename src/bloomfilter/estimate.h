@@ -16,6 +16,7 @@ typedef struct BloomEstimate {
 extern BloomEstimate bloom_estimate(Datum datum);
 
 /* The rest take a plain filter, not a counting one. */
+/* The chance that an absent key tests present. */
 extern double bloom_estimate_rate(BloomFilter *filter);
 
 /* From the headers alone, counting twice a key that two merged layers hold. */

@@ -59,6 +59,7 @@ BloomLayer *bloom_append_layer(BloomFilter *filter, BloomLayerHeader head, const
     Size array_bytes = (filter->layer_count + 1) * sizeof(BloomLayer);
     BloomLayer layer = {.head = head};
 
+    Assert(filter->layer_count < BLOOM_MAX_LAYERS);
     if (!bloom_has_space(filter, &head))
         bloom_refuse_size("Use fewer bits");
     filter->layers = filter->layers == NULL ? MemoryContextAlloc(context, array_bytes)
@@ -77,6 +78,7 @@ void bloom_copy(BloomFilter *filter, const BloomFilter *source)
 {
     const BloomHashList *list = &source->list;
 
+    Assert(bloom_is_blank(filter) && filter->counting == source->counting);
     filter->kind = source->kind;
     filter->hashed = source->hashed;
     filter->capacity = source->capacity;
@@ -87,8 +89,7 @@ void bloom_copy(BloomFilter *filter, const BloomFilter *source)
     for (int i = 0; i < source->layer_count; i++)
         bloom_append_layer(filter, source->layers[i].head, source->layers[i].words);
     if (list->count > 0) {
-        /* The spare room is the source's, so that a chain of copies flushes as often as it would.
-         */
+        /* With the source's spare room, a chain of copies flushes as often as it would. */
         bloom_hashlist_resize(&filter->list,
                               list->allocated > 0 ? list->allocated : list->count + BLOOM_MIN_TAIL,
                               filter->object.eoh_context);
@@ -131,13 +132,14 @@ void bloom_set_self_sizing(BloomFilter *filter, double fpp)
 
 void bloom_set_shape(BloomFilter *filter, double capacity, double fpp)
 {
+    Assert(bloom_is_blank(filter));
     if (!(capacity >= 1))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("capacity must be at least 1, not %s", float8out_internal(capacity)));
     check_fpp(fpp);
     capacity = Min(ceil(capacity), PG_UINT32_MAX);
 
-    BloomLayerHeader head = bloom_shape_layer(capacity, fpp, BLOOM_BUDGET_FIRST);
+    BloomLayerHeader head = bloom_first_layer(capacity, fpp);
 
     if (!bloom_has_space(filter, &head))
         bloom_refuse_size("Use a smaller capacity or a larger fpp");

@@ -35,6 +35,7 @@ typedef struct BloomHeader {
 StaticAssertDecl(sizeof(BloomHeader) == 40 && sizeof(BloomLayerHeader) == 24,
                  "the stored headers have no padding");
 
+/* Where that layer's header starts. The words follow the last header. */
 static inline Size bloom_layer_offset(Size layer)
 {
     return sizeof(BloomHeader) + layer * sizeof(BloomLayerHeader);

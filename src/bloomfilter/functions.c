@@ -170,6 +170,7 @@ PGBLOOM_FUNCTION(bloom_change_support)
     PG_RETURN_POINTER(NULL);
 }
 
+/* Applies | or & to the two arguments. */
 static Datum combine(FunctionCallInfo fcinfo, void (*merge)(BloomFilter *, BloomFilter *))
 {
     BloomFilter *filter = writable_argument(fcinfo, false);
@@ -195,6 +196,7 @@ PGBLOOM_FUNCTION(bloom_and)
     return combine(fcinfo, bloom_intersect);
 }
 
+/* Argument 0 as a plain filter, read deeply enough for its estimates. */
 static BloomFilter *described_argument(FunctionCallInfo fcinfo, bool for_popcount)
 {
     return bloom_estimate_open(PG_GETARG_DATUM(0), fcinfo->flinfo, for_popcount);
@@ -234,7 +236,7 @@ PGBLOOM_FUNCTION(bloom_info)
         for (int i = 0; i < filter->layer_count; i++)
             bits += filter->layers[i].head.bits;
     } else if (filter->capacity > 0) {
-        first = bloom_shape_layer(filter->capacity, filter->fpp, BLOOM_BUDGET_FIRST);
+        first = bloom_first_layer(filter->capacity, filter->fpp);
         bits = first.bits;
     }
 

@@ -38,6 +38,12 @@ uint64 bloom_imported_hash(BloomFilter *filter, Oid type, Datum value, BloomKey 
     return key.hash;
 }
 
+/* The longest list that takes no more space than this layer. */
+static Size break_even_hashes(const BloomLayerHeader *head)
+{
+    return (sizeof(*head) + bloom_layer_bytes(head, false)) / sizeof(uint64);
+}
+
 /* The layer that takes new keys, if any does. */
 static BloomLayer *open_layer(BloomFilter *filter)
 {
@@ -74,7 +80,7 @@ static bool next_layer(BloomFilter *filter, BloomLayerHeader *head)
     if (bloom_is_self_sizing(filter) || i == BLOOM_MAX_LAYERS)
         return false;
     if (i == 0 && filter->reserved == 0) {
-        *head = bloom_shape_layer(Max(filter->capacity, least), filter->fpp, BLOOM_BUDGET_FIRST);
+        *head = bloom_first_layer(Max(filter->capacity, least), filter->fpp);
         return bloom_has_space(filter, head);
     }
 
@@ -114,14 +120,14 @@ static void drop_held_hashes(BloomHashList *list, Size start, const BloomLayer *
         if (sorted > start) {
             Size tail = list->count - sorted;
             Size kept =
-                start + bloom_layer_drop_present(layer, list->hashes + start, sorted - start, true);
+                start + bloom_layer_drop_present(layer, list->hashes + start, sorted - start);
 
             memmove(list->hashes + kept, list->hashes + sorted, tail * sizeof(uint64));
             list->count = kept + tail;
             list->sorted = sorted = kept;
         }
-        list->count = sorted + bloom_layer_drop_present(layer, list->hashes + sorted,
-                                                        list->count - sorted, true);
+        list->count =
+            sorted + bloom_layer_drop_present(layer, list->hashes + sorted, list->count - sorted);
     }
 }
 
@@ -180,6 +186,7 @@ void bloom_drain_list(BloomFilter *filter)
 {
     BloomHashList *list = &filter->list;
 
+    Assert(!filter->counting);
     if (list->count == 0)
         return;
 
@@ -197,9 +204,7 @@ void bloom_drain_list(BloomFilter *filter)
             drop_held_hashes(list, 0, open, open + 1);
         }
         bloom_hashlist_sort(list);
-        filter->list_limit = next_layer(filter, &head)
-                                 ? (sizeof(head) + bloom_layer_bytes(&head, false)) / sizeof(uint64)
-                                 : PG_UINT32_MAX;
+        filter->list_limit = next_layer(filter, &head) ? break_even_hashes(&head) : PG_UINT32_MAX;
         if (list->count <= filter->list_limit)
             break;
         open = bloom_append_layer(filter, head, NULL);
@@ -216,9 +221,9 @@ static double partial_rate(const BloomFilter *filter, const BloomLayerHeader *he
 /* Gives a partial state the first layer of its shape, once that is smaller than its list. */
 static void start_partial_layer(BloomFilter *filter)
 {
-    BloomLayerHeader head = bloom_shape_layer(filter->capacity, filter->fpp, BLOOM_BUDGET_FIRST);
+    BloomLayerHeader head = bloom_first_layer(filter->capacity, filter->fpp);
 
-    if (filter->list.count * sizeof(uint64) <= sizeof(head) + bloom_layer_bytes(&head, false))
+    if (filter->list.count <= break_even_hashes(&head))
         return;
     bloom_append_layer(filter, head, NULL);
     while (head.limit > 0 && bloom_shape_full_rate(&head) > partial_rate(filter, &head))
@@ -298,6 +303,7 @@ void bloom_make_room(BloomFilter *filter, Size more)
 
 void bloom_fit(BloomFilter *filter, BloomFilter *source)
 {
+    Assert(bloom_is_self_sizing(source) && source->layer_count == 0);
     bloom_flush(source);
 
     const BloomHashList *list = &source->list;
@@ -306,10 +312,10 @@ void bloom_fit(BloomFilter *filter, BloomFilter *source)
     filter->kind = source->kind;
     filter->hashed = source->hashed;
 
-    BloomLayerHeader head = bloom_shape_layer(filter->capacity, filter->fpp, BLOOM_BUDGET_FIRST);
+    BloomLayerHeader head = bloom_first_layer(filter->capacity, filter->fpp);
     Size done = 0;
 
-    if (list->count * sizeof(uint64) > sizeof(head) + bloom_layer_bytes(&head, false))
+    if (list->count > break_even_hashes(&head))
         done = bloom_layer_add(bloom_append_layer(filter, head, NULL), list->hashes, list->count);
     if (done < list->count) {
         bloom_make_room(filter, list->count - done);

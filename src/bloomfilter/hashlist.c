@@ -6,6 +6,7 @@ void bloom_hashlist_resize(BloomHashList *list, Size allocated, MemoryContext co
 {
     Size bytes = allocated * sizeof(uint64);
 
+    Assert(allocated >= list->count);
     list->hashes = list->hashes == NULL ? MemoryContextAllocHuge(context, bytes)
                                         : repalloc_huge(list->hashes, bytes);
     list->allocated = allocated;

@@ -64,6 +64,7 @@ PGBLOOM_FUNCTION(countingbloom_from_bytea)
     return from_bytea(fcinfo, true);
 }
 
+/* The length of a stored value without its length word and digest. */
 static Size exported_length(const struct varlena *value)
 {
     return VARSIZE(value) - VARHDRSZ -

@@ -283,6 +283,7 @@ BloomKey bloom_key_from_other(Oid type, Datum value)
 
 uint64 bloom_key_parquet_hash(Oid type, Datum value, BloomKey key)
 {
+    Assert(key.kind == BLOOM_KEY_INTEGER || key.kind == BLOOM_KEY_TEXT);
     if (key.kind == BLOOM_KEY_TEXT)
         return hash_string(type, value, false);
 

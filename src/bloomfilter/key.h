@@ -41,6 +41,7 @@ typedef struct BloomKey {
 /* The type to pass below for keys of this type and collation; an error if they cannot be keys. */
 extern Oid bloom_key_type(Oid type, Oid collation);
 
+/* bloom_key_from_datum for the types that it does not handle inline. */
 extern BloomKey bloom_key_from_other(Oid type, Datum value);
 
 static inline __attribute__((flatten)) uint64 bloom_hash_word(uint64 word)
@@ -48,6 +49,7 @@ static inline __attribute__((flatten)) uint64 bloom_hash_word(uint64 word)
     return XXH64(&word, sizeof(word), 0);
 }
 
+/* The kind and hash of a value that is not NULL, whose type is from bloom_key_type. */
 static pg_attribute_always_inline BloomKey bloom_key_from_datum(Oid type, Datum value)
 {
     if (type == INT8OID)
@@ -76,6 +78,7 @@ extern uint64 bloom_key_parquet_hash(Oid type, Datum value, BloomKey key);
 
 extern bool bloom_key_kind_is_valid(BloomKeyKind kind);
 extern char *bloom_key_kind_name(BloomKeyKind kind);
+/* Raises the error for a key of another kind than the filter holds. */
 extern void bloom_key_kind_mismatch(BloomKeyKind held, BloomKeyKind given);
 
 #endif

@@ -22,6 +22,7 @@ void bloom_layer_allocate(BloomLayer *layer, bool counting, MemoryContext contex
     }
 }
 
+/* Finds each hash's block, and starts to fetch it. */
 static pg_attribute_always_inline void find_blocks(const BloomLayer *layer, const uint64 *hashes,
                                                    Size count, BloomBlock **blocks)
 {
@@ -119,18 +120,17 @@ CPU_CLONED(uint64, test_batch, (const BloomLayer *layer, const uint64 *hashes, S
 
 uint64 bloom_layer_test(const BloomLayer *layer, const uint64 *hashes, Size count)
 {
+    Assert(count >= 1 && count <= BLOOM_BATCH);
     return test_batch(layer, hashes, count);
 }
 
-Size bloom_layer_drop_present(const BloomLayer *layer, uint64 *hashes, Size count,
-                              bool drop_present)
+Size bloom_layer_drop_present(const BloomLayer *layer, uint64 *hashes, Size count)
 {
     Size kept = 0;
 
     for (Size done = 0; done < count; done += BLOOM_BATCH) {
         Size batch = Min(count - done, BLOOM_BATCH);
-        uint64 present = test_batch(layer, hashes + done, batch);
-        uint64 keep = drop_present ? ~present : present;
+        uint64 keep = ~test_batch(layer, hashes + done, batch);
 
         for (Size i = 0; i < batch; i++) {
             hashes[kept] = hashes[done + i];
@@ -141,6 +141,7 @@ Size bloom_layer_drop_present(const BloomLayer *layer, uint64 *hashes, Size coun
     return kept;
 }
 
+/* Adds the set bits and the weight of a | b to the header's. */
 CPU_CLONED(void, measure_words,
            (const uint64 *a, const uint64 *b, Size count, BloomLayerHeader *head),
            (a, b, count, head))
@@ -175,6 +176,7 @@ BloomLayerHeader bloom_layer_measure(const BloomLayer *a, const BloomLayer *b)
     BloomLayerHeader head = a->head;
     Size words = word_count(a);
 
+    Assert(bloom_layers_alike(&a->head, &b->head));
     head.set = 0;
     head.weight = 0;
     for (Size i = 0; i < words; i += CANCEL_INTERVAL) {
@@ -196,6 +198,7 @@ double bloom_layer_rate(BloomLayer *layer)
 
 bool bloom_layer_covers(const BloomLayer *layer, const BloomLayer *other)
 {
+    Assert(bloom_layers_alike(&layer->head, &other->head));
     for (Size i = 0, words = word_count(layer); i < words; i++) {
         if ((other->words[i] & ~layer->words[i]) != 0)
             return false;
@@ -210,6 +213,7 @@ void bloom_layer_combine(BloomLayer *layer, const BloomLayer *other, bool unite)
     uint64 *to = layer->words;
     const uint64 *from = other->words;
 
+    Assert(bloom_layers_alike(&layer->head, &other->head));
     for (Size start = 0, words = word_count(layer); start < words; start += CANCEL_INTERVAL) {
         Size end = Min(start + CANCEL_INTERVAL, words);
 

@@ -47,6 +47,7 @@ static inline Size bloom_layer_bytes(const BloomLayerHeader *head, bool counting
     return ((Size)head->bits * (counting ? 4 : 1) + 63) / 64 * sizeof(uint64);
 }
 
+/* A fixed layer takes any number of keys, and promises no rate. */
 static inline bool bloom_layer_is_fixed(const BloomLayerHeader *head)
 {
     return head->limit == BLOOM_NO_LIMIT;
@@ -63,6 +64,7 @@ static inline bool bloom_layer_has_room(const BloomLayerHeader *head)
     return (uint64)head->set + head->hashes <= head->limit;
 }
 
+/* Whether a key has the same bits in both. */
 static inline bool bloom_layers_alike(const BloomLayerHeader *a, const BloomLayerHeader *b)
 {
     return a->layout == b->layout && a->hashes == b->hashes && a->bits == b->bits;
@@ -124,9 +126,8 @@ extern Size bloom_layer_add(BloomLayer *layer, const uint64 *hashes, Size count)
 /* Bit i of the result says whether hash i tests present. There are 1 to BLOOM_BATCH hashes. */
 extern uint64 bloom_layer_test(const BloomLayer *layer, const uint64 *hashes, Size count);
 
-/* Drops the hashes that test present (or absent), keeps the order, and returns the new count. */
-extern Size bloom_layer_drop_present(const BloomLayer *layer, uint64 *hashes, Size count,
-                                     bool drop_present);
+/* Drops the hashes that test present, keeps the order, and returns the new count. */
+extern Size bloom_layer_drop_present(const BloomLayer *layer, uint64 *hashes, Size count);
 
 /* The header that a | b would have, for layers that are alike; a's own, if b is a. */
 extern BloomLayerHeader bloom_layer_measure(const BloomLayer *a, const BloomLayer *b);
@@ -134,6 +135,7 @@ extern BloomLayerHeader bloom_layer_measure(const BloomLayer *a, const BloomLaye
 /* Brings the weight up to date, and returns the chance that an absent key tests present. */
 extern double bloom_layer_rate(BloomLayer *layer);
 
+/* Whether the layer has every bit of another that is alike. */
 extern bool bloom_layer_covers(const BloomLayer *layer, const BloomLayer *other);
 
 /* ORs or ANDs a layer that is alike into this one, whose header the caller must then renew. */

@@ -52,6 +52,7 @@ static uint8 read_byte(Input *in)
     return *in->next++;
 }
 
+/* Thrift's signed variable-length integer. */
 static int64 read_zigzag(Input *in)
 {
     uint64 value = 0;

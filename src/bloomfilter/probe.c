@@ -61,6 +61,7 @@ static pg_attribute_always_inline bool probe_layer(StoredValue *value, StoredWin
     return true;
 }
 
+/* Tests a filter in memory, with its unsorted tail. */
 CPU_CLONED(bool, probe_memory, (const BloomFilter *filter, uint64 hash), (filter, hash))
 {
     const BloomHashList *list = &filter->list;
@@ -135,6 +136,7 @@ static pg_attribute_always_inline const BloomLayer *prefilter_of(FmgrInfo *flinf
     return &site->prefilter;
 }
 
+/* Tests a stored value, and reads only the parts that the hash points to. */
 CPU_CLONED(bool, probe_stored,
            (FmgrInfo * flinfo, ProbeSite *site, StoredValue *value, const BloomHeader *header,
             uint64 hash),
@@ -214,6 +216,7 @@ static int key_hashes(BloomKeyKind held, uint8 hashed, Oid type, Datum value, Bl
     return count;
 }
 
+/* The general probe: of `filter` or else of `value`, however its keys were hashed. */
 static pg_noinline bool probe_any(FmgrInfo *flinfo, ProbeSite *site, StoredValue *value,
                                   BloomFilter *filter, Datum key_value, BloomKey key)
 {
@@ -253,12 +256,14 @@ static inline ProbeSite *site_of(FunctionCallInfo fcinfo, int key_argument)
     return likely(site != NULL) ? site : new_site(fcinfo, key_argument);
 }
 
+/* Whether a value that is whole in memory can be probed with just the native hash. */
 static inline bool holds_natively(const BloomHeader *header, BloomKeyKind kind)
 {
     return header->version == BLOOM_FORMAT_VERSION && header->kind == kind &&
            bloom_header_hashed(header) == BLOOM_HASHED_NATIVE;
 }
 
+/* Both operators, which differ in the argument that has the filter. */
 static pg_noinline Datum contains(FunctionCallInfo fcinfo, int filter_argument)
 {
     FmgrInfo *flinfo = fcinfo->flinfo;

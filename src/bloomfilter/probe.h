@@ -4,6 +4,7 @@
 
 #include "bloomfilter/filter.h"
 
+/* Whether a filter in memory may hold the hash. It may flush the filter. */
 extern bool bloom_probe(BloomFilter *filter, uint64 hash);
 
 /*

@@ -87,6 +87,7 @@ static bool unite_layers(BloomFilter *filter, BloomFilter *other)
            bloom_promised_rate(filter) <= BLOOM_MAX_UNION_FACTOR * filter->fpp;
 }
 
+/* The union of two counting filters, which must have one shape. */
 static void unite_counters(BloomFilter *filter, const BloomFilter *other)
 {
     if (!bloom_layers_alike(&filter->layers->head, &other->layers->head))
@@ -103,6 +104,7 @@ static double keys_given(BloomFilter *filter)
 
 void bloom_union(BloomFilter *filter, BloomFilter *other)
 {
+    Assert(filter->counting == other->counting);
     check_kinds(filter, other);
     if (bloom_is_blank(other))
         return;
@@ -158,6 +160,7 @@ static void keep_common_hashes(BloomFilter *filter, BloomFilter *other)
     BloomHashList *list = &filter->list;
     Size kept = 0;
 
+    Assert(filter->layer_count == 0 && list->sorted == list->count);
     for (Size i = 0; i < list->count; i++) {
         CHECK_FOR_INTERRUPTS();
         if (bloom_probe(other, list->hashes[i]))

@@ -15,6 +15,7 @@ extern void bloom_union(BloomFilter *filter, BloomFilter *other);
 /* The rate of the layers that promise one, which fixed layers do not. */
 extern double bloom_promised_rate(BloomFilter *filter);
 
+/* Where the two cannot be compared bit by bit, the result is the one with the lower rate. */
 extern void bloom_intersect(BloomFilter *filter, BloomFilter *other);
 
 #endif

@@ -47,6 +47,7 @@ static BloomLayerHeader make_header(uint8 layout, int hashes, double bits, doubl
         .layout = layout, .hashes = hashes, .bits = (uint32)bits, .limit = (uint32)(bits * fill)};
 }
 
+/* The smallest split-block layer within the budget, or else a classic one. */
 static BloomLayerHeader compute_layer(double capacity, double fpp, BloomBudget budget)
 {
     double rate = FULL_SHARE * fpp;

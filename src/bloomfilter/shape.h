@@ -25,6 +25,12 @@ typedef enum BloomBudget {
  */
 extern BloomLayerHeader bloom_shape_layer(double capacity, double fpp, BloomBudget budget);
 
+/* The layer that a filter of this shape starts with. */
+static inline BloomLayerHeader bloom_first_layer(double capacity, double fpp)
+{
+    return bloom_shape_layer(capacity, fpp, BLOOM_BUDGET_FIRST);
+}
+
 /* How many distinct keys it takes to set this many of the layer's bits. */
 extern double bloom_shape_keys(const BloomLayerHeader *head, uint32 set);
 

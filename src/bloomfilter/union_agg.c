@@ -29,18 +29,16 @@ typedef struct RowLink {
 
 struct BloomUnion {
     ExpandedObjectHeader object;
-    BloomFilter merged; /* the spilled rows; once `whole`, all rows */
-    BloomFilter
-        lossless; /* the other rows, which merge without loss: lists of hashes and fixed layers */
-    double rate_sum;
+    BloomFilter merged;   /* the spilled rows; once `complete`, all rows */
+    BloomFilter lossless; /* the other rows: lists of hashes, and fixed layers */
+    double rate_sum;      /* of the spilled rows */
     RowLink last;
     Size spilled_bytes;
-    bool whole;
-    bool single_pass; /* side by side, the rows would pass the size limit, so none is set aside */
+    bool complete;
+    bool single_pass; /* side by side, the rows would pass the size limit, so none is spilled */
 };
 
-/* The start of a serialized state. Then come merged, lossless and the spilled rows, each aligned.
- */
+/* A serialized state: this, then merged, lossless and the spilled rows, each aligned. */
 typedef struct UnionHeader {
     int32 varlena_length;
     bool single_pass;
@@ -48,26 +46,27 @@ typedef struct UnionHeader {
     double unmergeable[2];
 } UnionHeader;
 
-static void catch_up(BloomUnion *state)
+/* Makes `merged` hold every row, from now on. */
+static void merge_in_lossless(BloomUnion *state)
 {
-    if (state->whole)
+    if (state->complete)
         return;
     bloom_flush(&state->lossless);
     bloom_union(&state->merged, &state->lossless);
     bloom_drain_list(&state->merged);
-    state->whole = true;
+    state->complete = true;
 }
 
 static void give_up_second_pass(BloomUnion *state)
 {
-    catch_up(state);
+    merge_in_lossless(state);
     bloom_clear(&state->lossless);
     state->last.size = 0;
     state->single_pass = true;
 }
 
-/* Whether this many more bytes can be set aside. */
-static bool has_space(BloomUnion *state, Size bytes)
+/* Whether this many more bytes can be spilled. */
+static bool can_spill(BloomUnion *state, Size bytes)
 {
     Size lossless_bytes = bloom_export_size(&state->lossless, state->lossless.list.count);
 
@@ -76,6 +75,7 @@ static bool has_space(BloomUnion *state, Size bytes)
     return !state->single_pass;
 }
 
+/* Saves a row, or its TOAST pointer, for a second pass. */
 static void spill_row(BloomUnion *state, struct varlena *row)
 {
     if (state->single_pass)
@@ -85,7 +85,7 @@ static void spill_row(BloomUnion *state, struct varlena *row)
 
     Size size = VARSIZE_ANY(row);
 
-    if (!has_space(state, size))
+    if (!can_spill(state, size))
         return;
 
     AggSpill *spill = agg_spill_of(state->object.eoh_context);
@@ -96,13 +96,14 @@ static void spill_row(BloomUnion *state, struct varlena *row)
     state->spilled_bytes += size;
 }
 
+/* Adds a row whose merge costs no rate. */
 static void add_lossless(BloomUnion *state, BloomFilter *row)
 {
     BloomFilter *lossless = &state->lossless;
 
-    if (has_space(state, bloom_export_size(row, row->list.count)))
+    if (can_spill(state, bloom_export_size(row, row->list.count)))
         bloom_union(lossless, row);
-    if (state->whole)
+    if (state->complete)
         bloom_union(&state->merged, row);
     if (lossless->list.sorted <= MAX_LOSSLESS_HASHES ||
         lossless->list.sorted > lossless->capacity || lossless->unmergeable != 0)
@@ -156,6 +157,7 @@ static void merge_again(BloomUnion *state, double reserved)
         AllocSetContextCreate(again->object.eoh_context, "merged row", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(scratch);
 
+    Assert(!state->single_pass);
     again->capacity = state->merged.capacity;
     again->fpp = state->merged.fpp;
     again->merging = true;
@@ -181,7 +183,8 @@ static void merge_again(BloomUnion *state, double reserved)
     MemoryContextDelete(again->object.eoh_context);
 }
 
-static bool keeps_promise(BloomUnion *state)
+/* Whether the rate is at most the larger of fpp and the sum of the rows' rates. */
+static bool rate_holds(BloomUnion *state)
 {
     BloomFilter *merged = &state->merged;
 
@@ -193,7 +196,7 @@ static bool keeps_promise(BloomUnion *state)
 }
 
 /* Whether the rows were all lists, and have outgrown one layer, but would fit one list. */
-static bool may_resize(BloomUnion *state)
+static bool could_be_one_layer(BloomUnion *state)
 {
     BloomFilter *merged = &state->merged;
 
@@ -202,7 +205,8 @@ static bool may_resize(BloomUnion *state)
            bloom_estimate_keys_apart(merged) * sizeof(uint64) < 0.8 * MAX_EXPORT_BYTES;
 }
 
-static BloomFilter *resolve(BloomUnion *state)
+/* The union of all rows so far, merged a second time if its rate needs that. */
+static BloomFilter *final_filter(BloomUnion *state)
 {
     BloomFilter *merged = &state->merged;
 
@@ -212,12 +216,12 @@ static BloomFilter *resolve(BloomUnion *state)
         return &state->lossless;
     }
     /* Only once, since a window asks again after every row. */
-    if (!state->whole) {
-        catch_up(state);
-        if (may_resize(state))
+    if (!state->complete) {
+        merge_in_lossless(state);
+        if (could_be_one_layer(state))
             merge_again(state, INFINITY);
     }
-    if (!keeps_promise(state)) {
+    if (!rate_holds(state)) {
         if (!state->single_pass)
             merge_again(state, state->rate_sum);
         else if (merged->unmergeable == 0)
@@ -234,7 +238,7 @@ static BloomFilter *resolve(BloomUnion *state)
 static Size flat_size(ExpandedObjectHeader *object)
 {
     MemoryContext caller = MemoryContextSwitchTo(object->eoh_context);
-    BloomFilter *filter = resolve((BloomUnion *)object);
+    BloomFilter *filter = final_filter((BloomUnion *)object);
 
     MemoryContextSwitchTo(caller);
     return EOH_get_flat_size(&filter->object);
@@ -244,7 +248,7 @@ static void flatten_into(ExpandedObjectHeader *object, void *result, Size alloca
 {
     BloomUnion *state = (BloomUnion *)object;
 
-    EOH_flatten_into(state->whole ? &state->merged.object : &state->lossless.object, result,
+    EOH_flatten_into(state->complete ? &state->merged.object : &state->lossless.object, result,
                      allocated);
 }
 
@@ -254,7 +258,7 @@ BloomFilter *bloom_union_result(Datum datum)
 {
     BloomUnion *state = expanded_object(datum, &union_methods);
 
-    return state != NULL ? resolve(state) : NULL;
+    return state != NULL ? final_filter(state) : NULL;
 }
 
 BloomUnion *bloom_union_state(FunctionCallInfo fcinfo)

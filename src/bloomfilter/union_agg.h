@@ -30,8 +30,7 @@ extern void bloom_union_add(BloomUnion *state, FunctionCallInfo fcinfo, int argu
 extern bytea *bloom_union_serialize(BloomUnion *state);
 extern void bloom_union_combine(BloomUnion *state, const bytea *serialized);
 
-/* If the datum is a BloomUnion, its flushed filter, or the error of bloom_check_merged; otherwise
- * NULL. */
+/* The flushed result if the datum is a BloomUnion, or else NULL. A useless union is an error. */
 extern BloomFilter *bloom_union_result(Datum datum);
 
 #endif
