@@ -21,12 +21,12 @@ $(build)/%.tidy: %.c $(build)/config .clang-tidy $(headers)
 
 # All of our headers in one file, after the server's. Those left out are lists or templates, or are
 # for another platform or for the inside of one access method.
-server_folders = access catalog commands common executor lib libpq nodes optimizer parser \
+server_folders = access catalog commands common executor lib nodes optimizer parser \
     partitioning port rewrite statistics storage tcop utils
 left_out = %list.h %_d.h %_template.h %/simplehash.h %/syscache_ids.h %/syscache_info.h \
     %/schemapg.h %/system_fk_info.h %_table.h %_hashfunc.h %/unicode_normprops_table.h \
     %/fe_memutils.h %/logging.h %/restricted_token.h %/gram.h %/gramparse.h %/nodetags.h \
-    %/jsonpath_gram.h %/probes.h %/wait_event_types.h %/pg-gssapi.h %/be-gssapi-common.h \
+    %/jsonpath_gram.h %/probes.h %/wait_event_types.h \
     %/openssl.h port/win32% port/aix.h port/cygwin.h port/darwin.h port/freebsd.h port/hpux.h \
     port/netbsd.h port/openbsd.h port/solaris.h port/pg_pthread.h
 server_headers = $(filter-out $(left_out),$(patsubst $(includedir_server)/%,%,\
