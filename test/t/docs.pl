@@ -18,7 +18,7 @@ for my $page (grep { -e } 'README.md', glob 'docs/*.md docs/*/*.md') {
     next if $script !~ /\S/;
 
     $node->safe_psql('postgres', 'DROP DATABASE IF EXISTS page; CREATE DATABASE page');
-    $node->safe_psql('page', 'CREATE EXTENSION pgbloom') if $script !~ /CREATE EXTENSION pgbloom/;
+    $node->safe_psql('page', 'CREATE EXTENSION pgbloom') if $script !~ /CREATE EXTENSION (IF NOT EXISTS )?pgbloom/;
     my ($status, undef, $messages) = $node->psql('page', $script);
     is($status, 0, $page) or diag($messages =~ s/^psql:<stdin>/$page/mgr);
 }
