@@ -95,7 +95,7 @@ SELECT misjudged('SELECT FROM mixed WHERE tags @> 0', 'SELECT FROM mixed WHERE t
                  $$SELECT FROM odd WHERE empty <@ '{1}'$$, 'SELECT FROM odd WHERE ends && ends',
                  'SELECT FROM odd WHERE ends @> -9223372036854775808');
 
--- Reading large sets is dear, so their few table pages do not win over an index.
+-- Reading large sets is slow, so their few table pages do not win over an index.
 CREATE TABLE large AS
 SELECT (SELECT bitmap_agg(g * 10 + i * 7) FROM generate_series(1, 1500) i WHERE g > 0) AS b
 FROM generate_series(1, 100) g;

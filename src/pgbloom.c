@@ -6,7 +6,8 @@
 #include "base/cpu.h"
 #include "base/croaring.h"
 #include "index/init.h"
-#include "scan/init.h"
+#include "scan/hooks.h"
+#include "scan/worker_params.h"
 
 PG_MODULE_MAGIC;
 
@@ -14,8 +15,8 @@ PGDLLEXPORT void _PG_init(void);
 
 void _PG_init(void)
 {
-    static void (*const steps[])(void) = {croaring_init, cpu_init, cache_init, scan_init,
-                                          index_init};
+    static void (*const steps[])(void) = {croaring_init,   cpu_init,           cache_init,
+                                          scan_hooks_init, worker_params_init, index_init};
     static Size done = 0;
 
     /* After an error, such as running out of memory, the server calls this again. */

@@ -3,7 +3,7 @@
  *
  * A GIN scan does work for every pair of search keys, and for every key at every row. So a large
  * query set is never passed as keys: where all its members are required a few stand for the rest,
- * and where any will do it becomes one partial match that walks the index's keys.
+ * and where any will do it becomes one partial match that scans the index's keys.
  */
 #include "bitmap/call.h"
 
@@ -30,10 +30,10 @@ typedef enum Strategy {
 } Strategy;
 
 /* The extra data of a partial match. */
-typedef struct KeyWalk {
+typedef struct PartialMatch {
     Bitmap set;
     int64 last;
-} KeyWalk;
+} PartialMatch;
 
 static Datum *all_members(Bitmap *set, int32 *count)
 {
@@ -54,7 +54,8 @@ static Datum *one_key(int64 id, int32 *count)
     return key;
 }
 
-static Datum *spread_members(Bitmap *set, int32 *count)
+/* FEW_KEYS members, evenly spaced from the least to the greatest. */
+static Datum *sample_members(Bitmap *set, int32 *count)
 {
     Datum *keys = palloc(FEW_KEYS * sizeof(Datum));
 
@@ -64,8 +65,9 @@ static Datum *spread_members(Bitmap *set, int32 *count)
     return keys;
 }
 
-/* A walk visits at most as many keys as the set spans; separate keys cost their number squared. */
-static bool is_worth_walking(Bitmap *set)
+/* A partial match visits at most as many keys as the set spans; separate keys cost their number
+ * squared. */
+static bool prefers_partial_match(Bitmap *set)
 {
     if (set->count <= FEW_KEYS || set->count > MAX_KEYS)
         return set->count > MAX_KEYS;
@@ -115,28 +117,28 @@ PGBLOOM_FUNCTION(bitmap_gin_extract_query)
     else if (strategy == CONTAINS && set.count == 0)
         *mode = GIN_SEARCH_MODE_ALL;
     if (needs_all && set.count > FEW_KEYS)
-        PG_RETURN_POINTER(spread_members(&set, count));
-    if (!is_worth_walking(&set))
+        PG_RETURN_POINTER(sample_members(&set, count));
+    if (!prefers_partial_match(&set))
         PG_RETURN_POINTER(all_members(&set, count));
 
-    KeyWalk *walk = palloc(sizeof(KeyWalk));
+    PartialMatch *match = palloc(sizeof(PartialMatch));
 
-    bitmap_open_flat(&walk->set, bitmap_copy(&set));
-    walk->last = bitmap_last(&walk->set);
+    bitmap_open_flat(&match->set, bitmap_copy(&set));
+    match->last = bitmap_last(&match->set);
     *partial = palloc(sizeof(bool));
     **partial = true;
     *extra = palloc(sizeof(Pointer));
-    **extra = (Pointer)walk;
-    PG_RETURN_POINTER(one_key(bitmap_first(&walk->set), count));
+    **extra = (Pointer)match;
+    PG_RETURN_POINTER(one_key(bitmap_first(&match->set), count));
 }
 
-/* 0 takes the key, less skips it, and more ends the walk. */
+/* 0 takes the key, less skips it, and more ends the scan. */
 PGBLOOM_FUNCTION(bitmap_gin_compare_partial)
 {
     int64 key = PG_GETARG_INT64(1);
-    KeyWalk *walk = (KeyWalk *)PG_GETARG_POINTER(3);
+    PartialMatch *match = (PartialMatch *)PG_GETARG_POINTER(3);
 
-    PG_RETURN_INT32(key > walk->last ? 1 : bitmap_has(&walk->set, key) ? 0 : -1);
+    PG_RETURN_INT32(key > match->last ? 1 : bitmap_has(&match->set, key) ? 0 : -1);
 }
 
 PGBLOOM_FUNCTION(bitmap_gin_consistent)

@@ -34,10 +34,10 @@
 /* A member seen in fewer sampled rows than this may owe them to luck. */
 #define SIGNIFICANT_ROWS 12
 
-typedef struct Tally {
+typedef struct CommonMember {
     int64 id;
     int64 count;
-} Tally;
+} CommonMember;
 
 typedef struct Bin {
     int64 first;
@@ -60,7 +60,7 @@ typedef struct Analysis {
     double scale; /* rows of the table for each one in `rows` */
     int64 *sample;
     Size sample_count;
-    Tally *common;
+    CommonMember *common;
     int common_count;
     Bin bins[MAX_BINS];
     int bin_count;
@@ -171,6 +171,7 @@ static void draw_members(Bitmap *set, int64 count, int64 *out)
     }
 }
 
+/* The first pass: a sorted sample of the rows' members. */
 static void draw_sample(Analysis *analysis)
 {
     int64 budget = Min((int64)SAMPLE_PER_UNIT * analysis->target, MAX_SAMPLE);
@@ -214,11 +215,11 @@ static void choose_common(Analysis *analysis)
     for (int taken = 0; threshold >= least && taken + members_with[threshold] <= room; threshold--)
         taken += members_with[threshold];
 
-    analysis->common = palloc(room * sizeof(Tally));
+    analysis->common = palloc(room * sizeof(CommonMember));
     for (Size at = 0, count; at < analysis->sample_count; at += count) {
         count = repeats(analysis, at);
         if (count > (Size)threshold)
-            analysis->common[analysis->common_count++] = (Tally){analysis->sample[at], 0};
+            analysis->common[analysis->common_count++] = (CommonMember){analysis->sample[at], 0};
         else {
             memmove(analysis->sample + kept, analysis->sample + at, count * sizeof(int64));
             kept += count;
@@ -249,14 +250,15 @@ static void choose_bins(Analysis *analysis)
     analysis->bin_count = (int)(bin - analysis->bins) + 1;
 }
 
-static int compare_tallies(const void *a, const void *b)
+static int compare_common(const void *a, const void *b)
 {
-    int64 x = ((const Tally *)a)->id;
-    int64 y = ((const Tally *)b)->id;
+    int64 x = ((const CommonMember *)a)->id;
+    int64 y = ((const CommonMember *)b)->id;
 
     return (x > y) - (x < y);
 }
 
+/* Adds a row's members to the counts of the common ones and of the bins. */
 static void count_row(Analysis *analysis, Bitmap *set, Bitmap *common)
 {
     Bitmap shared;
@@ -285,10 +287,11 @@ static void count_row(Analysis *analysis, Bitmap *set, Bitmap *common)
         int64 inside = rank - before;
 
         for (; next < shared.count && ids[next] <= last; next++, inside--) {
-            Tally *tally = bsearch(&(Tally){.id = ids[next]}, analysis->common,
-                                   analysis->common_count, sizeof(Tally), compare_tallies);
+            CommonMember *member =
+                bsearch(&(CommonMember){.id = ids[next]}, analysis->common, analysis->common_count,
+                        sizeof(CommonMember), compare_common);
 
-            tally->count++;
+            member->count++;
         }
         bin->total += (double)inside;
         bin->largest = Max(bin->largest, (double)inside);
@@ -296,6 +299,7 @@ static void count_row(Analysis *analysis, Bitmap *set, Bitmap *common)
     }
 }
 
+/* The second pass. */
 static void count_rows(Analysis *analysis)
 {
     int64 *ids = palloc(analysis->common_count * sizeof(int64));
@@ -378,18 +382,19 @@ static void record_sizes(const Analysis *analysis, VacAttrStats *stats)
     numbers[count] = (float4)analysis->mean_size;
 }
 
-static void record_spread(const Analysis *analysis, VacAttrStats *stats)
+static void record_histogram(const Analysis *analysis, VacAttrStats *stats)
 {
     int count = analysis->bin_count;
-    int slot = add_slot(stats, STATISTIC_KIND_SPREAD, count + 1,
-                        (int)((sizeof(Spread) + count * sizeof(SpreadBin)) / sizeof(float4)));
-    Spread *spread = (Spread *)stats->stanumbers[slot];
+    int slot =
+        add_slot(stats, STATISTIC_KIND_BINS, count + 1,
+                 (int)((sizeof(MemberHistogram) + count * sizeof(MemberBin)) / sizeof(float4)));
+    MemberHistogram *histogram = (MemberHistogram *)stats->stanumbers[slot];
     int64 *bounds = (int64 *)stats->stavalues[slot];
-    const Tally *common = analysis->common;
+    const CommonMember *common = analysis->common;
     int next = 0;
 
-    spread->mean_bytes = (float4)analysis->mean_bytes;
-    spread->distinct = (float4)analysis->common_count;
+    histogram->mean_bytes = (float4)analysis->mean_bytes;
+    histogram->distinct = (float4)analysis->common_count;
     for (int i = 0; i < count; i++) {
         const Bin *bin = &analysis->bins[i];
         double distinct = distinct_in_bin(bin, analysis->scale);
@@ -399,9 +404,9 @@ static void record_spread(const Analysis *analysis, VacAttrStats *stats)
         while (next < analysis->common_count && (common[next].id <= bin->last || i + 1 == count))
             next++;
         bounds[i] = bin->first;
-        spread->bins[i] =
-            (SpreadBin){(float4)(mass / distinct), (float4)mass, (float4)(next - start)};
-        spread->distinct += mass > 0 ? (float4)distinct : 0;
+        histogram->bins[i] =
+            (MemberBin){(float4)(mass / distinct), (float4)mass, (float4)(next - start)};
+        histogram->distinct += mass > 0 ? (float4)distinct : 0;
     }
     bounds[count] = analysis->bins[count - 1].last;
     if (next > 0) {
@@ -416,6 +421,7 @@ static void compute_statistics(VacAttrStats *stats, AnalyzeAttrFetchFunc fetch, 
     Analysis *analysis = palloc0(sizeof(Analysis));
 
     compute_standard(stats, fetch, sample_rows, total_rows);
+    Assert(stats->minrows % ROWS_PER_UNIT == 0); /* as std_typanalyze sets it */
     analysis->target = stats->minrows / ROWS_PER_UNIT;
     analysis->row_context =
         AllocSetContextCreate(CurrentMemoryContext, "pgbloom analyze", ALLOCSET_DEFAULT_SIZES);
@@ -430,7 +436,7 @@ static void compute_statistics(VacAttrStats *stats, AnalyzeAttrFetchFunc fetch, 
     if (analysis->common_count > 0)
         record_common(analysis, stats);
     record_sizes(analysis, stats);
-    record_spread(analysis, stats);
+    record_histogram(analysis, stats);
 }
 
 PGBLOOM_FUNCTION(bitmap_analyze)

@@ -5,26 +5,31 @@
 #include "planner/statistics.h"
 
 /* The size taken for a set of which nothing is known. Too small does less harm than too large. */
-#define UNKNOWN_MEMBERS 1000
+#define ESTIMATE_UNKNOWN_MEMBERS 1000
 
-/* The size of a bitmap expression (estimate.c) */
+/* The size of a bitmap expression. */
 extern double estimate_members(PlannerInfo *root, Node *set);
+
+/* Opens an operand if it is a constant and not NULL; an id is opened as the set of it. */
+extern bool estimate_open_constant(Bitmap *set, Node *node);
 
 /* A column of sets against a known set (estimate_sets.c) */
 
 typedef enum SetTest {
-    TEST_OVERLAPS,
-    TEST_CONTAINS,
-    TEST_CONTAINED_BY,
+    SET_TEST_OVERLAPS,
+    SET_TEST_CONTAINS,
+    SET_TEST_CONTAINED_BY,
 } SetTest;
 
-extern Selectivity sets_selectivity(const SetStatistics *column, SetTest test, Bitmap *query);
+extern Selectivity estimate_sets_selectivity(const SetStatistics *column, SetTest test,
+                                             Bitmap *query);
 
 /* A column of keys against a known set or filter (estimate_keys.c) */
 
-extern Selectivity ids_selectivity(PlannerInfo *root, Node *id, Bitmap *set);
+extern Selectivity estimate_ids_selectivity(PlannerInfo *root, Node *id, Bitmap *set);
 
 /* `probe` is the call of the operator, and `key_side` the position of the key in it. */
-extern Selectivity keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side, Datum filter);
+extern Selectivity estimate_keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side,
+                                             Datum filter);
 
 #endif

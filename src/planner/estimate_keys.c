@@ -36,7 +36,7 @@ typedef struct KeyStatistics {
 static KeyStatistics key_statistics(PlannerInfo *root, Node *key)
 {
     VariableStatData data;
-    KeyStatistics column = {.rest = 1, .distinct = examine_readable(root, key, &data)};
+    KeyStatistics column = {.rest = 1, .distinct = statistics_examine(root, key, &data)};
 
     column.rows = data.rel != NULL ? Max(data.rel->tuples, 1) : 1e6;
     if (column.distinct == 0)
@@ -102,11 +102,13 @@ static double occupancy(const KeyStatistics *column)
     return Min(share, 1);
 }
 
+/* Whether the ids seem to be serial numbers, given their occupancy. */
 static bool is_serial(const KeyStatistics *column, double in_use)
 {
     return in_use >= (column->long_tail ? SERIAL_OCCUPANCY : 0.75);
 }
 
+/* Leaves an id as it is if the sum might overflow. */
 static int64 add_clamped(int64 id, double offset)
 {
     double room =
@@ -142,7 +144,7 @@ static double histogram_share(const KeyStatistics *column, Bitmap *set)
         first = Max(first, least);
         last = Min(last, greatest);
 
-        double count = (double)members_between(set, first, last);
+        double count = (double)bitmap_count_between(set, first, last);
         double spanned = ((double)last - (double)first) / width + 1 / distinct;
 
         if (count > 0)
@@ -151,7 +153,7 @@ static double histogram_share(const KeyStatistics *column, Bitmap *set)
     return share / bins;
 }
 
-Selectivity ids_selectivity(PlannerInfo *root, Node *id, Bitmap *set)
+Selectivity estimate_ids_selectivity(PlannerInfo *root, Node *id, Bitmap *set)
 {
     if (set->count == 0)
         return 0;
@@ -202,7 +204,7 @@ static double count_hits(const KeyStatistics *column, Oid type, FunctionCallInfo
     return hits;
 }
 
-Selectivity keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side, Datum filter)
+Selectivity estimate_keys_selectivity(PlannerInfo *root, OpExpr *probe, int key_side, Datum filter)
 {
     Node *key = list_nth(probe->args, key_side);
     KeyStatistics column = key_statistics(root, key);

@@ -34,7 +34,7 @@ extern Datum pgbloom_bitmap_andnot(PG_FUNCTION_ARGS);
 static const PGFunction operators[] = {pgbloom_bitmap_and, pgbloom_bitmap_or, pgbloom_bitmap_xor,
                                        pgbloom_bitmap_andnot};
 
-static pg_noinline void refuse(void)
+static pg_noinline void report_bad_program(void)
 {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("a fused bitmap call needs a postfix program, and a bitmap for each operand"),
@@ -53,7 +53,7 @@ static void check_operand_types(FunctionCallInfo fcinfo)
     get_func_signature(fcinfo->flinfo->fn_oid, &declared, &count);
     for (int i = 2; i < PG_NARGS(); i++)
         if (getBaseType(get_fn_expr_argtype(fcinfo->flinfo, i)) != declared[1])
-            refuse();
+            report_bad_program();
     *checked = fcinfo->flinfo;
 }
 
@@ -91,11 +91,11 @@ static SetExpr *read_program(FunctionCallInfo fcinfo)
                                : left            ? left
                                                  : right;
         } else
-            refuse();
+            report_bad_program();
     }
     if (depth == 1 && argument == PG_NARGS())
         return stack[0];
-    refuse();
+    report_bad_program();
     return NULL;
 }
 
@@ -124,6 +124,7 @@ typedef struct Fusion {
     List *operands;
 } Fusion;
 
+/* Appends a nest of operators to the program, and whatever else as an operand. */
 static void add_expression(Fusion *fusion, Node *node)
 {
     Oid function = InvalidOid;

@@ -1,6 +1,7 @@
 #include "planner/membership.h"
 
 #include "access/transam.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
@@ -22,7 +23,7 @@ static const struct {
              {pgbloom_bitmap_contained_by_int8, 0, false}, {pgbloom_bitmap_contains_int8, 1, false},
              {pgbloom_bloom_contained, 0, true},           {pgbloom_bloom_contains, 1, true}};
 
-bool as_membership(Node *clause, Membership *test)
+bool membership_match(Node *clause, MembershipTest *test)
 {
     OpExpr *call = (OpExpr *)clause;
     FmgrInfo function;
@@ -32,10 +33,27 @@ bool as_membership(Node *clause, Membership *test)
     fmgr_info(get_opcode(call->opno), &function);
     for (Size i = 0; i < lengthof(tests); i++)
         if (function.fn_addr == tests[i].function) {
-            *test =
-                (Membership){list_nth(call->args, tests[i].id_argument),
-                             list_nth(call->args, 1 - tests[i].id_argument), tests[i].is_filter};
+            *test = (MembershipTest){list_nth(call->args, tests[i].id_argument),
+                                     list_nth(call->args, 1 - tests[i].id_argument),
+                                     tests[i].is_filter};
             return true;
         }
+    return false;
+}
+
+List *membership_key_parts(Node *key, bool *is_row)
+{
+    *is_row = IsA(key, RowExpr) && ((RowExpr *)key)->row_typeid == RECORDOID;
+    return *is_row ? ((RowExpr *)key)->args : list_make1(key);
+}
+
+bool membership_key_is_varlena(Node *key)
+{
+    bool is_row;
+    ListCell *cell;
+
+    foreach (cell, membership_key_parts(key, &is_row))
+        if (get_typlen(exprType(lfirst(cell))) < 0)
+            return true;
     return false;
 }

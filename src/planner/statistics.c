@@ -32,7 +32,7 @@ static bool may_be_in_barrier_view(const PlannerInfo *root)
     return false;
 }
 
-double examine_readable(PlannerInfo *root, Node *expression, VariableStatData *data)
+double statistics_examine(PlannerInfo *root, Node *expression, VariableStatData *data)
 {
     bool unknown;
 
@@ -49,7 +49,7 @@ double examine_readable(PlannerInfo *root, Node *expression, VariableStatData *d
     return unknown ? 0 : distinct;
 }
 
-IdRange spread_range(const SetStatistics *statistics, int bin)
+IdRange statistics_bin_range(const SetStatistics *statistics, int bin)
 {
     const AttStatsSlot *bounds = &statistics->bounds;
 
@@ -57,41 +57,44 @@ IdRange spread_range(const SetStatistics *statistics, int bin)
                      DatumGetInt64(bounds->values[bin + 1]) - (bin + 2 < bounds->nvalues)};
 }
 
+/* Whether the query has a member in a bin that has common members. */
 static bool may_have_common(const SetStatistics *statistics, Bitmap *query)
 {
     for (int i = 0; i + 1 < statistics->bounds.nvalues; i++) {
-        IdRange range = spread_range(statistics, i);
+        IdRange range = statistics_bin_range(statistics, i);
 
-        if (statistics->spread->bins[i].common > 0 &&
-            members_between(query, range.first, range.last) > 0)
+        if (statistics->histogram->bins[i].common > 0 &&
+            bitmap_count_between(query, range.first, range.last) > 0)
             return true;
     }
     return false;
 }
 
+/* False unless bitmap_analyze wrote the tuple. */
 static bool read_slots(HeapTuple tuple, Bitmap *query, SetStatistics *statistics)
 {
     int flags = ATTSTATSSLOT_NUMBERS | (query != NULL ? ATTSTATSSLOT_VALUES : 0);
 
     *statistics = (SetStatistics){0};
-    if (!get_attstatsslot(&statistics->bounds, tuple, STATISTIC_KIND_SPREAD, InvalidOid, flags) ||
+    if (!get_attstatsslot(&statistics->bounds, tuple, STATISTIC_KIND_BINS, InvalidOid, flags) ||
         !get_attstatsslot(&statistics->sizes, tuple, STATISTIC_KIND_DECHIST, InvalidOid,
                           ATTSTATSSLOT_NUMBERS))
         return false;
     statistics->non_null = 1 - ((Form_pg_statistic)GETSTRUCT(tuple))->stanullfrac;
     statistics->mean_size = statistics->sizes.numbers[--statistics->sizes.nnumbers];
-    statistics->spread = (const Spread *)statistics->bounds.numbers;
+    statistics->histogram = (const MemberHistogram *)statistics->bounds.numbers;
     /* Unpacking these takes as long as the rest of a plan. */
     if (query != NULL && may_have_common(statistics, query))
         get_attstatsslot(&statistics->common, tuple, STATISTIC_KIND_MCELEM, InvalidOid, flags);
     return true;
 }
 
-bool set_statistics(PlannerInfo *root, Node *expression, Bitmap *query, SetStatistics *statistics)
+bool statistics_of_sets(PlannerInfo *root, Node *expression, Bitmap *query,
+                        SetStatistics *statistics)
 {
     VariableStatData data;
 
-    examine_readable(root, expression, &data);
+    statistics_examine(root, expression, &data);
 
     bool found =
         HeapTupleIsValid(data.statsTuple) && read_slots(data.statsTuple, query, statistics);
@@ -100,17 +103,17 @@ bool set_statistics(PlannerInfo *root, Node *expression, Bitmap *query, SetStati
     return found;
 }
 
-bool column_statistics(PlannerInfo *root, Node *expression, SetStatistics *statistics)
+bool statistics_of_column(PlannerInfo *root, Node *expression, SetStatistics *statistics)
 {
     Var *column = (Var *)expression;
 
     return root != NULL && IsA(column, Var) && column->varlevelsup == 0 && column->varno > 0 &&
            column->varno < root->simple_rel_array_size &&
            root->simple_rel_array[column->varno] != NULL &&
-           set_statistics(root, expression, NULL, statistics);
+           statistics_of_sets(root, expression, NULL, statistics);
 }
 
-int64 members_between(Bitmap *set, int64 first, int64 last)
+int64 bitmap_count_between(Bitmap *set, int64 first, int64 last)
 {
     BitmapCursor cursor;
 

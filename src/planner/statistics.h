@@ -4,7 +4,7 @@
  *
  *     STATISTIC_KIND_MCELEM   the common members, ascending, and the share of rows that has each
  *     STATISTIC_KIND_DECHIST  quantiles of the sets' sizes, and then their mean
- *     STATISTIC_KIND_SPREAD   a histogram of all other members
+ *     STATISTIC_KIND_BINS     a histogram of all other members
  */
 #ifndef PGBLOOM_PLANNER_STATISTICS_H
 #define PGBLOOM_PLANNER_STATISTICS_H
@@ -19,26 +19,26 @@
 /*
  * From the range that pg_statistic.h leaves for private use; another layout needs another code.
  * Its values are the least id of each bin, and then the greatest of the last. Its numbers are a
- * Spread.
+ * MemberHistogram.
  */
-#define STATISTIC_KIND_SPREAD 20717
+#define STATISTIC_KIND_BINS 20717
 
-typedef struct SpreadBin {
+typedef struct MemberBin {
     float4 frequency; /* the share of rows that has any one of the bin's members */
     float4 mass;      /* how many of the bin's members a row has, on average */
     float4 common;    /* how many common members lie in it; they count in neither figure */
-} SpreadBin;
+} MemberBin;
 
-typedef struct Spread {
+typedef struct MemberHistogram {
     float4 mean_bytes;
     float4 distinct; /* members in the whole column */
-    SpreadBin bins[FLEXIBLE_ARRAY_MEMBER];
-} Spread;
+    MemberBin bins[FLEXIBLE_ARRAY_MEMBER];
+} MemberHistogram;
 
 typedef struct SetStatistics {
     double non_null;
     double mean_size;
-    const Spread *spread;
+    const MemberHistogram *histogram;
     AttStatsSlot common;
     AttStatsSlot sizes; /* its count of numbers leaves out the mean */
     AttStatsSlot bounds;
@@ -49,22 +49,22 @@ typedef struct SetStatistics {
  * through a leakproof operator, the row counts of EXPLAIN would give them away. Returns the number
  * of its distinct values, or 0 if that is unknown. The caller calls ReleaseVariableStats.
  */
-extern double examine_readable(PlannerInfo *root, Node *expression, VariableStatData *data);
+extern double statistics_examine(PlannerInfo *root, Node *expression, VariableStatData *data);
 
 /*
  * The statistics of a bitmap expression, in CurrentMemoryContext; false if there are none to read.
  * Members are read only as far as they bear on `query`, which may be NULL.
  */
-extern bool set_statistics(PlannerInfo *root, Node *expression, Bitmap *query,
-                           SetStatistics *statistics);
+extern bool statistics_of_sets(PlannerInfo *root, Node *expression, Bitmap *query,
+                               SetStatistics *statistics);
 
 /* The same for a plain column, without members. It is safe at any stage of planning. */
-extern bool column_statistics(PlannerInfo *root, Node *expression, SetStatistics *statistics);
+extern bool statistics_of_column(PlannerInfo *root, Node *expression, SetStatistics *statistics);
 
 /* The ids that a bin covers. */
-extern IdRange spread_range(const SetStatistics *statistics, int bin);
+extern IdRange statistics_bin_range(const SetStatistics *statistics, int bin);
 
 /* The number of members in first <= id <= last. */
-extern int64 members_between(Bitmap *set, int64 first, int64 last);
+extern int64 bitmap_count_between(Bitmap *set, int64 first, int64 last);
 
 #endif

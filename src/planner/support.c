@@ -2,7 +2,7 @@
  * The planner support functions of the tests and of unnest.
  *
  * The planner calls a function's support as it first simplifies the query. So these also load the
- * library, and with it the hook in paths.c, before the first path of a connection is made.
+ * library, and with it the hooks in scan/hooks.c, before the first path of a connection is made.
  */
 #include "planner/estimate.h"
 
@@ -75,15 +75,16 @@ static double read_cost(PlannerInfo *root, Node *set, double most_bytes)
 {
     SetStatistics column;
 
-    if (!column_statistics(root, set, &column))
+    if (!statistics_of_column(root, set, &column))
         return 0;
 
-    double bytes = column.spread->mean_bytes;
+    double bytes = column.histogram->mean_bytes;
 
     return (bytes > TOAST_TUPLE_THRESHOLD ? TOAST_READ_COST : 0) +
            Min(bytes, most_bytes) / BYTES_PER_COST;
 }
 
+/* In units of cpu_operator_cost. */
 static double test_cost(PlannerInfo *root, OpExpr *test)
 {
     Node *left = linitial(test->args);
@@ -106,12 +107,12 @@ static double test_cost(PlannerInfo *root, OpExpr *test)
 static List *as_array_condition(SupportRequestIndexCondition *request)
 {
     IndexOptInfo *index = request->index;
-    Membership test;
+    MembershipTest test;
     ListCell *cell;
 
     if (index->relam != BTREE_AM_OID || request->opfamily != INTEGER_BTREE_FAM_OID ||
-        request->indexcol != 0 || !as_membership(request->node, &test) || !IsA(test.set, Const) ||
-        estimate_members(request->root, test.set) > MAX_ARRAY_MEMBERS)
+        request->indexcol != 0 || !membership_match(request->node, &test) ||
+        !IsA(test.set, Const) || estimate_members(request->root, test.set) > MAX_ARRAY_MEMBERS)
         return NIL;
     foreach (cell, index->rel->baserestrictinfo)
         if ((Node *)lfirst_node(RestrictInfo, cell)->clause == request->node)
@@ -135,6 +136,7 @@ static List *as_array_condition(SupportRequestIndexCondition *request)
     return list_make1(any);
 }
 
+/* The support function of @>, <@, && and =. */
 PGBLOOM_FUNCTION(bitmap_test_support)
 {
     Node *request = (Node *)PG_GETARG_POINTER(0);

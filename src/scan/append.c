@@ -32,20 +32,20 @@ void append_keep_plain(PlannerInfo *root, RelOptInfo *rel)
 {
     Path *cheapest =
         get_cheapest_path_for_pathkeys(rel->pathlist, NIL, rel->lateral_relids, TOTAL_COST, false);
-    List *parts = NIL;
+    List *children = NIL;
     bool differs = false;
     ListCell *cell;
 
     if (cheapest == NULL || !IsA(cheapest, AppendPath))
         return;
     foreach (cell, ((AppendPath *)cheapest)->subpaths) {
-        Path *part = lfirst(cell);
+        Path *child = lfirst(cell);
 
-        parts = lappend(parts, IsA(part, CustomPath) ? plain_path(part) : part);
-        differs |= llast(parts) != part;
+        children = lappend(children, IsA(child, CustomPath) ? plain_path(child) : child);
+        differs |= llast(children) != child;
     }
     if (differs)
         append_keep_paths(rel,
-                          list_make1(create_append_path(root, rel, parts, NIL, NIL,
+                          list_make1(create_append_path(root, rel, children, NIL, NIL,
                                                         PATH_REQ_OUTER(cheapest), 0, false, -1)));
 }

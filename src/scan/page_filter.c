@@ -10,79 +10,75 @@
 /* The keys that a run tests one at a time. */
 #define TRIAL_KEYS 64
 
-void page_filter_prepare_node(ScanState *node, List *conditions)
+void page_filter_restart(PageFilter *filter)
 {
-    Relation table = node->ss_currentRelation;
-
-    /* The executor has prepared for a virtual slot, which would have no system columns. */
-    node->ps.subPlan = NIL;
-    ExecInitScanTupleSlot(node->ps.state, node, RelationGetDescr(table),
-                          table_slot_callbacks(table));
-    ExecAssignScanProjectionInfo(node);
-    node->ps.qual = ExecInitQual(conditions, &node->ps);
+    filter->tested = 0;
+    filter->by_pages = filter->page_is_filtered = false;
+    if (filter->node->ss_currentScanDesc != NULL)
+        table_rescan(filter->node->ss_currentScanDesc, NULL);
 }
 
-void page_filter_restart(PageFilter *page_filter)
+/* Calls the test in per-tuple memory. */
+static bool test_keys(const PageFilter *filter, const Datum *values, const bool *nulls, int count,
+                      bool *passes)
 {
-    page_filter->tested = 0;
-    page_filter->by_pages = page_filter->page_is_sifted = false;
-    if (page_filter->node->ss_currentScanDesc != NULL)
-        table_rescan(page_filter->node->ss_currentScanDesc, NULL);
-}
-
-static bool test_keys(const PageFilter *page_filter, const Datum *values, const bool *nulls,
-                      int count, bool *passes)
-{
-    ExprContext *context = page_filter->node->ps.ps_ExprContext;
+    ExprContext *context = filter->node->ps.ps_ExprContext;
     MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-    bool in_memory = page_filter->test(page_filter->node, values, nulls, count, passes);
+    bool in_memory = filter->test(filter->node, values, nulls, count, passes);
 
     MemoryContextSwitchTo(caller);
     ResetExprContext(context);
     return in_memory;
 }
 
-static inline bool passes_earlier(const PageFilter *page_filter, TupleTableSlot *slot)
+static inline bool passes_earlier(const PageFilter *filter, TupleTableSlot *slot)
 {
-    ExprContext *context = page_filter->node->ps.ps_ExprContext;
+    ExprContext *context = filter->node->ps.ps_ExprContext;
 
     context->ecxt_scantuple = slot;
-    return page_filter->earlier == NULL || ExecQualAndReset(page_filter->earlier, context);
+    return filter->earlier == NULL || ExecQualAndReset(filter->earlier, context);
 }
 
-bool page_filter_passes(PageFilter *page_filter, TupleTableSlot *slot)
+bool page_filter_passes(PageFilter *filter, TupleTableSlot *slot)
 {
     Datum values[BLOOM_MAX_FIELDS];
     bool nulls[BLOOM_MAX_FIELDS];
     bool passes = false;
 
-    if (!passes_earlier(page_filter, slot))
+    if (!passes_earlier(filter, slot))
         return false;
-    for (int i = 0; i < page_filter->width; i++) {
-        values[i] = slot_getattr(slot, page_filter->columns[i], &nulls[i]);
-        if (nulls[i] && !page_filter->is_row)
+    for (int i = 0; i < filter->width; i++) {
+        values[i] = slot_getattr(slot, filter->columns[i], &nulls[i]);
+        if (nulls[i] && !filter->is_row)
             return false;
     }
-    page_filter->tested++;
-    page_filter->by_pages =
-        test_keys(page_filter, values, nulls, 1, &passes) && page_filter->tested >= TRIAL_KEYS;
+    filter->tested++;
+    filter->by_pages = test_keys(filter, values, nulls, 1, &passes) && filter->tested >= TRIAL_KEYS;
     return passes;
 }
 
-/* For a scan that has just returned the first row of a page. Says whether that row passes. */
-static bool sift_page(const PageFilter *page_filter, HeapScanDesc scan, bool is_row)
+/*
+ * For a scan that has just returned the first row of a page. Says whether that row passes.
+ *
+ * This must follow heapgettup_pagemode, which returns rs_vistuples up to rs_ntuples in turn, and
+ * reads them under a pin alone. heap_getnextslot counts each row for the table's statistics.
+ */
+static bool filter_page_as(const PageFilter *filter, HeapScanDesc scan, bool is_row)
 {
     Relation table = scan->rs_base.rs_rd;
     TupleDesc columns = RelationGetDescr(table);
     Page page = BufferGetPage(scan->rs_cbuf);
     int visible = (int)scan->rs_ntuples;
-    int width = is_row ? page_filter->width : 1;
+    int width = is_row ? filter->width : 1;
     Datum values[MaxHeapTuplesPerPage * BLOOM_MAX_FIELDS];
     bool nulls[MaxHeapTuplesPerPage * BLOOM_MAX_FIELDS];
     OffsetNumber items[MaxHeapTuplesPerPage];
     bool passes[MaxHeapTuplesPerPage];
     int count = 0;
 
+    Assert(visible > 0 && visible <= MaxHeapTuplesPerPage && width <= BLOOM_MAX_FIELDS);
+    Assert(ScanDirectionIsForward(filter->node->ps.state->es_direction));
+    Assert(ItemPointerGetOffsetNumber(&scan->rs_ctup.t_self) == scan->rs_vistuples[0]);
     for (int i = 0; i < visible; i++)
         __builtin_prefetch(PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i])));
     for (int i = 0; i < visible; i++) {
@@ -92,14 +88,14 @@ static bool sift_page(const PageFilter *page_filter, HeapScanDesc scan, bool is_
         bool is_null = false;
 
         for (int j = 0, at = count * width; j < width; j++, at++) {
-            values[at] = heap_getattr(&row, page_filter->columns[j], columns, &is_null);
+            values[at] = heap_getattr(&row, filter->columns[j], columns, &is_null);
             nulls[at] = is_null;
         }
         items[count] = scan->rs_vistuples[i];
         count += is_row || !is_null;
     }
     if (count > 0)
-        test_keys(page_filter, values, nulls, count, passes);
+        test_keys(filter, values, nulls, count, passes);
 
     /* The first row keeps its place, since the scan goes on from there. */
     int first = count > 0 && items[0] == scan->rs_vistuples[0];
@@ -110,7 +106,7 @@ static bool sift_page(const PageFilter *page_filter, HeapScanDesc scan, bool is_
         kept += passes[i];
     }
     scan->rs_ntuples = kept;
-    InstrCountFiltered1(page_filter->node, visible - kept);
+    InstrCountFiltered1(filter->node, visible - kept);
     if (pgstat_should_count_relation(table))
         for (int i = kept; i < visible; i++)
             pgstat_count_heap_getnext(table);
@@ -118,16 +114,16 @@ static bool sift_page(const PageFilter *page_filter, HeapScanDesc scan, bool is_
 }
 
 /* Apart, so that its arrays are not on the stack for each row that passes. */
-static pg_noinline __attribute__((flatten)) bool sift(const PageFilter *page_filter,
-                                                      HeapScanDesc scan)
+static pg_noinline __attribute__((flatten)) bool filter_page(const PageFilter *filter,
+                                                             HeapScanDesc scan)
 {
-    return page_filter->is_row ? sift_page(page_filter, scan, true)
-                               : sift_page(page_filter, scan, false);
+    return filter->is_row ? filter_page_as(filter, scan, true)
+                          : filter_page_as(filter, scan, false);
 }
 
-bool page_filter_next(PageFilter *page_filter)
+bool page_filter_next(PageFilter *filter)
 {
-    ScanState *node = page_filter->node;
+    ScanState *node = filter->node;
     TupleTableSlot *slot = node->ss_ScanTupleSlot;
 
     if (node->ss_currentScanDesc == NULL)
@@ -135,22 +131,26 @@ bool page_filter_next(PageFilter *page_filter)
             table_beginscan(node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL);
 
     TableScanDesc scan = node->ss_currentScanDesc;
-    bool has_pages = !page_filter->only_by_rows &&
-                     scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine() &&
-                     (scan->rs_flags & SO_ALLOW_PAGEMODE) != 0;
+    bool has_pages = !filter->rows_only && (scan->rs_flags & SO_ALLOW_PAGEMODE) != 0;
 
     while (table_scan_getnextslot(scan, node->ps.state->es_direction, slot)) {
         bool passes = true;
 
-        if (page_filter->by_pages && has_pages && ((HeapScanDesc)scan)->rs_cindex == 0) {
-            page_filter->page_is_sifted = true;
-            passes = sift(page_filter, (HeapScanDesc)scan);
+        if (filter->by_pages && has_pages && ((HeapScanDesc)scan)->rs_cindex == 0) {
+            filter->page_is_filtered = true;
+            passes = filter_page(filter, (HeapScanDesc)scan);
         }
-        if (passes && (page_filter->page_is_sifted ? passes_earlier(page_filter, slot)
-                                                   : page_filter_passes(page_filter, slot)))
+        if (passes && (filter->page_is_filtered ? passes_earlier(filter, slot)
+                                                : page_filter_passes(filter, slot)))
             return true;
         InstrCountFiltered1(node, 1);
         CHECK_FOR_INTERRUPTS();
     }
     return false;
+}
+
+void page_filter_end(PageFilter *filter)
+{
+    if (filter->node->ss_currentScanDesc != NULL)
+        table_endscan(filter->node->ss_currentScanDesc);
 }

@@ -1,12 +1,12 @@
 /*
  * Reading the rows of a table whose key passes a test.
  *
- * The keys of a whole page are tested at once, and the rows that fail are struck from the heap
+ * The keys of a whole page are tested at once, and the rows that fail are removed from the heap
  * scan's list of that page's visible rows. So they never reach a slot or an expression, which is
  * most of the work of a sequential scan, and the cache misses of their tests overlap.
  *
  * That also tests keys which a sequential scan would not: those of rows that an earlier condition
- * rejects, or that a LIMIT never asks for. So a run starts a row at a time, and goes over to pages
+ * rejects, or that a LIMIT never asks for. So a scan starts a row at a time, and switches to pages
  * once its tests have proved to be many and of the right kind, and the set is in memory.
  */
 #ifndef PGBLOOM_SCAN_PAGE_FILTER_H
@@ -22,34 +22,33 @@
  * Each key is a value and a null flag for each of its columns. It runs in per-tuple memory, and
  * returns whether the set is in memory.
  */
-typedef bool (*KeyTest)(ScanState *node, const Datum *values, const bool *nulls, int count,
-                        bool *passes);
+typedef bool (*PageFilterTest)(ScanState *node, const Datum *values, const bool *nulls, int count,
+                               bool *passes);
 
 typedef struct PageFilter {
     ScanState *node;    /* whose ss_currentScanDesc is read into its scan slot */
     ExprState *earlier; /* the conditions that come before the test */
-    KeyTest test;
+    PageFilterTest test;
     int width;
     AttrNumber columns[BLOOM_MAX_FIELDS];
-    bool is_row;       /* otherwise the key is one column, and fails without a test if it is NULL */
-    bool only_by_rows; /* as in any table that is not a heap; a backward scan must set it */
+    bool is_row;    /* otherwise the key is one column, and fails without a test if it is NULL */
+    bool rows_only; /* required for a backward scan, or a table that is not a heap */
 
-    /* Of the current run. */
+    /* Since the last restart. */
     int64 tested;
     bool by_pages;
-    bool page_is_sifted;
+    bool page_is_filtered;
 } PageFilter;
 
-/* Gives a custom scan of a table that table's kind of slot, and these conditions to check last. */
-extern void page_filter_prepare_node(ScanState *node, List *conditions);
-
 /* Makes the next row the table's first. */
-extern void page_filter_restart(PageFilter *page_filter);
+extern void page_filter_restart(PageFilter *filter);
 
-/* False at the end of the table. */
-extern bool page_filter_next(PageFilter *page_filter);
+/* Reads the next row that passes into the scan slot. False at the end of the table. */
+extern bool page_filter_next(PageFilter *filter);
+
+extern void page_filter_end(PageFilter *filter);
 
 /* Checks the earlier conditions, and then the key. */
-extern bool page_filter_passes(PageFilter *page_filter, TupleTableSlot *slot);
+extern bool page_filter_passes(PageFilter *filter, TupleTableSlot *slot);
 
 #endif

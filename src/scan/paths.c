@@ -1,22 +1,14 @@
 #include "scan/paths.h"
 
-#include "catalog/pg_class.h"
+#include <math.h>
+
+#include "access/table.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+#include "utils/spccache.h"
 
-#include "scan/append.h"
-#include "scan/lookup/lookup.h"
-#include "scan/set/set_scan.h"
-
-static set_rel_pathlist_hook_type next_hook;
-
-Cost work_cost(double work)
-{
-    return work / WORK_OPERATOR * cpu_operator_cost;
-}
+#include "index/visible.h"
 
 /* Whether a planned subquery, or one within it, calls a volatile function. */
 static bool is_volatile_subplan(PlannerInfo *root, const SubPlan *subplan)
@@ -39,24 +31,24 @@ static bool has_volatile_subplan(Node *node, PlannerInfo *root)
                             expression_tree_walker(node, has_volatile_subplan, root));
 }
 
-bool is_fixed(PlannerInfo *root, RelOptInfo *rel, Node *value)
+bool scan_value_is_fixed(PlannerInfo *root, RelOptInfo *rel, Node *value)
 {
     return !bms_is_member(rel->relid, pull_varnos(root, value)) &&
            !contain_volatile_functions(value) && !has_volatile_subplan(value, root);
 }
 
-bool may_lead(RestrictInfo *clause, RelOptInfo *rel)
+bool scan_clause_may_lead(RestrictInfo *clause, RelOptInfo *rel)
 {
     return !clause->pseudoconstant && restriction_is_securely_promotable(clause, rel);
 }
 
-bool tests_by_fixed_set(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, Membership *test)
+bool scan_match_test(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, MembershipTest *test)
 {
-    return as_membership((Node *)clause->clause, test) && may_lead(clause, rel) &&
-           is_fixed(root, rel, test->set);
+    return membership_match((Node *)clause->clause, test) && scan_clause_may_lead(clause, rel) &&
+           scan_value_is_fixed(root, rel, test->set);
 }
 
-AttrNumber id_attribute(Index relid, Node *id)
+AttrNumber scan_column_of(Index relid, Node *id)
 {
     while (IsA(id, RelabelType))
         id = (Node *)((RelabelType *)id)->arg;
@@ -66,77 +58,52 @@ AttrNumber id_attribute(Index relid, Node *id)
     return IsA(column, Var) && column->varno == (int)relid ? Max(column->varattno, 0) : 0;
 }
 
-static bool is_plain_table(RelOptInfo *rel, RangeTblEntry *entry)
+bool scan_table_is_heap(PlannerInfo *root, const RelOptInfo *rel)
 {
-    ListCell *cell;
+    /* The planner already holds a lock. */
+    Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+    bool is_heap = visible_supports(table);
 
-    if (entry->rtekind != RTE_RELATION || entry->inh || entry->tablesample != NULL ||
-        (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) ||
-        IS_DUMMY_REL(rel))
-        return false;
-    /* Only a TID scan can check WHERE CURRENT OF. */
-    foreach (cell, rel->baserestrictinfo)
-        if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
-            return false;
-    return true;
+    table_close(table, NoLock);
+    return is_heap;
 }
 
-/* Adds to a list, if it is new, the relations that a path needs in order to check a clause. */
-static List *add_outer(List *outers, RelOptInfo *rel, Relids needed)
+Selectivity scan_selectivity(PlannerInfo *root, const RelOptInfo *rel, List *clauses)
 {
-    Relids outer = bms_del_member(bms_union(needed, rel->lateral_relids), (int)rel->relid);
-    ListCell *cell;
-
-    foreach (cell, outers)
-        if (bms_equal(lfirst(cell), outer))
-            return outers;
-    return lappend(outers, bms_is_empty(outer) ? NULL : outer);
+    return clauselist_selectivity(root, clauses, (int)rel->relid, JOIN_INNER, NULL);
 }
 
-static void add_paths(PlannerInfo *root, RelOptInfo *rel, Index position, RangeTblEntry *entry)
+Cost scan_page_cost(Oid tablespace, double share)
 {
-    List *outers = NIL;
-    Membership test;
-    ListCell *cell;
+    double random;
+    double sequential;
 
-    if (next_hook != NULL)
-        next_hook(root, rel, position, entry);
-    if (entry->inh && IS_OTHER_REL(rel))
-        append_keep_plain(root, rel);
-    if (!is_plain_table(rel, entry))
-        return;
-    foreach (cell, rel->baserestrictinfo)
-        if (tests_by_fixed_set(root, rel, lfirst(cell), &test))
-            outers = add_outer(outers, rel, NULL);
-    foreach (cell, rel->joininfo) {
-        RestrictInfo *clause = lfirst(cell);
-
-        if (tests_by_fixed_set(root, rel, clause, &test) && join_clause_is_movable_to(clause, rel))
-            outers = add_outer(outers, rel, clause->clause_relids);
-    }
-    if (outers == NIL)
-        return;
-
-    List *plain = rel->pathlist;
-
-    if (IS_OTHER_REL(rel))
-        rel->pathlist = NIL;
-    foreach (cell, outers) {
-        ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, lfirst(cell));
-        List *clauses =
-            list_concat_copy(rel->baserestrictinfo, parameters ? parameters->ppi_clauses : NIL);
-
-        lookup_add_paths(root, rel, parameters, clauses);
-        set_scan_add_paths(root, rel, parameters, clauses);
-    }
-    if (IS_OTHER_REL(rel))
-        append_keep_paths(rel, plain);
+    get_tablespace_page_costs(tablespace, &random, &sequential);
+    return sequential + (random - sequential) * (1 - sqrt(share));
 }
 
-void paths_init(void)
+CustomPath *scan_make_path(RelOptInfo *rel, const CustomPathMethods *methods, uint32 flags)
 {
-    RegisterCustomScanMethods(&lookup_scan_methods);
-    RegisterCustomScanMethods(&set_scan_methods);
-    next_hook = set_rel_pathlist_hook;
-    set_rel_pathlist_hook = add_paths;
+    CustomPath *path = makeNode(CustomPath);
+
+    path->path.pathtype = T_CustomScan;
+    path->path.parent = rel;
+    path->path.pathtarget = rel->reltarget;
+    path->path.parallel_safe = rel->consider_parallel;
+    path->flags = flags;
+    path->methods = methods;
+    return path;
+}
+
+CustomScan *scan_make_plan(const CustomPath *path, const CustomScanMethods *methods, List *targets,
+                           List *clauses)
+{
+    CustomScan *plan = makeNode(CustomScan);
+
+    plan->scan.plan.targetlist = targets;
+    plan->scan.plan.qual = extract_actual_clauses(clauses, false);
+    plan->scan.scanrelid = bms_singleton_member(path->path.parent->relids);
+    plan->flags = path->flags;
+    plan->methods = methods;
+    return plan;
 }

@@ -8,9 +8,7 @@
 #ifndef PGBLOOM_SCAN_COUNT_COUNT_H
 #define PGBLOOM_SCAN_COUNT_COUNT_H
 
-#include "base/base.h"
-
-#include "nodes/extensible.h"
+#include "scan/paths.h"
 
 #define COUNT_SCAN_NAME "BitmapCount"
 
@@ -23,7 +21,8 @@ enum {
 
 extern const CustomScanMethods count_scan_methods;
 
-/* Defines the setting and installs the planner hook. */
-extern void count_plan_init(void);
+/* Adds paths to `grouped` if the query only counts the rows of `input`. */
+extern void count_scan_add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped,
+                                 Node *having);
 
 #endif

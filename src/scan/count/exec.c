@@ -1,18 +1,14 @@
 /* Runs the count scan. */
 #include "scan/count/count.h"
 
-#include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "pgstat.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/ruleutils.h"
 
-#include "base/compat.h"
 #include "index/condition.h"
 #include "index/pending.h"
 #include "index/piece.h"
 #include "index/visible.h"
+#include "scan/node.h"
 
 typedef struct CountState {
     CustomScanState node;
@@ -37,11 +33,6 @@ static List *private_list(const CountState *count)
     return ((const CustomScan *)count->node.ss.ps.plan)->custom_private;
 }
 
-static Oid index_id(const CountState *count)
-{
-    return (Oid)intVal(list_nth(private_list(count), COUNT_INDEX));
-}
-
 static void begin_count(CustomScanState *node, EState *estate, int flags)
 {
     CountState *count = (CountState *)node;
@@ -49,7 +40,8 @@ static void begin_count(CustomScanState *node, EState *estate, int flags)
     count->group_column = intVal(list_nth(private_list(count), COUNT_GROUP_COLUMN));
     count->arguments =
         ExecInitExprList(((CustomScan *)node->ss.ps.plan)->custom_exprs, &node->ss.ps);
-    count->index = index_open(index_id(count), AccessShareLock);
+    count->index =
+        scan_open_index(&node->ss, (Oid)intVal(list_nth(private_list(count), COUNT_INDEX)));
     if (flags & EXEC_FLAG_EXPLAIN_ONLY)
         return;
     count->state = index_state_create(count->index);
@@ -96,6 +88,7 @@ static int64 count_everything(CountState *count)
     return rows;
 }
 
+/* The group of the window's next matching row in the pending list. */
 static bool next_pending_row(CountState *count, Datum *value, bool *isnull)
 {
     const IndexSearch *search = count->scan->search;
@@ -204,14 +197,7 @@ static void explain_count(CustomScanState *node, List *ancestors, ExplainState *
     CustomScan *plan = (CustomScan *)node->ss.ps.plan;
     BoolExpr *where = castNode(BoolExpr, llast_node(TargetEntry, plan->custom_scan_tlist)->expr);
 
-    ExplainPropertyText("Index Name", get_rel_name(index_id(count)), explain);
-    if (where->args != NIL) {
-        List *context = set_deparse_context_plan(explain->deparse_cxt, &plan->scan.plan, ancestors);
-        Node *condition = (Node *)make_ands_explicit(where->args);
-
-        ExplainPropertyText(
-            "Index Cond", deparse_expression(condition, context, explain->verbose, false), explain);
-    }
+    scan_explain_index(&node->ss, count->index, where->args, ancestors, explain);
     if (explain->analyze)
         ExplainPropertyInteger("Heap Blocks", NULL,
                                count->heap_blocks + (count->scan ? count->scan->heap_blocks : 0),
@@ -229,10 +215,7 @@ static const CustomExecMethods exec_methods = {
 
 static Node *create_state(CustomScan *plan)
 {
-    CountState *count = (CountState *)newNode(sizeof(CountState), T_CustomScanState);
-
-    count->node.methods = &exec_methods;
-    return (Node *)count;
+    return scan_create_state(sizeof(CountState), &exec_methods);
 }
 
 const CustomScanMethods count_scan_methods = {.CustomName = COUNT_SCAN_NAME,

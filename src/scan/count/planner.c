@@ -1,14 +1,10 @@
 /* Offers the count scan to the planner. */
 #include "scan/count/count.h"
 
-#include <math.h>
-
-#include "access/table.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planner.h"
 #include "optimizer/prep.h"
@@ -16,18 +12,12 @@
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/selfuncs.h"
-#include "utils/spccache.h"
 
-#include "base/settings.h"
 #include "index/am.h"
 #include "index/condition.h"
-#include "index/visible.h"
 
 /* About this many rows of a value share a piece, and each piece gives one partial count. */
 #define ROWS_PER_PIECE 1000
-
-static bool enable_count_scan = true;
-static create_upper_paths_hook_type previous_hook;
 
 /* What a query's output needs from the scan. */
 typedef struct Outputs {
@@ -35,6 +25,7 @@ typedef struct Outputs {
     List *counts;
 } Outputs;
 
+/* Whether an aggregate is count(*), or the count of a constant. */
 static bool counts_rows(const Aggref *aggregate)
 {
     if (aggregate->aggfilter || aggregate->aggdistinct || aggregate->aggorder)
@@ -109,13 +100,10 @@ enum {
 static Plan *plan_count(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
                         List *clauses, List *children)
 {
-    CustomScan *scan = makeNode(CustomScan);
+    CustomScan *scan = scan_make_plan(path, &count_scan_methods, targets, NIL);
     List *columns = make_tlist_from_pathtarget(path->path.pathtarget);
     Expr *where = make_andclause(list_nth(path->custom_private, PATH_CLAUSES));
 
-    scan->scan.plan.targetlist = targets;
-    scan->scan.scanrelid = bms_singleton_member(rel->relids);
-    scan->methods = &count_scan_methods;
     scan->custom_private = list_nth(path->custom_private, PATH_PRIVATE);
     scan->custom_exprs = list_nth(path->custom_private, PATH_ARGUMENTS);
     scan->custom_scan_tlist = lappend(
@@ -132,18 +120,13 @@ static Cost heap_cost(const RelOptInfo *table)
     double pages = Max(table->pages, 1);
     double touched = Min(pages, 2 * pages * table->rows / (2 * pages + table->rows));
     double doubtful = 1 - table->allvisfrac;
-    double random_cost;
-    double sequential_cost;
-
-    get_tablespace_page_costs(table->reltablespace, &random_cost, &sequential_cost);
-
-    double page_cost =
-        random_cost - (random_cost - sequential_cost) * sqrt(touched * doubtful / pages);
+    Cost page_cost = scan_page_cost(table->reltablespace, touched * doubtful / pages);
 
     return doubtful * (touched * page_cost + table->rows * cpu_index_tuple_cost) +
            touched * cpu_operator_cost;
 }
 
+/* A count scan of one index, or NULL if that cannot decide the conditions or the groups. */
 static Path *index_path(PlannerInfo *root, IndexOptInfo *index, RelOptInfo *partial)
 {
     List *clauses = NIL;
@@ -167,32 +150,19 @@ static Path *index_path(PlannerInfo *root, IndexOptInfo *index, RelOptInfo *part
     }
     cost_qual_eval(&arguments, condition.arguments, root);
 
-    CustomPath *path = makeNode(CustomPath);
+    CustomPath *path = scan_make_path(partial, &path_methods, 0);
 
-    path->path.pathtype = T_CustomScan;
-    path->path.parent = partial;
-    path->path.pathtarget = partial->reltarget;
     path->path.rows = rows;
     path->path.startup_cost = arguments.startup + arguments.per_tuple;
     path->path.total_cost = path->path.startup_cost + cost_of_search(&estimate, true, 1) +
                             heap_cost(index->rel) + rows * cpu_tuple_cost;
-    path->methods = &path_methods;
     path->custom_private = list_make3(
         list_make3(makeInteger((int)index->indexoid), makeInteger(group_column), condition.program),
         condition.arguments, clauses);
     return &path->path;
 }
 
-static bool is_plain_heap(const RangeTblEntry *entry)
-{
-    /* The planner already holds a lock. */
-    Relation heap = table_open(entry->relid, NoLock);
-    bool supported = visible_supports(heap);
-
-    table_close(heap, NoLock);
-    return supported;
-}
-
+/* The cheapest count scan of a table, or NULL. */
 static Path *table_path(PlannerInfo *root, const RelOptInfo *table, PathTarget *target)
 {
     Path *best = NULL;
@@ -201,8 +171,7 @@ static Path *table_path(PlannerInfo *root, const RelOptInfo *table, PathTarget *
     foreach (cell, table->indexlist) {
         IndexOptInfo *index = lfirst(cell);
 
-        if (!am_is_bitmap_index(index) || index->hypothetical ||
-            (index->indpred != NIL && !index->predOK))
+        if (!am_is_bitmap_index(index) || !scan_index_is_usable(index))
             continue;
 
         Path *path = index_path(root, index, make_partial_rel(table->relids, target));
@@ -210,7 +179,7 @@ static Path *table_path(PlannerInfo *root, const RelOptInfo *table, PathTarget *
         if (path && (best == NULL || path->total_cost < best->total_cost))
             best = path;
     }
-    return best && is_plain_heap(planner_rt_fetch(table->relid, root)) ? best : NULL;
+    return best && scan_table_is_heap(root, table) ? best : NULL;
 }
 
 /* Adds a path for a table, or for each of its partitions. Returns false if one has none. */
@@ -243,6 +212,7 @@ static bool collect_paths(PlannerInfo *root, RelOptInfo *table, PathTarget *targ
     return true;
 }
 
+/* Puts each possible kind of Finalize Aggregate on the partial counts. */
 static void add_final_paths(PlannerInfo *root, const RelOptInfo *table, RelOptInfo *grouped,
                             Path *partial, List *having)
 {
@@ -271,17 +241,12 @@ static void add_final_paths(PlannerInfo *root, const RelOptInfo *table, RelOptIn
     }
 }
 
-static void add_count_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
-                            RelOptInfo *output, void *extra)
+void count_scan_add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *grouped, Node *having)
 {
-    if (previous_hook)
-        previous_hook(root, stage, input, output, extra);
-    if (!enable_count_scan || stage != UPPERREL_GROUP_AGG || input->reloptkind != RELOPT_BASEREL ||
-        IS_DUMMY_REL(input))
+    if (input->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(input))
         return;
 
-    Node *having = ((GroupPathExtraData *)extra)->havingQual;
-    PathTarget *target = partial_target(root, output, having);
+    PathTarget *target = partial_target(root, grouped, having);
     List *paths = NIL;
 
     if (target == NULL || !collect_paths(root, input, target, &paths) || paths == NIL)
@@ -292,15 +257,5 @@ static void add_count_paths(PlannerInfo *root, UpperRelationKind stage, RelOptIn
     if (planner_rt_fetch(input->relid, root)->inh)
         partial = (Path *)create_append_path(root, make_partial_rel(NULL, target), paths, NIL, NIL,
                                              NULL, 0, false, -1);
-    add_final_paths(root, input, output, partial, (List *)having);
-}
-
-void count_plan_init(void)
-{
-    settings_define_switch("pgbloom.enable_count_scan",
-                           "Enables the planner's use of bitmap indexes to answer count(*).",
-                           &enable_count_scan);
-    RegisterCustomScanMethods(&count_scan_methods);
-    previous_hook = create_upper_paths_hook;
-    create_upper_paths_hook = add_count_paths;
+    add_final_paths(root, input, grouped, partial, (List *)having);
 }

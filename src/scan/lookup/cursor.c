@@ -1,7 +1,5 @@
 #include "scan/lookup/cursor.h"
 
-#include "access/itup.h"
-#include "access/relscan.h"
 #include "access/visibilitymap.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_type.h"
@@ -12,30 +10,31 @@
 #include "bitmap/query.h"
 #include "scan/lookup/lookup.h"
 
-/* Reading on copies the rest of a leaf page, and ends at this many entries without a member. */
-#define WORK_START_READING ((int64)4 * WORK_DESCENT)
-#define MAX_SKIPPED (2 * WORK_DESCENT / WORK_INDEX_ENTRY)
+/* A range scan copies the rest of a leaf page, and ends at this many entries without a member. */
+#define RANGE_SCAN_START_WORK ((int64)4 * SCAN_WORK_DESCENT)
+#define MAX_SKIPPED (2 * SCAN_WORK_DESCENT / SCAN_WORK_INDEX_ENTRY)
 
-/* The descents between two tries at reading on. */
-#define FIRST_PAUSE 16
-#define MAX_PAUSE 256
+/* The descents between two range scans. */
+#define FIRST_BACKOFF 16
+#define MAX_BACKOFF 256
 
-static IndexScanDesc begin_scan(IdWalk *walk, int key_count)
+static IndexScanDesc begin_scan(LookupCursor *cursor, int key_count)
 {
     IndexScanDesc scan =
-        compat_index_beginscan(walk->table, walk->index, walk->snapshot, key_count);
+        compat_index_beginscan(cursor->table, cursor->index, cursor->snapshot, key_count);
 
     scan->xs_want_itup = true;
     return scan;
 }
 
-static void init_key(IdWalk *walk, ScanKey key, StrategyNumber strategy)
+/* A key on the id, whose argument is yet to be set. */
+static void init_key(LookupCursor *cursor, ScanKey key, StrategyNumber strategy)
 {
-    Oid type = walk->index->rd_opcintype[walk->column];
-    Oid compare =
-        get_opfamily_member(walk->index->rd_opfamily[walk->column], type, type, (int16)strategy);
+    Oid type = cursor->index->rd_opcintype[cursor->column];
+    Oid compare = get_opfamily_member(cursor->index->rd_opfamily[cursor->column], type, type,
+                                      (int16)strategy);
 
-    ScanKeyEntryInitialize(key, 0, (AttrNumber)(walk->column + 1), strategy, type, InvalidOid,
+    ScanKeyEntryInitialize(key, 0, (AttrNumber)(cursor->column + 1), strategy, type, InvalidOid,
                            get_opcode(compare), 0);
 }
 
@@ -46,16 +45,17 @@ static ScanDirection upward(Relation index, int column)
                                                         : ForwardScanDirection;
 }
 
-void id_walk_open(IdWalk *walk, Relation table, Relation index, Snapshot snapshot, int column,
-                  ScanDirection direction, ScanKey keys, int key_count)
+void lookup_cursor_open(LookupCursor *cursor, Relation table, Relation index, Snapshot snapshot,
+                        int column, ScanDirection direction, ScanKey keys, int key_count)
 {
     Oid type = index->rd_opcintype[column];
     int own = 0;
 
+    Assert(index->rd_rel->relam == BTREE_AM_OID && IsMVCCSnapshot(snapshot));
     while (own < key_count && keys[own].sk_attno <= column + 1)
         own++;
     memmove(keys + own + 1, keys + own, (key_count - own) * sizeof(ScanKeyData));
-    *walk = (IdWalk){
+    *cursor = (LookupCursor){
         .table = table,
         .index = index,
         .snapshot = snapshot,
@@ -66,88 +66,92 @@ void id_walk_open(IdWalk *walk, Relation table, Relation index, Snapshot snapsho
                                       : PG_INT64_MAX,
         .keys = keys,
         .key_count = key_count + 1,
-        .own_key = own,
+        .id_key = own,
     };
-    walk->flip = walk->direction == upward(index, column) ? 0 : -1;
-    init_key(walk, &walk->equal, BTEqualStrategyNumber);
-    init_key(walk, &walk->onward,
-             walk->flip ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber);
-    walk->scan = begin_scan(walk, walk->key_count);
+    cursor->flip = cursor->direction == upward(index, column) ? 0 : -1;
+    init_key(cursor, &cursor->equal, BTEqualStrategyNumber);
+    init_key(cursor, &cursor->at_or_after,
+             cursor->flip ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber);
+    cursor->scan = begin_scan(cursor, cursor->key_count);
 }
 
-/* Reads the members from a place on. None are left if walk->count is then 0. */
-static void read_members(IdWalk *walk, int64 from)
+/* Reads the members from a position on. None are left if cursor->count is then 0. */
+static void read_members(LookupCursor *cursor, int64 from)
 {
-    int64 *places = walk->places;
-    int64 wanted = lengthof(walk->places);
+    int64 *positions = cursor->positions;
+    int64 wanted = lengthof(cursor->positions);
     MemberReader reader;
 
-    if (walk->flip) {
-        int64 rank = bitmap_rank(walk->set, ~from);
+    if (cursor->flip) {
+        int64 rank = bitmap_rank(cursor->set, ~from);
 
         wanted = Min(wanted, rank);
-        from = wanted > 0 ? bitmap_select(walk->set, rank - wanted) : 0;
+        from = wanted > 0 ? bitmap_select(cursor->set, rank - wanted) : 0;
     }
-    member_reader_start(&reader, walk->set, from);
+    member_reader_start(&reader, cursor->set, from);
 
-    int count = (int)member_reader_read(&reader, places, wanted);
+    int count = (int)member_reader_read(&reader, positions, wanted);
 
-    for (int low = 0, high = count - 1; walk->flip && low <= high; low++, high--) {
-        int64 id = places[low];
+    for (int low = 0, high = count - 1; cursor->flip && low <= high; low++, high--) {
+        int64 id = positions[low];
 
-        places[low] = ~places[high];
-        places[high] = ~id;
+        positions[low] = ~positions[high];
+        positions[high] = ~id;
     }
-    while (count > 0 && places[count - 1] > walk->last_place)
+    while (count > 0 && positions[count - 1] > cursor->last_position)
         count--;
-    walk->at = 0;
-    walk->count = count;
+    cursor->at = 0;
+    cursor->count = count;
 }
 
-/* Moves to the first member at or after a place. There must be a current one. */
-static inline void seek_member(IdWalk *walk, int64 place)
+/* Moves to the first member at or after a position. */
+static inline void seek_member(LookupCursor *cursor, int64 position)
 {
-    if (walk->places[walk->count - 1] < place)
-        read_members(walk, place);
+    Assert(cursor->at < cursor->count);
+    if (cursor->positions[cursor->count - 1] < position)
+        read_members(cursor, position);
     else
-        while (walk->places[walk->at] < place)
-            walk->at++;
+        while (cursor->positions[cursor->at] < position)
+            cursor->at++;
 }
 
-void id_walk_start(IdWalk *walk, Bitmap *set)
+void lookup_cursor_start(LookupCursor *cursor, Bitmap *set)
 {
-    double pass = Max(walk->index->rd_rel->reltuples, 0) * WORK_INDEX_ENTRY;
+    double pass = Max(cursor->index->rd_rel->reltuples, 0) * SCAN_WORK_INDEX_ENTRY;
 
-    walk->set = set;
-    walk->last_place = walk->greatest;
-    walk->scanning = false;
-    walk->pause = walk->descents_left = FIRST_PAUSE;
-    walk->work = 0;
+    cursor->set = set;
+    cursor->last_position = cursor->greatest;
+    cursor->scanning = false;
+    cursor->backoff = cursor->descents_left = FIRST_BACKOFF;
+    cursor->work = 0;
     /* With a key on a later column, the index may read to its end before it returns an entry. */
-    walk->may_read_on =
-        walk->own_key + 1 == walk->key_count || (double)set->count * WORK_DESCENT > pass;
-    read_members(walk, ~walk->greatest);
+    cursor->may_scan_range =
+        cursor->id_key + 1 == cursor->key_count || (double)set->count * SCAN_WORK_DESCENT > pass;
+    read_members(cursor, ~cursor->greatest);
 }
 
-static void descend(IdWalk *walk)
+/* Starts the B-tree scan at the current member. */
+static void descend(LookupCursor *cursor)
 {
-    ScanKey key = &walk->keys[walk->own_key];
+    ScanKey key = &cursor->keys[cursor->id_key];
 
-    walk->reading_on = walk->may_read_on && walk->descents_left-- <= 0;
-    walk->gain = -WORK_START_READING;
-    walk->skipped = 0;
-    walk->work += WORK_DESCENT;
-    walk->scanning = true;
-    *key = walk->reading_on ? walk->onward : walk->equal;
-    key->sk_argument = Int64GetDatum(walk->places[walk->at] ^ walk->flip);
-    index_rescan(walk->scan, walk->keys, walk->key_count, NULL, 0);
+    cursor->in_range_scan = cursor->may_scan_range && cursor->descents_left-- <= 0;
+    cursor->work_saved = -RANGE_SCAN_START_WORK;
+    cursor->skipped = 0;
+    cursor->work += SCAN_WORK_DESCENT;
+    cursor->scanning = true;
+    *key = cursor->in_range_scan ? cursor->at_or_after : cursor->equal;
+    key->sk_argument = Int64GetDatum(cursor->positions[cursor->at] ^ cursor->flip);
+    index_rescan(cursor->scan, cursor->keys, cursor->key_count, NULL, 0);
 }
 
-static void stop_reading_on(IdWalk *walk)
+/* The next range scan comes sooner if this one paid, and later if not. */
+static void stop_range_scan(LookupCursor *cursor)
 {
-    walk->scanning = false;
-    walk->pause = walk->gain > 0 ? walk->pause / 4 : Min(2 * walk->pause + 1, MAX_PAUSE);
-    walk->descents_left = walk->pause;
+    cursor->scanning = false;
+    cursor->backoff =
+        cursor->work_saved > 0 ? cursor->backoff / 4 : Min(2 * cursor->backoff + 1, MAX_BACKOFF);
+    cursor->descents_left = cursor->backoff;
 }
 
 /* A datum of any integer width is sign-extended. The keys let no NULL through. */
@@ -159,87 +163,88 @@ static inline int64 entry_id(IndexScanDesc scan, IndexTuple entry, int column)
 }
 
 /* The B-tree's copy of the entries that it found on the current leaf. */
-static inline BTScanPos current_leaf(const IdWalk *walk)
+static inline BTScanPos current_leaf(const LookupCursor *cursor)
 {
-    return &((BTScanOpaque)walk->scan->opaque)->currPos;
+    return &((BTScanOpaque)cursor->scan->opaque)->currPos;
 }
 
-bool id_walk_next(IdWalk *walk)
+bool lookup_cursor_next(LookupCursor *cursor)
 {
-    while (walk->count > 0) {
+    while (cursor->count > 0) {
         CHECK_FOR_INTERRUPTS();
-        if (!walk->scanning)
-            descend(walk);
+        if (!cursor->scanning)
+            descend(cursor);
 
-        int64 member = walk->places[walk->at];
+        int64 member = cursor->positions[cursor->at];
 
         /* Without the pin, a dead entry may have made way for a live one. */
-        if (walk->scan->kill_prior_tuple && !BTScanPosIsPinned(*current_leaf(walk)))
-            walk->scan->kill_prior_tuple = false;
-        if (index_getnext_tid(walk->scan, walk->direction) == NULL) {
-            walk->scanning = false;
-            if (walk->reading_on || member == walk->last_place)
-                walk->count = 0;
+        if (cursor->scan->kill_prior_tuple && !BTScanPosIsPinned(*current_leaf(cursor)))
+            cursor->scan->kill_prior_tuple = false;
+        if (index_getnext_tid(cursor->scan, cursor->direction) == NULL) {
+            cursor->scanning = false;
+            if (cursor->in_range_scan || member == cursor->last_position)
+                cursor->count = 0;
             else
-                seek_member(walk, member + 1);
+                seek_member(cursor, member + 1);
             continue;
         }
-        walk->work += WORK_INDEX_ENTRY;
-        if (!walk->reading_on)
+        cursor->work += SCAN_WORK_INDEX_ENTRY;
+        if (!cursor->in_range_scan)
             return true;
 
-        int64 place = entry_id(walk->scan, walk->scan->xs_itup, walk->column) ^ walk->flip;
+        int64 position =
+            entry_id(cursor->scan, cursor->scan->xs_itup, cursor->column) ^ cursor->flip;
 
-        if (place > member) {
-            seek_member(walk, place);
-            walk->gain += WORK_DESCENT;
-            walk->skipped = 0;
+        if (position > member) {
+            seek_member(cursor, position);
+            cursor->work_saved += SCAN_WORK_DESCENT;
+            cursor->skipped = 0;
         }
-        if (walk->count > 0 && walk->places[walk->at] == place)
+        if (cursor->count > 0 && cursor->positions[cursor->at] == position)
             return true;
-        walk->gain -= WORK_INDEX_ENTRY;
-        if (++walk->skipped > MAX_SKIPPED)
-            stop_reading_on(walk);
+        cursor->work_saved -= SCAN_WORK_INDEX_ENTRY;
+        if (++cursor->skipped > MAX_SKIPPED)
+            stop_range_scan(cursor);
     }
     return false;
 }
 
-static bool read_visibility_map(IdWalk *walk, int item)
+static bool read_visibility_map(LookupCursor *cursor, int item)
 {
-    BlockNumber block = ItemPointerGetBlockNumber(&current_leaf(walk)->items[item].heapTid);
+    BlockNumber block = ItemPointerGetBlockNumber(&current_leaf(cursor)->items[item].heapTid);
 
-    Assert(BTScanPosIsPinned(*current_leaf(walk)));
-    return VM_ALL_VISIBLE(walk->table, block, &walk->visibility_map);
+    Assert(BTScanPosIsPinned(*current_leaf(cursor)));
+    return VM_ALL_VISIBLE(cursor->table, block, &cursor->visibility_map);
 }
 
-bool id_walk_all_visible(IdWalk *walk)
+bool lookup_cursor_all_visible(LookupCursor *cursor)
 {
-    BTScanPos leaf = current_leaf(walk);
+    BTScanPos leaf = current_leaf(cursor);
 
-    Assert(ItemPointerEquals(&leaf->items[leaf->itemIndex].heapTid, &walk->scan->xs_heaptid));
-    return BTScanPosIsPinned(*leaf) ? read_visibility_map(walk, leaf->itemIndex)
-                                    : walk->all_visible[leaf->itemIndex];
+    Assert(ItemPointerEquals(&leaf->items[leaf->itemIndex].heapTid, &cursor->scan->xs_heaptid));
+    return BTScanPosIsPinned(*leaf) ? read_visibility_map(cursor, leaf->itemIndex)
+                                    : cursor->all_visible[leaf->itemIndex];
 }
 
 /*
  * Once the pin is gone, VACUUM may remove a row and mark its page all-visible. So the map is read
  * first, for the rest of the leaf, except for entries that are known not to be members.
  */
-static void note_visibility(IdWalk *walk)
+static void note_visibility(LookupCursor *cursor)
 {
-    BTScanPos leaf = current_leaf(walk);
-    char *tuples = ((BTScanOpaque)walk->scan->opaque)->currTuples;
-    int at = walk->at;
+    BTScanPos leaf = current_leaf(cursor);
+    char *tuples = ((BTScanOpaque)cursor->scan->opaque)->currTuples;
+    int at = cursor->at;
 
-    for (int i = leaf->itemIndex + walk->direction; i >= leaf->firstItem && i <= leaf->lastItem;
-         i += walk->direction) {
+    for (int i = leaf->itemIndex + cursor->direction; i >= leaf->firstItem && i <= leaf->lastItem;
+         i += cursor->direction) {
         IndexTuple entry = (IndexTuple)(tuples + leaf->items[i].tupleOffset);
-        int64 place = entry_id(walk->scan, entry, walk->column) ^ walk->flip;
+        int64 position = entry_id(cursor->scan, entry, cursor->column) ^ cursor->flip;
 
-        while (at < walk->count && walk->places[at] < place)
+        while (at < cursor->count && cursor->positions[at] < position)
             at++;
-        if (at == walk->count || walk->places[at] == place)
-            walk->all_visible[i] = read_visibility_map(walk, i);
+        if (at == cursor->count || cursor->positions[at] == position)
+            cursor->all_visible[i] = read_visibility_map(cursor, i);
     }
 }
 
@@ -247,47 +252,48 @@ static void note_visibility(IdWalk *walk)
  * Does what _bt_drop_lock_and_maybe_pin does for a scan that wants no index tuples. _bt_steppage,
  * btrescan and btendscan must cope with such a leaf as long as it has no entries to mark dead.
  */
-void id_walk_unpin(IdWalk *walk, bool index_only)
+void lookup_cursor_unpin(LookupCursor *cursor, bool index_only)
 {
-    BTScanOpaque btree = walk->scan->opaque;
+    BTScanOpaque btree = cursor->scan->opaque;
 
     if (!BTScanPosIsPinned(btree->currPos))
         return;
-    if (index_only && walk->count > 0)
-        note_visibility(walk);
+    if (index_only && cursor->count > 0)
+        note_visibility(cursor);
     if (btree->numKilled > 0)
-        _bt_killitems(walk->scan);
+        _bt_killitems(cursor->scan);
     BTScanPosUnpin(btree->currPos);
 }
 
-void id_walk_stop_after_current(IdWalk *walk)
+void lookup_cursor_stop_after_current(LookupCursor *cursor)
 {
-    walk->last_place = walk->places[walk->at];
-    walk->count = walk->at + 1;
+    Assert(cursor->flip == 0 && cursor->at < cursor->count);
+    cursor->last_position = cursor->positions[cursor->at];
+    cursor->count = cursor->at + 1;
 }
 
-void id_walk_bounds(IdWalk *walk, int64 *least, int64 *greatest)
+void lookup_cursor_bounds(LookupCursor *cursor, int64 *least, int64 *greatest)
 {
-    int count = walk->own_key + 1;
-    IndexScanDesc scan = begin_scan(walk, count);
-    ScanKey key = &walk->keys[walk->own_key];
+    int count = cursor->id_key + 1;
+    IndexScanDesc scan = begin_scan(cursor, count);
+    ScanKey key = &cursor->keys[cursor->id_key];
 
-    *key = walk->onward;
-    key->sk_argument = Int64GetDatum(~walk->greatest);
+    *key = cursor->at_or_after;
+    key->sk_argument = Int64GetDatum(~cursor->greatest);
     for (int end = 0; end < 2; end++) {
-        index_rescan(scan, walk->keys, count, NULL, 0);
+        index_rescan(scan, cursor->keys, count, NULL, 0);
         *(end ? greatest : least) =
-            index_getnext_tid(scan, end ? -walk->direction : walk->direction)
-                ? entry_id(scan, scan->xs_itup, walk->column)
-                : id_walk_current(walk);
+            index_getnext_tid(scan, end ? -cursor->direction : cursor->direction)
+                ? entry_id(scan, scan->xs_itup, cursor->column)
+                : lookup_cursor_current(cursor);
     }
     index_endscan(scan);
 }
 
-void id_walk_close(IdWalk *walk)
+void lookup_cursor_close(LookupCursor *cursor)
 {
-    if (BufferIsValid(walk->visibility_map))
-        ReleaseBuffer(walk->visibility_map);
-    if (walk->scan != NULL)
-        index_endscan(walk->scan);
+    if (BufferIsValid(cursor->visibility_map))
+        ReleaseBuffer(cursor->visibility_map);
+    if (cursor->scan != NULL)
+        index_endscan(cursor->scan);
 }

@@ -7,24 +7,18 @@
  */
 #include "scan/lookup/lookup.h"
 
-#include "access/relscan.h"
 #include "access/tableam.h"
-#include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "pgstat.h"
-#include "storage/bufmgr.h"
 #include "storage/predicate.h"
-#include "utils/builtins.h"
-#include "utils/rel.h"
-#include "utils/ruleutils.h"
 
-#include "base/compat.h"
 #include "base/radix_sort.h"
 #include "bitmap/members.h"
 #include "bitmap/query.h"
-#include "scan/lookup/cursor.h"
-#include "scan/page_filter.h"
+#include "index/visible.h"
 #include "planner/statistics.h"
+#include "scan/lookup/cursor.h"
+#include "scan/node.h"
+#include "scan/page_filter.h"
 
 #define FIRST_BATCH 1024
 
@@ -34,42 +28,41 @@
 /* The index gets this share of the work of a table scan before it is judged. */
 #define TRIAL_SHARE (1.0 / 64)
 
-typedef enum Phase {
+typedef enum LookupPhase {
     PHASE_START,
     PHASE_INDEX,
     PHASE_TABLE,
     PHASE_DONE,
-} Phase;
+} LookupPhase;
 
 typedef struct LookupScan {
     CustomScanState base;
-    Phase phase;
+    LookupPhase phase;
     bool ordered;
     bool index_only;
 
-    ExprState *set_value;
+    ScanSet operand;
     ExprState *id;
     List *key_columns; /* the two sides of each other index condition */
     List *key_values;
-    ExprContext *run; /* its per-tuple memory holds what lasts for one run */
     FmgrInfo call_site;
-    Bitmap set;
+    Bitmap set; /* the operand, opened */
 
     Relation index;
-    IdWalk walk;
-    double rows; /* entries found in this run */
-    double next_review;
+    LookupCursor cursor;
+    double rows;        /* entries found so far */
+    double next_review; /* the value of `rows` at which to consider the table again */
     double fetch_work;
     int64 *batch; /* of row ids, as block << 16 | offset */
     Size batch_limit;
     Size batch_count;
     Size batch_next;
-    Size streamed;
+    Size streamed; /* rows fetched before the first batch */
 
     PageFilter page_filter;
     MemberTests members;
     int64 table_scans;
-    bool hands_over;
+    bool switches_to_table;
     IdRange table_ids; /* those that are left to the table */
 } LookupScan;
 
@@ -78,12 +71,8 @@ static int option(const LookupScan *scan, LookupOption which)
     return list_nth_int(lthird(((CustomScan *)scan->base.ss.ps.plan)->custom_private), which);
 }
 
-static Oid index_of(const CustomScan *plan)
-{
-    return linitial_oid(linitial(plan->custom_private));
-}
-
-static void open_walk(LookupScan *scan)
+/* Makes the scan keys, as ExecIndexBuildScanKeys would. */
+static void open_cursor(LookupScan *scan)
 {
     ScanState *state = &scan->base.ss;
     CustomScan *plan = (CustomScan *)state->ps.plan;
@@ -102,11 +91,12 @@ static void open_walk(LookupScan *scan)
         ScanKeyEntryInitialize(&keys[i], 0, (AttrNumber)(column + 1), strategy, right,
                                condition->inputcollid, condition->opfuncid, 0);
     }
-    id_walk_open(&scan->walk, state->ss_currentRelation, scan->index, state->ps.state->es_snapshot,
-                 option(scan, LOOKUP_COLUMN), option(scan, LOOKUP_ORDER), keys,
-                 list_length(columns));
+    lookup_cursor_open(&scan->cursor, state->ss_currentRelation, scan->index,
+                       state->ps.state->es_snapshot, option(scan, LOOKUP_COLUMN),
+                       option(scan, LOOKUP_ORDER), keys, list_length(columns));
 }
 
+/* The PageFilterTest, which leaves out the ids that the index has served. */
 static bool test_table_ids(ScanState *node, const Datum *ids, const bool *nulls, int count,
                            bool *passes)
 {
@@ -123,16 +113,14 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
     LookupScan *scan = (LookupScan *)node;
     PlanState *state = &node->ss.ps;
     CustomScan *plan = (CustomScan *)state->plan;
-    Membership test;
+    MembershipTest test;
     ListCell *cell;
 
-    /* Now, so that the index cannot be dropped under a cursor. A cached plan has no lock on it. */
-    scan->index =
-        index_open(index_of(plan), exec_rt_fetch(plan->scan.scanrelid, estate)->rellockmode);
-    page_filter_prepare_node(&node->ss, plan->scan.plan.qual);
-    if (!as_membership(linitial(plan->custom_exprs), &test))
+    scan->index = scan_open_index(&node->ss, linitial_oid(linitial(plan->custom_private)));
+    scan_use_table_slot(&node->ss, plan->scan.plan.qual);
+    if (!membership_match(linitial(plan->custom_exprs), &test))
         elog(ERROR, "bitmap look-up has lost its condition");
-    scan->set_value = ExecInitExpr((Expr *)test.set, state);
+    scan_set_init(&scan->operand, test.set, &node->ss);
     scan->id = ExecInitExpr((Expr *)test.id, state);
     /* Each part once: of two states of a hashed subquery, only one would see a parameter change. */
     for_each_from (cell, plan->custom_exprs, 1) {
@@ -141,11 +129,11 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
         scan->key_columns = lappend(scan->key_columns, ExecInitExpr(linitial(sides), state));
         scan->key_values = lappend(scan->key_values, ExecInitExpr(lsecond(sides), state));
     }
-    scan->run = CreateExprContext(estate);
-    scan->call_site.fn_mcxt = scan->run->ecxt_per_tuple_memory;
+    scan->call_site.fn_mcxt = scan_set_memory(&scan->operand);
     scan->page_filter = (PageFilter){.node = &node->ss,
                                      .width = 1,
                                      .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
+                                     .rows_only = !visible_supports(node->ss.ss_currentRelation),
                                      .test = test_table_ids};
     scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
     scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
@@ -154,7 +142,7 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
 /* The scan key of one of the other index conditions. */
 static ScanKey condition_key(const LookupScan *scan, int condition)
 {
-    return &scan->walk.keys[condition + (condition >= scan->walk.own_key)];
+    return &scan->cursor.keys[condition + (condition >= scan->cursor.id_key)];
 }
 
 /* Checks a row that did not come from the index against the keys that the index was given. */
@@ -178,22 +166,19 @@ static bool passes_keys(LookupScan *scan, TupleTableSlot *slot)
     return passes;
 }
 
-/* Evaluates the set and the other keys; false if one is NULL. */
+/* Evaluates the set and the other keys; false if no row can match. */
 static bool evaluate_keys(LookupScan *scan)
 {
     bool is_null;
-    Datum set = ExecEvalExpr(scan->set_value, scan->run, &is_null);
     ListCell *cell;
 
-    if (is_null)
+    scan_set_evaluate(&scan->operand);
+    if (scan->operand.datum.isnull)
         return false;
-    /* A variable's expanded value could be replaced while a cursor is still reading it. */
-    if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(set)))
-        set = PointerGetDatum(PG_DETOAST_DATUM(set));
     scan->call_site.fn_extra = NULL;
-    bitmap_open(&scan->set, set, &scan->call_site, 0);
+    bitmap_open(&scan->set, scan->operand.datum.value, &scan->call_site, 0);
     foreach (cell, scan->key_values) {
-        Datum value = ExecEvalExpr(lfirst(cell), scan->run, &is_null);
+        Datum value = ExecEvalExpr(lfirst(cell), scan->operand.context, &is_null);
 
         if (is_null)
             return false;
@@ -204,8 +189,9 @@ static bool evaluate_keys(LookupScan *scan)
 
 static void start_table(LookupScan *scan)
 {
-    MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
+    MemoryContext caller = MemoryContextSwitchTo(scan_set_memory(&scan->operand));
 
+    Assert(!scan->ordered && scan->page_filter.columns[0] > 0);
     if (scan->batch != NULL)
         pfree(scan->batch);
     /* The table's ids come in any order, so slices will not do. */
@@ -219,16 +205,16 @@ static void start_table(LookupScan *scan)
     scan->phase = PHASE_TABLE;
 }
 
-static void start_run(LookupScan *scan)
+static void start_scan(LookupScan *scan)
 {
-    if (scan->walk.scan == NULL)
-        open_walk(scan);
+    if (scan->cursor.scan == NULL)
+        open_cursor(scan);
 
-    MemoryContext caller = MemoryContextSwitchTo(scan->run->ecxt_per_tuple_memory);
+    MemoryContext caller = MemoryContextSwitchTo(scan_set_memory(&scan->operand));
     bool any = evaluate_keys(scan);
 
     MemoryContextSwitchTo(caller);
-    scan->hands_over = false;
+    scan->switches_to_table = false;
     scan->rows = scan->fetch_work = 0;
     scan->next_review = 4 * FIRST_BATCH;
     scan->batch = NULL;
@@ -236,9 +222,10 @@ static void start_run(LookupScan *scan)
     scan->batch_count = scan->batch_next = scan->streamed = 0;
     scan->phase = any ? PHASE_INDEX : PHASE_DONE;
     if (any)
-        id_walk_start(&scan->walk, &scan->set);
+        lookup_cursor_start(&scan->cursor, &scan->set);
 }
 
+/* Of one pass over the table as it is now. */
 static double work_of_table(Relation table)
 {
     Form_pg_class known = table->rd_rel;
@@ -246,17 +233,18 @@ static double work_of_table(Relation table)
                                ? (double)known->reltuples / known->relpages
                                : ROWS_PER_PAGE;
 
-    return RelationGetNumberOfBlocks(table) * (WORK_PAGE + rows_per_page * WORK_TABLE_ROW);
+    return RelationGetNumberOfBlocks(table) *
+           (SCAN_WORK_PAGE + rows_per_page * SCAN_WORK_TABLE_ROW);
 }
 
 /* Judges by the work that the members so far have taken whether the rest would take too much. */
 static void consider_table(LookupScan *scan)
 {
-    IdWalk *walk = &scan->walk;
-    double work = walk->work + scan->fetch_work;
+    LookupCursor *cursor = &scan->cursor;
+    double work = cursor->work + scan->fetch_work;
 
     scan->next_review = 2 * scan->rows;
-    if (scan->page_filter.columns[0] == 0 || scan->hands_over || walk->count == 0)
+    if (scan->page_filter.columns[0] == 0 || scan->switches_to_table || cursor->count == 0)
         return;
 
     double table_work = work_of_table(scan->base.ss.ss_currentRelation);
@@ -265,29 +253,31 @@ static void consider_table(LookupScan *scan)
 
     if (work < table_work * TRIAL_SHARE)
         return;
-    id_walk_bounds(walk, &least, &greatest);
+    lookup_cursor_bounds(cursor, &least, &greatest);
 
-    double done = Max((double)members_between(&scan->set, least, id_walk_current(walk)), 1);
-    double left = (double)members_between(&scan->set, id_walk_current(walk), greatest) - 1;
+    double done =
+        Max((double)bitmap_count_between(&scan->set, least, lookup_cursor_current(cursor)), 1);
+    double left =
+        (double)bitmap_count_between(&scan->set, lookup_cursor_current(cursor), greatest) - 1;
     double rows_per_member = scan->rows / done;
 
     /* The first ids may have far more rows than the rest. */
     if (work < table_work / 2)
         rows_per_member = Min(rows_per_member, option(scan, LOOKUP_ROWS_PER_ID));
     if (left > 0 && work / scan->rows * rows_per_member * left > table_work) {
-        scan->hands_over = true;
-        scan->table_ids = (IdRange){id_walk_current(walk) + 1, greatest};
-        id_walk_stop_after_current(walk);
+        scan->switches_to_table = true;
+        scan->table_ids = (IdRange){lookup_cursor_current(cursor) + 1, greatest};
+        lookup_cursor_stop_after_current(cursor);
     }
 }
 
-/* Takes the current entry's row from the index, if every transaction can see its whole page. */
+/* Takes the entry's row from the index if its page is all-visible. It must follow IndexOnlyNext. */
 static bool read_from_index(LookupScan *scan, TupleTableSlot *slot)
 {
-    IndexScanDesc entries = scan->walk.scan;
+    IndexScanDesc entries = scan->cursor.scan;
     BlockNumber block = ItemPointerGetBlockNumber(&entries->xs_heaptid);
 
-    if (!id_walk_all_visible(&scan->walk))
+    if (!lookup_cursor_all_visible(&scan->cursor))
         return false;
     PredicateLockPage(entries->heapRelation, block, entries->xs_snapshot);
     ExecClearTuple(slot);
@@ -314,27 +304,28 @@ static void grow_batch(LookupScan *scan)
     scan->batch_limit = Min(4 * scan->batch_limit, most);
 }
 
+/* Collects the next row ids, in the order of the table. False if there are none. */
 static bool fill_batch(LookupScan *scan)
 {
-    ItemPointer row = &scan->walk.scan->xs_heaptid;
+    ItemPointer row = &scan->cursor.scan->xs_heaptid;
     Size count = 0;
 
-    if (scan->walk.count == 0)
+    if (scan->cursor.count == 0)
         return false;
     consider_table(scan);
     grow_batch(scan);
     if (scan->batch != NULL)
         pfree(scan->batch);
     scan->batch =
-        MemoryContextAlloc(scan->run->ecxt_per_tuple_memory, scan->batch_limit * sizeof(int64));
-    while (count < scan->batch_limit && id_walk_next(&scan->walk))
+        MemoryContextAlloc(scan_set_memory(&scan->operand), scan->batch_limit * sizeof(int64));
+    while (count < scan->batch_limit && lookup_cursor_next(&scan->cursor))
         scan->batch[count++] =
             (int64)ItemPointerGetBlockNumber(row) << 16 | ItemPointerGetOffsetNumber(row);
     radix_sort(scan->batch, count);
     for (Size i = 0; i < count; i++)
         scan->fetch_work +=
-            WORK_FETCH +
-            (i == 0 || scan->batch[i] >> 16 != scan->batch[i - 1] >> 16 ? WORK_PAGE : 0);
+            SCAN_WORK_FETCH +
+            (i == 0 || scan->batch[i] >> 16 != scan->batch[i - 1] >> 16 ? SCAN_WORK_PAGE : 0);
     scan->rows += (double)count;
     scan->batch_count = count;
     scan->batch_next = 0;
@@ -344,15 +335,15 @@ static bool fill_batch(LookupScan *scan)
 /* A row id may be reused while it waits here, but then by a row that the snapshot cannot see. */
 static bool next_from_batch(LookupScan *scan, TupleTableSlot *slot)
 {
-    IndexScanDesc entries = scan->walk.scan;
+    IndexScanDesc entries = scan->cursor.scan;
 
     while (scan->batch_next < scan->batch_count || fill_batch(scan)) {
-        int64 place = scan->batch[scan->batch_next++];
+        int64 row_id = scan->batch[scan->batch_next++];
         ItemPointerData row;
         bool again = false;
 
         CHECK_FOR_INTERRUPTS();
-        ItemPointerSet(&row, (BlockNumber)(place >> 16), (OffsetNumber)place);
+        ItemPointerSet(&row, (BlockNumber)(row_id >> 16), (OffsetNumber)row_id);
         if (table_index_fetch_tuple(entries->xs_heapfetch, &row, entries->xs_snapshot, slot, &again,
                                     NULL)) {
             pgstat_count_heap_fetch(scan->index);
@@ -367,24 +358,23 @@ static bool next_from_index(LookupScan *scan, TupleTableSlot *slot)
     /* Rows that the index answers for need no batch, so only fetches count towards the first. */
     while (scan->ordered || scan->streamed < FIRST_BATCH ||
            (scan->batch_count == 0 && (double)scan->streamed < scan->rows / 4)) {
-        if (!id_walk_next(&scan->walk))
+        if (!lookup_cursor_next(&scan->cursor))
             return false;
         if (++scan->rows >= scan->next_review)
             consider_table(scan);
         if (scan->index_only && read_from_index(scan, slot))
             return true;
         scan->streamed++;
-        scan->fetch_work += WORK_FETCH;
-        if (index_fetch_heap(scan->walk.scan, slot))
+        scan->fetch_work += SCAN_WORK_FETCH;
+        if (index_fetch_heap(scan->cursor.scan, slot))
             return true;
     }
     return next_from_batch(scan, slot);
 }
 
-/* Frees the set at once, since every partition of a table has a scan of its own. */
-static void end_run(LookupScan *scan, Phase next)
+static void stop_scan(LookupScan *scan, LookupPhase next)
 {
-    ReScanExprContext(scan->run);
+    scan_set_reset(&scan->operand);
     scan->phase = next;
 }
 
@@ -394,14 +384,14 @@ static TupleTableSlot *next_row(ScanState *state)
     TupleTableSlot *slot = state->ss_ScanTupleSlot;
 
     if (scan->phase == PHASE_START)
-        start_run(scan);
+        start_scan(scan);
     if (scan->phase == PHASE_INDEX) {
         bool found = next_from_index(scan, slot);
 
-        id_walk_unpin(&scan->walk, scan->index_only);
+        lookup_cursor_unpin(&scan->cursor, scan->index_only);
         if (found)
             return slot;
-        if (scan->hands_over)
+        if (scan->switches_to_table)
             start_table(scan);
     }
     while (scan->phase == PHASE_TABLE && page_filter_next(&scan->page_filter)) {
@@ -410,7 +400,7 @@ static TupleTableSlot *next_row(ScanState *state)
         InstrCountFiltered1(state, 1);
         CHECK_FOR_INTERRUPTS();
     }
-    end_run(scan, PHASE_DONE);
+    stop_scan(scan, PHASE_DONE);
     return ExecClearTuple(slot);
 }
 
@@ -425,8 +415,8 @@ static bool recheck_row(ScanState *state, TupleTableSlot *slot)
 
     int64 id = DatumGetInt64(ExecEvalExprSwitchContext(scan->id, context, &is_null));
 
-    end_run(scan, PHASE_START);
-    start_run(scan);
+    stop_scan(scan, PHASE_START);
+    start_scan(scan);
     return scan->phase == PHASE_INDEX && !is_null && bitmap_has(&scan->set, id) &&
            passes_keys(scan, slot);
 }
@@ -438,7 +428,7 @@ static TupleTableSlot *run_lookup(CustomScanState *node)
 
 static void rescan_lookup(CustomScanState *node)
 {
-    end_run((LookupScan *)node, PHASE_START);
+    stop_scan((LookupScan *)node, PHASE_START);
     ExecScanReScan(&node->ss);
 }
 
@@ -446,9 +436,8 @@ static void end_lookup(CustomScanState *node)
 {
     LookupScan *scan = (LookupScan *)node;
 
-    if (node->ss.ss_currentScanDesc != NULL)
-        table_endscan(node->ss.ss_currentScanDesc);
-    id_walk_close(&scan->walk);
+    page_filter_end(&scan->page_filter);
+    lookup_cursor_close(&scan->cursor);
     index_close(scan->index, NoLock);
 }
 
@@ -456,16 +445,8 @@ static void explain_lookup(CustomScanState *node, List *ancestors, ExplainState 
 {
     LookupScan *scan = (LookupScan *)node;
     CustomScan *plan = (CustomScan *)node->ss.ps.plan;
-    List *context = set_deparse_context_plan(explain->deparse_cxt, &plan->scan.plan, ancestors);
-    const char *name = get_rel_name(index_of(plan));
 
-    ExplainPropertyText("Index Name",
-                        explain->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name,
-                        explain);
-    ExplainPropertyText("Index Cond",
-                        deparse_expression((Node *)make_ands_explicit(plan->custom_exprs), context,
-                                           explain->verbose, false),
-                        explain);
+    scan_explain_index(&node->ss, scan->index, plan->custom_exprs, ancestors, explain);
     if (scan->ordered)
         ExplainPropertyText(
             "Scan Direction",
@@ -487,11 +468,7 @@ static const CustomExecMethods exec_methods = {
 
 static Node *create_lookup(CustomScan *plan)
 {
-    LookupScan *scan = palloc0(sizeof(LookupScan));
-
-    NodeSetTag(scan, T_CustomScanState);
-    scan->base.methods = &exec_methods;
-    return (Node *)scan;
+    return scan_create_state(sizeof(LookupScan), &exec_methods);
 }
 
 const CustomScanMethods lookup_scan_methods = {LOOKUP_NAME, create_lookup};

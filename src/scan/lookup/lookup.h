@@ -1,19 +1,13 @@
 /*
  * The look-up: a custom scan that finds the rows of `id <@ set` through a B-tree on the id.
  *
- * It sees the set only as it runs. It starts in the index, and goes over to reading the table if
+ * It sees the set only as it runs. It starts in the index, and switches to reading the table if
  * the members that are left would cost more than that.
- *
- *     lookup_path.c   where the planner may use it, and at what cost
- *     lookup_scan.c   the executor node
- *     lookup_walk.c   the index entries of a set's members
  */
 #ifndef PGBLOOM_SCAN_LOOKUP_LOOKUP_H
 #define PGBLOOM_SCAN_LOOKUP_LOOKUP_H
 
 #include "scan/paths.h"
-
-#include "nodes/extensible.h"
 
 #define LOOKUP_NAME "Bitmap Lookup"
 

@@ -11,12 +11,10 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
-#include "utils/spccache.h"
 
 #include "planner/estimate.h"
 
@@ -25,7 +23,7 @@ typedef struct Lookup {
     IndexOptInfo *index;
     int column;
     RestrictInfo *membership;
-    Membership test;
+    MembershipTest test;
     double members;   /* set only for costing */
     List *conditions; /* other RestrictInfos that the index checks, in the order of its columns */
     List *columns;    /* the column of each */
@@ -54,7 +52,8 @@ static OpExpr *as_condition(PlannerInfo *root, IndexOptInfo *index, int column,
 {
     OpExpr *call = (OpExpr *)as_flag_comparison(index, column, clause->clause);
 
-    if (!is_opclause(call) || list_length(call->args) != 2 || !may_lead(clause, index->rel) ||
+    if (!is_opclause(call) || list_length(call->args) != 2 ||
+        !scan_clause_may_lead(clause, index->rel) ||
         (OidIsValid(index->indexcollations[column]) &&
          index->indexcollations[column] != call->inputcollid))
         return NULL;
@@ -66,7 +65,7 @@ static OpExpr *as_condition(PlannerInfo *root, IndexOptInfo *index, int column,
     }
     return match_index_to_operand(linitial(call->args), column, index) &&
                    op_in_opfamily(call->opno, index->opfamily[column]) &&
-                   is_fixed(root, index->rel, lsecond(call->args))
+                   scan_value_is_fixed(root, index->rel, lsecond(call->args))
                ? call
                : NULL;
 }
@@ -77,9 +76,9 @@ static void choose_membership(PlannerInfo *root, RelOptInfo *rel, Lookup *lookup
     ListCell *cell;
 
     foreach (cell, clauses) {
-        Membership test;
+        MembershipTest test;
 
-        if (!tests_by_fixed_set(root, rel, lfirst(cell), &test) || test.is_filter ||
+        if (!scan_match_test(root, rel, lfirst(cell), &test) || test.is_filter ||
             !match_index_to_operand(test.id, lookup->column, lookup->index))
             continue;
         /* An estimate runs a stable function, so it is made only where there is a choice. */
@@ -121,11 +120,13 @@ static bool match_lookup(PlannerInfo *root, RelOptInfo *rel, IndexOptInfo *index
     return lookup->membership != NULL;
 }
 
+/* Those that the index does not check. */
 static List *other_clauses(const Lookup *lookup, List *clauses)
 {
     return list_delete_ptr(list_difference_ptr(clauses, lookup->conditions), lookup->membership);
 }
 
+/* Whether the index has every column that the query needs. */
 static bool is_index_only(PlannerInfo *root, RelOptInfo *rel, const Lookup *lookup, List *clauses)
 {
     IndexOptInfo *index = lookup->index;
@@ -151,7 +152,7 @@ static bool is_index_only(PlannerInfo *root, RelOptInfo *rel, const Lookup *look
 static int rows_per_id(PlannerInfo *root, RelOptInfo *rel, Node *id)
 {
     VariableStatData data;
-    double distinct = examine_readable(root, id, &data);
+    double distinct = statistics_examine(root, id, &data);
 
     ReleaseVariableStats(data);
     return (int)Min(ceil(Max(rel->tuples, 1) / Max(distinct, 1)), PG_INT32_MAX);
@@ -160,7 +161,6 @@ static int rows_per_id(PlannerInfo *root, RelOptInfo *rel, Node *id)
 static Plan *plan_lookup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
                          List *clauses, List *children)
 {
-    CustomScan *scan = makeNode(CustomScan);
     int position = linitial_int(path->custom_private);
     ScanDirection order = lsecond_int(path->custom_private);
     IndexOptInfo *index = list_nth(rel->indexlist, position);
@@ -172,6 +172,8 @@ static Plan *plan_lookup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, L
     if (!match_lookup(root, rel, index, clauses, &lookup))
         elog(ERROR, "bitmap look-up has lost its condition");
 
+    CustomScan *scan =
+        scan_make_plan(path, &lookup_scan_methods, targets, other_clauses(&lookup, clauses));
     bool may_scan = order == NoMovementScanDirection && enable_seqscan;
 
     scan->custom_exprs = list_make1(lookup.membership->clause);
@@ -180,14 +182,9 @@ static Plan *plan_lookup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, L
                                      as_condition(root, index, lfirst_int(column), lfirst(clause)));
     scan->custom_private = list_make3(
         list_make1_oid(index->indexoid), lookup.columns,
-        list_make5_int(lookup.column, may_scan ? id_attribute(rel->relid, lookup.test.id) : 0,
+        list_make5_int(lookup.column, may_scan ? scan_column_of(rel->relid, lookup.test.id) : 0,
                        order, is_index_only(root, rel, &lookup, clauses),
                        rows_per_id(root, rel, lookup.test.id)));
-    scan->scan.plan.targetlist = targets;
-    scan->scan.plan.qual = extract_actual_clauses(other_clauses(&lookup, clauses), false);
-    scan->scan.scanrelid = rel->relid;
-    scan->flags = path->flags;
-    scan->methods = &lookup_scan_methods;
     return &scan->scan.plan;
 }
 
@@ -197,34 +194,21 @@ static const CustomPathMethods path_methods = {.CustomName = LOOKUP_NAME,
 /* Visiting pages in ascending order: the more of them, the more it is like reading them all. */
 static Cost ascending_reads(double visits, double pages, Oid tablespace)
 {
-    double random;
-    double sequential;
+    double share = -expm1(-visits / Max(pages, 1));
 
-    get_tablespace_page_costs(tablespace, &random, &sequential);
-    pages = Max(pages, 1);
-
-    double share = -expm1(-visits / pages);
-
-    return Min(share * (random - (random - sequential) * sqrt(share)), sequential) * pages;
+    return Min(share * scan_page_cost(tablespace, share), scan_page_cost(tablespace, 1)) *
+           Max(pages, 1);
 }
 
-static Cost table_cost(RelOptInfo *rel)
-{
-    double sequential;
-
-    get_tablespace_page_costs(rel->reltablespace, NULL, &sequential);
-    return rel->pages * sequential + work_cost(rel->tuples * WORK_TABLE_ROW);
-}
-
+/* Of finding the rows in the index and fetching them. */
 static Cost index_cost(PlannerInfo *root, const Lookup *lookup, double rows, bool index_only,
                        bool ordered)
 {
     IndexOptInfo *index = lookup->index;
     RelOptInfo *rel = index->rel;
-    Selectivity in_range =
-        clauselist_selectivity(root, lookup->conditions, (int)rel->relid, JOIN_INNER, NULL);
+    Selectivity in_range = scan_selectivity(root, rel, lookup->conditions);
     double entries = index->tuples * in_range;
-    double descents = Min(lookup->members, entries * WORK_INDEX_ENTRY / WORK_DESCENT) + 1;
+    double descents = Min(lookup->members, entries * SCAN_WORK_INDEX_ENTRY / SCAN_WORK_DESCENT) + 1;
     double fetches = rows * (index_only ? 1 - rel->allvisfrac : 1);
     double leaves = descents + rows / Max(index->tuples, 1) * index->pages;
     Cost table_reads = ascending_reads(fetches, rel->pages, rel->reltablespace);
@@ -233,7 +217,8 @@ static Cost index_cost(PlannerInfo *root, const Lookup *lookup, double rows, boo
     if (ordered && rel->pages > 0)
         table_reads *=
             Max(index_pages_fetched(fetches, rel->pages, index->pages, root) / rel->pages, 1);
-    return work_cost(descents * WORK_DESCENT + rows * WORK_INDEX_ENTRY + fetches * WORK_FETCH) +
+    return scan_work_cost(descents * SCAN_WORK_DESCENT + rows * SCAN_WORK_INDEX_ENTRY +
+                          fetches * SCAN_WORK_FETCH) +
            ascending_reads(leaves, index->pages * in_range, index->reltablespace) + table_reads;
 }
 
@@ -241,12 +226,12 @@ static void cost_lookup(PlannerInfo *root, Path *path, const Lookup *lookup, Lis
 {
     RelOptInfo *rel = path->parent;
     List *checked = lcons(lookup->membership, list_copy(lookup->conditions));
-    double rows =
-        rel->tuples * clauselist_selectivity(root, checked, (int)rel->relid, JOIN_INNER, NULL);
+    double rows = rel->tuples * scan_selectivity(root, rel, checked);
     bool ordered = path->pathkeys != NIL;
     Cost by_index =
         index_cost(root, lookup, rows, is_index_only(root, rel, lookup, clauses), ordered);
-    Cost find = table_cost(rel);
+    Cost find = rel->pages * scan_page_cost(rel->reltablespace, 1) +
+                scan_work_cost(rel->tuples * SCAN_WORK_TABLE_ROW);
     QualCost set;
     QualCost filter;
 
@@ -256,17 +241,18 @@ static void cost_lookup(PlannerInfo *root, Path *path, const Lookup *lookup, Lis
      */
     if (!IsA(lookup->test.set, Const))
         find /= 4;
-    find = ordered || !enable_seqscan || id_attribute(rel->relid, lookup->test.id) == 0
+    find = ordered || !enable_seqscan || scan_column_of(rel->relid, lookup->test.id) == 0
                ? by_index
                : Min(by_index, find + random_page_cost);
     cost_qual_eval_node(&set, lookup->test.set, root);
     cost_qual_eval(&filter, other_clauses(lookup, clauses), root);
     path->startup_cost = set.startup + set.per_tuple + filter.startup +
-                         path->pathtarget->cost.startup + work_cost(WORK_DESCENT);
+                         path->pathtarget->cost.startup + scan_work_cost(SCAN_WORK_DESCENT);
     path->total_cost = path->startup_cost + find + rows * (cpu_tuple_cost + filter.per_tuple) +
                        path->rows * path->pathtarget->cost.per_tuple;
 }
 
+/* `position` is that of the index in rel->indexlist. An order that nothing needs adds no path. */
 static void add_lookup_path(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
                             List *clauses, const Lookup *lookup, int position, ScanDirection order)
 {
@@ -279,18 +265,12 @@ static void add_lookup_path(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *p
             return;
     }
 
-    CustomPath *path = makeNode(CustomPath);
+    CustomPath *path = scan_make_path(rel, &path_methods, CUSTOMPATH_SUPPORT_PROJECTION);
 
-    path->path.pathtype = T_CustomScan;
-    path->path.parent = rel;
-    path->path.pathtarget = rel->reltarget;
     path->path.param_info = parameters;
-    path->path.parallel_safe = rel->consider_parallel;
     path->path.rows = parameters ? parameters->ppi_rows : rel->rows;
     path->path.pathkeys = keys;
-    path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
     path->custom_private = list_make2_int(position, order);
-    path->methods = &path_methods;
     cost_lookup(root, &path->path, lookup, clauses);
     add_path(rel, &path->path);
 }
@@ -304,8 +284,7 @@ void lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *paramet
         IndexOptInfo *index = lfirst(cell);
         int position = foreach_current_index(cell);
 
-        if (!enable_indexscan || index->relam != BTREE_AM_OID || index->hypothetical ||
-            (index->indpred != NIL && !index->predOK) ||
+        if (!enable_indexscan || index->relam != BTREE_AM_OID || !scan_index_is_usable(index) ||
             !match_lookup(root, rel, index, clauses, &lookup))
             continue;
         lookup.members = estimate_members(root, lookup.test.set);

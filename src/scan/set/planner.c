@@ -1,68 +1,37 @@
 #include "scan/set/set_scan.h"
 
-#include "access/table.h"
-#include "access/tableam.h"
-#include "catalog/pg_type_d.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
-#include "optimizer/restrictinfo.h"
-#include "parser/parsetree.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
-#include "utils/spccache.h"
 
 #include "bloomfilter/key.h"
 
-static Selectivity share_passing(PlannerInfo *root, RelOptInfo *rel, List *clauses)
-{
-    return clauselist_selectivity(root, clauses, (int)rel->relid, JOIN_INNER, NULL);
-}
-
-List *key_parts(Node *key, bool *is_row)
-{
-    *is_row = IsA(key, RowExpr) && ((RowExpr *)key)->row_typeid == RECORDOID;
-    return *is_row ? ((RowExpr *)key)->args : list_make1(key);
-}
-
-bool key_has_any_length(Node *key)
-{
-    bool is_row;
-    ListCell *cell;
-
-    foreach (cell, key_parts(key, &is_row))
-        if (get_typlen(exprType(lfirst(cell))) < 0)
-            return true;
-    return false;
-}
-
+/* Whether a key is a column of the table, or a ROW(...) of them. */
 static bool is_of_columns(RelOptInfo *rel, Node *key)
 {
     bool is_row;
-    List *parts = key_parts(key, &is_row);
+    List *parts = membership_key_parts(key, &is_row);
     ListCell *cell;
 
     foreach (cell, parts)
-        if (id_attribute(rel->relid, lfirst(cell)) == 0)
+        if (scan_column_of(rel->relid, lfirst(cell)) == 0)
             return false;
     return parts != NIL && list_length(parts) <= BLOOM_MAX_FIELDS;
 }
 
 /* The test of columns that passes the fewest rows, or NULL. */
 static RestrictInfo *choose_test(PlannerInfo *root, RelOptInfo *rel, List *clauses,
-                                 Membership *chosen)
+                                 MembershipTest *chosen)
 {
     RestrictInfo *best = NULL;
     ListCell *cell;
 
     foreach (cell, clauses) {
-        Membership test;
+        MembershipTest test;
 
-        if (tests_by_fixed_set(root, rel, lfirst(cell), &test) && is_of_columns(rel, test.id) &&
-            (best == NULL || share_passing(root, rel, list_make1(lfirst(cell))) <
-                                 share_passing(root, rel, list_make1(best)))) {
+        if (scan_match_test(root, rel, lfirst(cell), &test) && is_of_columns(rel, test.id) &&
+            (best == NULL || scan_selectivity(root, rel, list_make1(lfirst(cell))) <
+                                 scan_selectivity(root, rel, list_make1(best)))) {
             best = lfirst(cell);
             *chosen = test;
         }
@@ -73,22 +42,17 @@ static RestrictInfo *choose_test(PlannerInfo *root, RelOptInfo *rel, List *claus
 static Plan *plan_set_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
                            List *clauses, List *children)
 {
-    CustomScan *scan = makeNode(CustomScan);
-    Membership test;
+    CustomScan *scan = scan_make_plan(path, &set_scan_methods, targets, clauses);
+    MembershipTest test;
     /* For a partitionwise join, the clauses are translations of the path's. */
     RestrictInfo *chosen = choose_test(root, rel, clauses, &test);
     ListCell *cell;
 
     if (chosen == NULL)
         elog(ERROR, "set scan has lost its condition");
-    scan->scan.plan.targetlist = targets;
-    scan->scan.plan.qual = extract_actual_clauses(clauses, false);
     foreach (cell, scan->scan.plan.qual)
         if (lfirst(cell) == chosen->clause)
             scan->custom_private = list_make1_int(foreach_current_index(cell));
-    scan->scan.scanrelid = rel->relid;
-    scan->flags = path->flags;
-    scan->methods = &set_scan_methods;
     return &scan->scan.plan;
 }
 
@@ -99,32 +63,20 @@ static const CustomPathMethods path_methods = {.CustomName = SET_SCAN_NAME,
 static Path *make_path(PlannerInfo *root, RelOptInfo *rel, Relids outer, int workers,
                        double row_share, Cost set_cost)
 {
-    CustomPath *custom = makeNode(CustomPath);
+    CustomPath *custom = scan_make_path(
+        rel, &path_methods, CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN);
     Path *path = &custom->path;
-    double page_cost;
 
     *path = *create_seqscan_path(root, rel, outer, workers);
     NodeSetTag(path, T_CustomPath);
     path->pathtype = T_CustomScan;
-    get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
 
-    Cost row_costs = path->total_cost - path->startup_cost - page_cost * rel->pages;
+    Cost row_costs =
+        path->total_cost - path->startup_cost - scan_page_cost(rel->reltablespace, 1) * rel->pages;
 
     path->startup_cost += set_cost;
     path->total_cost += set_cost - row_costs * (1 - row_share);
-    custom->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
-    custom->methods = &path_methods;
     return path;
-}
-
-/* Other kinds of table gain nothing, and may have a scan of their own that reads fewer columns. */
-static bool is_heap(PlannerInfo *root, RelOptInfo *rel)
-{
-    Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-    bool result = table->rd_tableam == GetHeapamTableAmRoutine();
-
-    table_close(table, NoLock);
-    return result;
 }
 
 /*
@@ -148,16 +100,17 @@ static bool has_join_equality(const ParamPathInfo *parameters)
 void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
                         List *clauses)
 {
-    Membership test;
+    MembershipTest test;
     RestrictInfo *chosen = choose_test(root, rel, clauses, &test);
 
-    if (chosen == NULL || has_join_equality(parameters) || !is_heap(root, rel))
+    /* Other kinds of table gain nothing, and may have a scan that reads fewer columns. */
+    if (chosen == NULL || has_join_equality(parameters) || !scan_table_is_heap(root, rel))
         return;
 
     List *others = list_delete_ptr(list_copy(clauses), chosen);
 
-    /* A row at a time, the only gain is in working a set out once. */
-    if (others != NIL && key_has_any_length(test.id) &&
+    /* A row at a time, the only gain is in evaluating the set once. */
+    if (others != NIL && membership_key_is_varlena(test.id) &&
         (IsA(test.set, Const) || IsA(test.set, Param) || IsA(test.set, Var)))
         return;
 
@@ -169,8 +122,8 @@ void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *param
     cost_qual_eval(&rest, others, root);
     cost_qual_eval_node(&set, test.set, root);
 
-    Cost row = work_cost(WORK_TABLE_ROW) +
-               share_passing(root, rel, list_make1(chosen)) * (cpu_tuple_cost + rest.per_tuple);
+    Cost row = scan_work_cost(SCAN_WORK_TABLE_ROW) +
+               scan_selectivity(root, rel, list_make1(chosen)) * (cpu_tuple_cost + rest.per_tuple);
     Cost plain_row = cpu_tuple_cost + all.per_tuple;
     double row_share = row < plain_row ? row / plain_row : 1;
 

@@ -1,5 +1,4 @@
-/* The operators' estimators: they find out what is known about each operand, and choose a method.
- */
+/* The operators' estimators: each finds out what is known of its operands, and picks a method. */
 #include "planner/estimate.h"
 
 #include <math.h>
@@ -9,8 +8,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-
-#include "bitmap/ids.h"
 
 /* With nothing to go by. A filter is built in order to reject most keys. */
 #define UNKNOWN_SET_SELECTIVITY 0.005
@@ -35,49 +32,17 @@ static bool is_null(Node *node)
     return IsA(node, Const) && ((Const *)node)->constisnull;
 }
 
-/* Opens an operand if it is a constant; an id is opened as the set of it. */
-static bool open_known(Bitmap *set, Node *node)
-{
-    Const *constant = (Const *)node;
-
-    if (!IsA(node, Const) || constant->constisnull)
-        return false;
-    if (constant->constbyval) {
-        int64 id = DatumGetInt64(constant->constvalue);
-
-        bitmap_open_flat(set, bitmap_from_ids(&id, 1, BITMAP_OR));
-    } else
-        bitmap_open(set, constant->constvalue, NULL, 0);
-    return true;
-}
-
-double estimate_members(PlannerInfo *root, Node *set)
-{
-    SetStatistics column;
-    Bitmap known;
-
-    if (root != NULL)
-        set = estimate_expression_value(root, set);
-    if (open_known(&known, set))
-        return (double)known.count;
-    if (is_null(set))
-        return 0;
-    if (column_statistics(root, set, &column))
-        return column.non_null * column.mean_size;
-    return UNKNOWN_MEMBERS;
-}
-
 /* `id <@ set`, where neither is known: a set's members are a share of the ids that there are. */
 static Selectivity unknown_member_selectivity(PlannerInfo *root, Node *id, Node *set)
 {
     VariableStatData data;
     SetStatistics column;
-    double ids = examine_readable(root, id, &data);
+    double ids = statistics_examine(root, id, &data);
 
     ReleaseVariableStats(data);
-    if (set_statistics(root, set, NULL, &column))
-        return column.non_null * column.mean_size / Max(Max(ids, column.spread->distinct), 1);
-    return ids == 0 ? UNKNOWN_SET_SELECTIVITY : Min(UNKNOWN_MEMBERS / ids, 0.1);
+    if (statistics_of_sets(root, set, NULL, &column))
+        return column.non_null * column.mean_size / Max(Max(ids, column.histogram->distinct), 1);
+    return ids == 0 ? UNKNOWN_SET_SELECTIVITY : Min(ESTIMATE_UNKNOWN_MEMBERS / ids, 0.1);
 }
 
 /* Two sets, of which neither is known. */
@@ -87,20 +52,23 @@ static Selectivity unknown_sets_selectivity(PlannerInfo *root, SetTest test, Nod
     SetStatistics a;
     SetStatistics b;
 
-    if (test != TEST_OVERLAPS || !set_statistics(root, left, NULL, &a) ||
-        !set_statistics(root, right, NULL, &b))
+    if (test != SET_TEST_OVERLAPS || !statistics_of_sets(root, left, NULL, &a) ||
+        !statistics_of_sets(root, right, NULL, &b))
         return UNKNOWN_SET_SELECTIVITY;
 
-    double ids = Max(Max(a.spread->distinct, b.spread->distinct), 1);
+    double ids = Max(Max(a.histogram->distinct, b.histogram->distinct), 1);
 
     return -expm1(-a.mean_size * b.mean_size / ids) * a.non_null * b.non_null;
 }
 
 static SetTest commute(SetTest test)
 {
-    return test == TEST_OVERLAPS ? test : test == TEST_CONTAINS ? TEST_CONTAINED_BY : TEST_CONTAINS;
+    return test == SET_TEST_OVERLAPS   ? test
+           : test == SET_TEST_CONTAINS ? SET_TEST_CONTAINED_BY
+                                       : SET_TEST_CONTAINS;
 }
 
+/* An id on either side stands for the set of it. */
 static Selectivity test_selectivity(PlannerInfo *root, SetTest test, Node *left, Node *right)
 {
     SetStatistics column;
@@ -113,14 +81,14 @@ static Selectivity test_selectivity(PlannerInfo *root, SetTest test, Node *left,
 
     bool left_is_id = get_typbyval(exprType(left));
 
-    if (open_known(&known, right)) {
+    if (estimate_open_constant(&known, right)) {
         if (left_is_id)
-            return ids_selectivity(root, left, &known);
-        if (set_statistics(root, left, &known, &column))
-            return sets_selectivity(&column, test, &known);
-        if (test == TEST_OVERLAPS)
+            return estimate_ids_selectivity(root, left, &known);
+        if (statistics_of_sets(root, left, &known, &column))
+            return estimate_sets_selectivity(&column, test, &known);
+        if (test == SET_TEST_OVERLAPS)
             return Min(UNKNOWN_SET_SELECTIVITY * sqrt((double)known.count), 0.5);
-        return test == TEST_CONTAINS && known.count == 0 ? 1 : UNKNOWN_SET_SELECTIVITY;
+        return test == SET_TEST_CONTAINS && known.count == 0 ? 1 : UNKNOWN_SET_SELECTIVITY;
     }
     if (left_is_id)
         return unknown_member_selectivity(root, left, right);
@@ -138,9 +106,9 @@ static Selectivity call_selectivity(FunctionCallInfo fcinfo)
     PlannerInfo *root = (PlannerInfo *)PG_GETARG_POINTER(0);
     const char *name = get_opname(PG_GETARG_OID(1));
     List *operands = (List *)PG_GETARG_POINTER(2);
-    SetTest test = name[0] == '&'   ? TEST_OVERLAPS
-                   : name[0] == '@' ? TEST_CONTAINS
-                                    : TEST_CONTAINED_BY;
+    SetTest test = name[0] == '&'   ? SET_TEST_OVERLAPS
+                   : name[0] == '@' ? SET_TEST_CONTAINS
+                                    : SET_TEST_CONTAINED_BY;
     Selectivity share =
         test_selectivity(root, test, estimate_expression_value(root, linitial(operands)),
                          estimate_expression_value(root, lsecond(operands)));
@@ -189,7 +157,7 @@ PGBLOOM_FUNCTION(bloom_selectivity)
     Expr *call = make_opclause(probe, BOOLOID, false, linitial(operands), lsecond(operands),
                                InvalidOid, PG_GET_COLLATION());
     Selectivity share =
-        keys_selectivity(root, (OpExpr *)call, key_side, ((Const *)filter)->constvalue);
+        estimate_keys_selectivity(root, (OpExpr *)call, key_side, ((Const *)filter)->constvalue);
 
     CLAMP_PROBABILITY(share);
     PG_RETURN_FLOAT8(share);
