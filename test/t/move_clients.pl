@@ -75,7 +75,7 @@ SKIP: {
         mixed = [*random.sample(range(1 << 22), 500), *range(1 << 23, (1 << 23) + 15000, 3),
                  *range(60000, 70000)]
         for library, bits, signed, read, write in (
-            (BitMap, 32, False, "%s::bitmap", "bitmap_to_roaring32(%s::bitmap)"),
+            (BitMap, 32, False, "bitmap_from_roaring32(%s, false)", "bitmap_to_roaring32(%s::bitmap)"),
             (BitMap, 32, True, "bitmap_from_roaring32(%s, true)", "bitmap_to_roaring32(%s::bitmap, true)"),
             (BitMap64, 64, True, "%s::bitmap", "%s::bitmap::bytea"),
         ):
