@@ -55,8 +55,8 @@ bool hex_text_has_prefix(const char *text)
 }
 
 /* Raises the error for the word at `at`. */
-static pg_noinline void refuse(const char *text, const char *at, const char *type_name,
-                               const char *expected)
+static _Noreturn void refuse(const char *text, const char *at, const char *type_name,
+                             const char *expected)
 {
     ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
             errmsg("invalid input syntax for type %s", type_name),
@@ -73,7 +73,7 @@ char *hex_text_to_bytes(const char *text, const char *type_name, Size *length)
     const char *end = in + strlen(in);
     char *bytes = palloc((end - in) / 2 + 1);
 
-    for (*length = 0; (in = skip_space(in)) < end;) {
+    for (*length = 0; (in = input_skip_space(in)) < end;) {
         Size digits =
             (Size)(end - in) >= 2 * BATCH && are_hex_digits(in, 2 * BATCH) ? 2 * BATCH : 2;
 

@@ -10,7 +10,7 @@
 #include "parser/scansup.h"
 
 /* White space is what an array literal allows; before version 17 the scanner's lacks \v. */
-static inline const char *skip_space(const char *at)
+static inline const char *input_skip_space(const char *at)
 {
     for (; unlikely((uint8)*at <= ' ') && (scanner_isspace(*at) || *at == '\v'); at++)
         CHECK_FOR_INTERRUPTS();
@@ -22,7 +22,7 @@ static inline const char *skip_space(const char *at)
 /* The start of a value, after the byte-order mark and white space that a file may give it. */
 static inline const char *input_start(const char *text)
 {
-    return skip_space(strncmp(text, INPUT_BYTE_ORDER_MARK, 3) == 0 ? text + 3 : text);
+    return input_skip_space(strncmp(text, INPUT_BYTE_ORDER_MARK, 3) == 0 ? text + 3 : text);
 }
 
 /* For a message: the text from `at` to `end` in quotes, cut short if it is long. */

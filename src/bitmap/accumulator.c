@@ -16,11 +16,12 @@
 #define BITSET_ALLOWANCE ((Size)24 * 1024 * 1024)
 
 #define MIN_BUFFER_IDS 96
-#define SMALL_BUFFER_IDS                                                                           \
-    16384 /* below this a merge costs most for each id, so buffers grow sooner */
 #define MAX_BUFFER_IDS ((Size)8 * 1024 * 1024)
 
-/* A chunk this small costs less as ids in the buffer than as a chunk in a merge. */
+/* Below this a merge costs most for each id, so buffers grow sooner. */
+#define SMALL_BUFFER_IDS 16384
+
+/* A chunk this small costs less as ids in the buffer than as a chunk in a merge_sets. */
 #define FEW_MEMBERS 24
 
 /* After this many members, a key that gets more than a few at once is likely to fill up. */
@@ -48,6 +49,7 @@ typedef struct KeyBitset {
 
 void bitmap_accumulator_init(BitmapAccumulator *accumulator, BitmapOp op, MemoryContext context)
 {
+    Assert(op != BITMAP_ANDNOT);
     accumulator->context = context;
     accumulator->ids = accumulator->first_ids;
     accumulator->id_count = 0;
@@ -58,24 +60,26 @@ void bitmap_accumulator_init(BitmapAccumulator *accumulator, BitmapOp op, Memory
     accumulator->seen = 0;
 }
 
+/* The size of the largest set in the stack. */
 static Size stack_size(const BitmapAccumulator *accumulator)
 {
     return accumulator->stack == NIL ? 0 : VARSIZE(linitial(accumulator->stack));
 }
 
-static int64 weigh(const void *set)
+static int64 set_size(const void *set)
 {
     return VARSIZE(set);
 }
 
-static void *merge(void *accumulator, const void *earlier, const void *later)
+static void *merge_sets(void *accumulator, const void *earlier, const void *later)
 {
     return bitmap_combine_flat(((BitmapAccumulator *)accumulator)->op, earlier, later);
 }
 
-static const MergeStackMethods stack_methods = {weigh, merge};
+static const MergeStackMethods stack_methods = {set_size, merge_sets};
 
-static void push_built(BitmapAccumulator *accumulator, BitmapBuilder *builder)
+/* Finishes a builder, and pushes its set unless that is empty. */
+static void push_builder(BitmapAccumulator *accumulator, BitmapBuilder *builder)
 {
     if (builder->chunks > 0)
         merge_stack_push(&accumulator->stack, &stack_methods, accumulator,
@@ -133,14 +137,14 @@ static inline KeyBitset *find_bitset(const BitmapAccumulator *accumulator, int64
     return accumulator->bitsets ? bitsets_lookup(accumulator->bitsets, key) : NULL;
 }
 
-static bool deserves_bitset(const BitmapAccumulator *accumulator, BitmapChunk chunk)
+static bool should_have_bitset(const BitmapAccumulator *accumulator, BitmapChunk chunk)
 {
     return chunk.units * GROWTH >= CHUNK_BITSET_UNITS ||
            (chunk.units > FEW_MEMBERS && accumulator->seen >= MANY_SEEN &&
             MemoryContextMemAllocated(accumulator->context, false) < BITSET_ALLOWANCE);
 }
 
-/* Folds a chunk into its key's bitset, if there is one or should be. */
+/* Folds a chunk into its key's bitset, if there is one or should be. Returns whether it did. */
 static inline bool add_to_bitset(BitmapAccumulator *accumulator, int64 key, BitmapChunk chunk)
 {
     KeyBitset *entry = find_bitset(accumulator, key);
@@ -155,7 +159,7 @@ static inline bool add_to_bitset(BitmapAccumulator *accumulator, int64 key, Bitm
             chunk_words_apply(entry->words, accumulator->op, chunk);
         return true;
     }
-    if (!deserves_bitset(accumulator, chunk))
+    if (!should_have_bitset(accumulator, chunk))
         return false;
     if (accumulator->bitsets == NULL)
         accumulator->bitsets = bitsets_create(accumulator->context, 8, NULL);
@@ -179,28 +183,27 @@ static void limit_bitsets(BitmapAccumulator *accumulator)
         merge_bitsets(accumulator);
 }
 
-static void note_members(BitmapAccumulator *accumulator, int64 count)
+static void count_seen(BitmapAccumulator *accumulator, int64 count)
 {
     accumulator->seen = Min(accumulator->seen + count, MANY_SEEN);
 }
 
 /* Sets the bits of the ids whose key has a bitset, and returns the number of the others. */
-static Size set_known_ids(const BitmapAccumulator *accumulator, int64 *ids, Size count)
+static Size apply_ids_to_bitsets(const BitmapAccumulator *accumulator, int64 *ids, Size count)
 {
     enum {
-        BATCH = 64
+        PREFETCHED = 64
     };
-    uint64 *words[BATCH];
-    uint64 bits[BATCH];
+    uint64 *words[PREFETCHED];
+    uint64 bits[PREFETCHED];
     Size kept = 0;
 
-    /* The bitsets do not fit the CPU's cache, so a batch of words is fetched before any is needed.
-     */
+    /* The bitsets do not fit the CPU's cache, so words are fetched a batch ahead. */
     for (Size i = 0; i < count;) {
         int found = 0;
 
         CHECK_FOR_INTERRUPTS();
-        for (Size end = Min(i + BATCH, count); i < end; i++) {
+        for (Size end = Min(i + PREFETCHED, count); i < end; i++) {
             const KeyBitset *bitset = find_bitset(accumulator, chunk_key_of(ids[i]));
 
             if (bitset == NULL) {
@@ -217,6 +220,7 @@ static Size set_known_ids(const BitmapAccumulator *accumulator, int64 *ids, Size
     return kept;
 }
 
+/* Empties the buffer of ids into the stack and, if more will come, into bitsets. */
 static void flush_ids(BitmapAccumulator *accumulator, bool more_will_come)
 {
     int64 *ids = accumulator->ids;
@@ -224,12 +228,12 @@ static void flush_ids(BitmapAccumulator *accumulator, bool more_will_come)
     BitmapBuilder builder;
     ChunkBuffer buffer;
 
-    note_members(accumulator, (int64)count);
+    count_seen(accumulator, (int64)count);
     if (radix_is_sorted(ids, count))
         more_will_come = false; /* for these keys, anyway */
     else {
         if (accumulator->bitsets != NULL)
-            count = set_known_ids(accumulator, ids, count);
+            count = apply_ids_to_bitsets(accumulator, ids, count);
         radix_sort(ids, count);
     }
     bitmap_builder_start(&builder, 0);
@@ -240,7 +244,7 @@ static void flush_ids(BitmapAccumulator *accumulator, bool more_will_come)
             bitmap_builder_add(&builder, chunk_key_of(ids[at]), chunk);
     }
     accumulator->id_count = 0;
-    push_built(accumulator, &builder);
+    push_builder(accumulator, &builder);
 }
 
 static bool buffer_may_grow(const BitmapAccumulator *accumulator)
@@ -288,12 +292,13 @@ static void intersect(BitmapAccumulator *accumulator, Bitmap *set)
     pfree(flat);
 }
 
+/* Sends each chunk to a bitset, the buffer of ids or the stack, whichever costs least. */
 static void add_chunks(BitmapAccumulator *accumulator, Bitmap *set)
 {
     BitmapBuilder builder;
     BitmapCursor cursor;
 
-    note_members(accumulator, set->count);
+    count_seen(accumulator, set->count);
     bitmap_builder_start(&builder, 0);
     for (bitmap_cursor_start(&cursor, set); cursor.key != CHUNK_KEY_END;
          bitmap_cursor_next(&cursor)) {
@@ -310,7 +315,7 @@ static void add_chunks(BitmapAccumulator *accumulator, Bitmap *set)
         else
             bitmap_builder_add(&builder, cursor.key, chunk);
     }
-    push_built(accumulator, &builder);
+    push_builder(accumulator, &builder);
     limit_bitsets(accumulator);
 }
 

@@ -29,11 +29,13 @@ typedef struct BitmapAccumulator {
 
 extern void bitmap_accumulator_init(BitmapAccumulator *accumulator, BitmapOp op,
                                     MemoryContext context);
+
+/* Grows or empties the full buffer of ids. */
 extern void bitmap_accumulator_make_room(BitmapAccumulator *accumulator);
 
-/* Not for BITMAP_AND. */
 static inline void bitmap_accumulator_add_id(BitmapAccumulator *accumulator, int64 id)
 {
+    Assert(accumulator->op != BITMAP_AND);
     if (unlikely(accumulator->id_count == accumulator->id_capacity))
         bitmap_accumulator_make_room(accumulator);
 

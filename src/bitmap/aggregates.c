@@ -7,17 +7,17 @@
 #include "bitmap/accumulator.h"
 #include "bitmap/builder.h"
 
-typedef struct State {
+typedef struct BitmapAggState {
     ExpandedBitmap expanded;
     BitmapAccumulator accumulator;
-} State;
+} BitmapAggState;
 
-static const FlatBitmap *state_flat(ExpandedBitmap *expanded)
+static const FlatBitmap *state_result(ExpandedBitmap *expanded)
 {
-    return bitmap_accumulator_result(&((State *)expanded)->accumulator);
+    return bitmap_accumulator_result(&((BitmapAggState *)expanded)->accumulator);
 }
 
-static void add_argument(State *state, FunctionCallInfo fcinfo, int argument)
+static void add_argument(BitmapAggState *state, FunctionCallInfo fcinfo, int argument)
 {
     BITMAP_ARGUMENT(set, argument);
 
@@ -25,11 +25,12 @@ static void add_argument(State *state, FunctionCallInfo fcinfo, int argument)
     bitmap_close(&set);
 }
 
-static pg_noinline State *new_state(FunctionCallInfo fcinfo, BitmapOp op)
+/* A state that starts with the set in argument 0, if there is one. */
+static pg_noinline BitmapAggState *new_state(FunctionCallInfo fcinfo, BitmapOp op)
 {
-    State *state = aggstate_new(fcinfo, &expanded_bitmap_methods, sizeof(State));
+    BitmapAggState *state = aggstate_new(fcinfo, &expanded_bitmap_methods, sizeof(BitmapAggState));
 
-    state->expanded.flat = state_flat;
+    state->expanded.flat = state_result;
     bitmap_accumulator_init(&state->accumulator, op, state->expanded.header.eoh_context);
     if (!PG_ARGISNULL(0))
         add_argument(state, fcinfo, 0);
@@ -37,14 +38,15 @@ static pg_noinline State *new_state(FunctionCallInfo fcinfo, BitmapOp op)
 }
 
 /* An expanded bitmap, if it is the state of one of these aggregates; otherwise NULL. */
-static inline State *as_state(ExpandedBitmap *expanded)
+static inline BitmapAggState *as_state(ExpandedBitmap *expanded)
 {
-    return expanded != NULL && expanded->flat == state_flat ? (State *)expanded : NULL;
+    return expanded != NULL && expanded->flat == state_result ? (BitmapAggState *)expanded : NULL;
 }
 
-static inline State *step_state(FunctionCallInfo fcinfo, BitmapOp op)
+/* The state that a transition function may change. */
+static inline BitmapAggState *step_state(FunctionCallInfo fcinfo, BitmapOp op)
 {
-    State *state = as_state(aggstate_to_change(fcinfo, &expanded_bitmap_methods));
+    BitmapAggState *state = as_state(aggstate_to_change(fcinfo, &expanded_bitmap_methods));
 
     return likely(state != NULL && state->accumulator.op == op) ? state : new_state(fcinfo, op);
 }
@@ -54,18 +56,19 @@ BITMAP_ID_FUNCTIONS(bitmap_agg_step, 1)
     if (PG_ARGISNULL(1))
         return aggstate_unchanged(fcinfo);
 
-    State *state = step_state(fcinfo, BITMAP_OR);
+    BitmapAggState *state = step_state(fcinfo, BITMAP_OR);
 
     bitmap_accumulator_add_id(&state->accumulator, id);
     return EOHPGetRWDatum(&state->expanded.header);
 }
 
+/* The transition function of bit_or, bit_and and bit_xor. */
 static Datum fold_argument(FunctionCallInfo fcinfo, BitmapOp op)
 {
     if (PG_ARGISNULL(1))
         return aggstate_unchanged(fcinfo);
 
-    State *state = step_state(fcinfo, op);
+    BitmapAggState *state = step_state(fcinfo, op);
 
     add_argument(state, fcinfo, 1);
     return EOHPGetRWDatum(&state->expanded.header);
@@ -89,7 +92,7 @@ PGBLOOM_FUNCTION(bitmap_xor_step)
 /* bit_and declares it strict, and so gives NULL over no rows. */
 PGBLOOM_FUNCTION(bitmap_agg_final)
 {
-    State *state = as_state(aggstate_get(fcinfo, &expanded_bitmap_methods));
+    BitmapAggState *state = as_state(aggstate_get(fcinfo, &expanded_bitmap_methods));
 
     if (state == NULL)
         return PG_ARGISNULL(0) ? PointerGetDatum(bitmap_empty()) : PG_GETARG_DATUM(0);

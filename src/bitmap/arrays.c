@@ -61,6 +61,7 @@ ArrayType *bitmap_to_array(Bitmap *set, Oid element_type)
     Size width = element_type == INT8OID ? sizeof(int64) : sizeof(int32);
     Size size = ARR_OVERHEAD_NONULLS(1) + set->count * width;
 
+    Assert(element_type == INT4OID || element_type == INT8OID);
     if (set->count == 0)
         return construct_empty_array(element_type);
     if (set->count > (int64)(MaxAllocSize / sizeof(Datum)) || size > MaxAllocSize)
@@ -71,25 +72,27 @@ ArrayType *bitmap_to_array(Bitmap *set, Oid element_type)
         bitmap_require_range(set, PG_INT32_MIN, PG_INT32_MAX, "type integer");
 
     ArrayType *array = palloc(size);
-    MemberReader reader;
+    BitmapCursor cursor;
 
     *array = (ArrayType){.ndim = 1, .elemtype = element_type};
     SET_VARSIZE(array, size);
     ARR_DIMS(array)[0] = (int)set->count;
     ARR_LBOUND(array)[0] = 1;
-    member_reader_start(&reader, set, PG_INT64_MIN);
     if (element_type == INT8OID) {
+        MemberReader reader;
+
+        member_reader_start(&reader, set, PG_INT64_MIN);
         member_reader_read(&reader, (int64 *)ARR_DATA_PTR(array), set->count);
         return array;
     }
 
     int32 *out = (int32 *)ARR_DATA_PTR(array);
 
-    for (BitmapCursor *cursor = &reader.cursor; cursor->key != CHUNK_KEY_END;
-         bitmap_cursor_next(cursor)) {
+    for (bitmap_cursor_start(&cursor, set); cursor.key != CHUNK_KEY_END;
+         bitmap_cursor_next(&cursor)) {
         CHECK_FOR_INTERRUPTS();
         out +=
-            chunk_read_int32(bitmap_cursor_chunk(cursor), (int32)chunk_base_id(cursor->key), out);
+            chunk_read_int32(bitmap_cursor_chunk(&cursor), (int32)chunk_base_id(cursor.key), out);
     }
     return array;
 }

@@ -74,7 +74,8 @@ FlatBitmap *bitmap_copy(Bitmap *set)
 }
 
 /* Reads further ahead each time that a read follows on from the last one. */
-static const void *fetch(Bitmap *set, StoredWindow *window, Size offset, Size length, Size least)
+static const void *read_ahead(Bitmap *set, StoredWindow *window, Size offset, Size length,
+                              Size least)
 {
     bool follows = offset >= window->start && offset <= window->end + CHUNK_BYTES;
     Size ahead = follows ? Min(4 * (window->end - window->start), MAX_READ_AHEAD) : 0;
@@ -84,7 +85,7 @@ static const void *fetch(Bitmap *set, StoredWindow *window, Size offset, Size le
 
 const void *bitmap_fetch_data(Bitmap *set, Size offset, Size length)
 {
-    return fetch(set, &set->slices->data, offset, length, 0);
+    return read_ahead(set, &set->slices->data, offset, length, 0);
 }
 
 const void *bitmap_fetch_entry(Bitmap *set, BitmapDirectoryPart part, Size offset, Size length)
@@ -97,7 +98,7 @@ const void *bitmap_fetch_entry(Bitmap *set, BitmapDirectoryPart part, Size offse
         return set->parts[part] + offset;
     }
     start += bitmap_directory_offset(set->chunks, set->buckets, part);
-    return fetch(set, &set->slices->parts[part], start + offset, length, 1024);
+    return read_ahead(set, &set->slices->parts[part], start + offset, length, 1024);
 }
 
 static Size expanded_size(ExpandedObjectHeader *header)
@@ -116,8 +117,7 @@ static void expanded_flatten(ExpandedObjectHeader *header, void *result, Size si
 
 const ExpandedObjectMethods expanded_bitmap_methods = {expanded_size, expanded_flatten};
 
-/* Sets `low` to the first position in [low, high) at which `is_before`, an expression in `at`,
- * fails. */
+/* Sets `low` to the first `at` in [low, high) for which `is_before` is false. */
 #define BISECT(low, high, is_before)                                                               \
     for (uint32 end = (high); (low) < end;) {                                                      \
         uint32 at = (low) + (end - (low)) / 2;                                                     \
@@ -131,6 +131,7 @@ void bitmap_cursor_search(BitmapCursor *cursor, int64 key)
 {
     Bitmap *set = cursor->set;
 
+    Assert(cursor->key < key);
     if (key >= cursor->bucket_key + CHUNK_SPAN) {
         uint32 bucket = cursor->bucket + 1;
 
@@ -140,8 +141,7 @@ void bitmap_cursor_search(BitmapCursor *cursor, int64 key)
             return;
     }
 
-    /* Keys are distinct, so the chunk is no further on than if they had no gaps; often they don't.
-     */
+    /* Keys are distinct, so the chunk is no further on than it would be with no gaps. */
     int low_key = (int)(key - cursor->bucket_key);
     uint32 end_position = Min(cursor->position + (key - cursor->key), cursor->bucket_end);
     uint32 position = cursor->position;
@@ -164,6 +164,7 @@ void bitmap_cursor_start_at(BitmapCursor *cursor, Bitmap *set, uint32 position)
 {
     uint32 next_bucket = 1;
 
+    Assert(position < set->chunks);
     BISECT(next_bucket, set->buckets, bitmap_bucket(set, at).first_chunk <= position);
     cursor->set = set;
     bitmap_cursor_enter_bucket(cursor, next_bucket - 1);

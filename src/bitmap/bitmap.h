@@ -56,6 +56,7 @@ extern const ExpandedObjectMethods expanded_bitmap_methods;
 
 /* The directory, by the position of a chunk or bucket. */
 
+/* These read a slice of a value that is not in memory. */
 extern const void *bitmap_fetch_entry(Bitmap *set, BitmapDirectoryPart part, Size offset,
                                       Size length);
 extern const void *bitmap_fetch_data(Bitmap *set, Size offset, Size length);
@@ -66,10 +67,11 @@ extern const void *bitmap_fetch_data(Bitmap *set, Size offset, Size length);
                          : bitmap_fetch_entry(set, part, (Size)(position) * sizeof(type),          \
                                               sizeof(type))))
 
-/* The chunk at a position. Its data is valid until another chunk of the same Bitmap is asked for.
- */
+/* The chunk at a position. Its data is valid until the next call for the same Bitmap. */
 static inline BitmapChunk bitmap_chunk(Bitmap *set, uint32 position)
 {
+    Assert(position < set->chunks);
+
     uint32 start =
         position == 0 ? 0 : BITMAP_ENTRY(set, BITMAP_PART_ENDS, uint32, position - 1) >> 2;
     uint32 entry = BITMAP_ENTRY(set, BITMAP_PART_ENDS, uint32, position);
@@ -107,6 +109,7 @@ static inline void bitmap_cursor_move_in_bucket(BitmapCursor *cursor, uint32 pos
         cursor->bucket_key + BITMAP_ENTRY(cursor->set, BITMAP_PART_KEYS, uint16, position);
 }
 
+/* Moves to a bucket's first chunk, or to the end if there is no such bucket. */
 static pg_attribute_always_inline void bitmap_cursor_enter_bucket(BitmapCursor *cursor,
                                                                   uint32 bucket)
 {
@@ -128,6 +131,7 @@ static pg_attribute_always_inline void bitmap_cursor_enter_bucket(BitmapCursor *
     bitmap_cursor_move_in_bucket(cursor, entry.first_chunk);
 }
 
+/* bitmap_cursor_seek by bisection, for a key beyond the current one. */
 extern void bitmap_cursor_search(BitmapCursor *cursor, int64 key);
 
 static inline void bitmap_cursor_start(BitmapCursor *cursor, Bitmap *set)

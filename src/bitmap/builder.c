@@ -44,6 +44,7 @@ static pg_noinline void part_resize(BitmapBuilder *builder, BitmapBuilderPart *p
     part->capacity = capacity;
 }
 
+/* Makes a part longer, and returns the new bytes. */
 static inline void *part_extend(BitmapBuilder *builder, BitmapBuilderPart *part, Size length)
 {
     if (unlikely(part->size + length > part->capacity)) {
@@ -81,9 +82,13 @@ static inline void check_size(const BitmapBuilder *builder)
                                   builder->run_chunks, bucket_count(builder)));
 }
 
+/* The chunk is canonical, and has `count` members. */
 static pg_attribute_always_inline void append_chunk(BitmapBuilder *builder, int64 key,
                                                     BitmapChunk chunk, int count)
 {
+    Assert(key >> 16 > builder->high ||
+           (key >> 16 == builder->high &&
+            (uint16)key > ((uint16 *)builder->parts[BITMAP_PART_KEYS].bytes)[builder->chunks - 1]));
     if (key >> 16 != builder->high) {
         builder->high = key >> 16;
         APPEND(builder, BITMAP_PART_BUCKETS, BitmapBucket,
@@ -106,7 +111,7 @@ static pg_attribute_always_inline void append_chunk(BitmapBuilder *builder, int6
     builder->count += count;
 }
 
-static pg_noinline void add_any_chunk(BitmapBuilder *builder, int64 key, BitmapChunk chunk)
+static pg_noinline void append_canonicalized(BitmapBuilder *builder, int64 key, BitmapChunk chunk)
 {
     ChunkBuffer buffer;
     int count;
@@ -123,10 +128,10 @@ void bitmap_builder_add(BitmapBuilder *builder, int64 key, BitmapChunk chunk)
     if (chunk.kind == CHUNK_ARRAY && (chunk.canonical || chunk.units <= 2))
         append_chunk(builder, key, chunk, chunk.units);
     else if (chunk.kind == CHUNK_RUNS && chunk.units == 2 &&
-             ((const ChunkRun *)chunk.data)->more >= 2)
-        append_chunk(builder, key, chunk, ((const ChunkRun *)chunk.data)->more + 1);
+             ((const ChunkRun *)chunk.data)->last_offset >= 2)
+        append_chunk(builder, key, chunk, ((const ChunkRun *)chunk.data)->last_offset + 1);
     else
-        add_any_chunk(builder, key, chunk);
+        append_canonicalized(builder, key, chunk);
 }
 
 FlatBitmap *bitmap_builder_finish(BitmapBuilder *builder)

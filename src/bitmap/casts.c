@@ -78,9 +78,9 @@ PGBLOOM_FUNCTION(bitmap_from_multirange)
 
 /*
  * make_multirange needs an allocation for each range, sorts them again and cannot be cancelled. So
- * this writes the on-disk form, which pg_upgrade keeps fixed: after the header, an item for each
- * range but the first, a byte of flags for each, and their bounds. An item is the size of the
- * bounds before it, except that every fourth is their offset, with the top bit set.
+ * this must follow its write_multirange_data, whose form pg_upgrade keeps fixed: after the header,
+ * an item for each range but the first, a byte of flags for each, and their bounds. An item is the
+ * size of the bounds before it, except that every fourth is their offset, with the top bit set.
  */
 typedef struct MultirangeWriter {
     uint32 *items;

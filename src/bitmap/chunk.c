@@ -3,7 +3,7 @@
 
 #include "base/cpu.h"
 
-int chunk_count_packed(BitmapChunk chunk)
+int chunk_count_bitset_or_runs(BitmapChunk chunk)
 {
     if (chunk.kind == CHUNK_BITSET) {
         bitset_container_t bitset = chunk_as_bitset_container(chunk.data);
@@ -15,7 +15,7 @@ int chunk_count_packed(BitmapChunk chunk)
     int count = 0;
 
     for (int i = 0; i < chunk.units / 2; i++)
-        count += runs[i].more + 1;
+        count += runs[i].last_offset + 1;
     return count;
 }
 
@@ -68,6 +68,7 @@ uint16 chunk_select(BitmapChunk chunk, int position)
     return low;
 }
 
+/* chunk_read for a bitset. */
 CPU_CLONED(int, bitset_read, (const BitsetWord *words, int from, int64 base, int64 *out, int limit),
            (words, from, base, out, limit))
 {

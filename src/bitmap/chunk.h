@@ -30,7 +30,7 @@ typedef enum BitmapOp {
 
 typedef struct ChunkRun {
     uint16 first;
-    uint16 more; /* its length, less one */
+    uint16 last_offset; /* of the last member from the first: the length less one */
 } ChunkRun;
 
 /* A stored bitset is aligned only to two bytes. */
@@ -74,6 +74,7 @@ static inline void chunk_copy_data(BitmapChunk chunk, void *to)
 {
     Size size = chunk.units * sizeof(uint16);
 
+    Assert(chunk.units > 0);
     if (chunk.units > 2)
         memcpy(to, chunk.data, size);
     else {
@@ -84,7 +85,7 @@ static inline void chunk_copy_data(BitmapChunk chunk, void *to)
 
 static inline int chunk_run_last(ChunkRun run)
 {
-    return run.first + run.more;
+    return run.first + run.last_offset;
 }
 
 static inline bool chunk_words_test(const BitsetWord *words, uint16 low)
@@ -92,6 +93,7 @@ static inline bool chunk_words_test(const BitsetWord *words, uint16 low)
     return (words[low / 64] >> (low % 64)) & 1;
 }
 
+/* The high 48 bits, which the members of a chunk share. */
 static inline int64 chunk_key_of(int64 id)
 {
     return id >> 16;
@@ -151,6 +153,7 @@ static inline bool chunk_contains(BitmapChunk chunk, uint16 low)
 {
     const uint16 *values = chunk.data;
 
+    Assert(chunk.units > 0);
     if (chunk.kind == CHUNK_BITSET)
         return chunk_words_test(chunk.data, low);
     if (chunk.kind == CHUNK_ARRAY)
@@ -163,11 +166,11 @@ static inline bool chunk_contains(BitmapChunk chunk, uint16 low)
 
 /* Members and positions (chunk.c) */
 
-extern int chunk_count_packed(BitmapChunk chunk);
+extern int chunk_count_bitset_or_runs(BitmapChunk chunk);
 
 static inline int chunk_count(BitmapChunk chunk)
 {
-    return chunk.kind == CHUNK_ARRAY ? chunk.units : chunk_count_packed(chunk);
+    return chunk.kind == CHUNK_ARRAY ? chunk.units : chunk_count_bitset_or_runs(chunk);
 }
 
 /* The number of members <= low. */
@@ -182,7 +185,7 @@ extern int chunk_read(BitmapChunk chunk, int from, int64 base, int64 *out, int l
 /* Writes base + member for every member, and returns how many. */
 extern int chunk_read_int32(BitmapChunk chunk, int32 base, int32 *out);
 
-/* Changes of kind (convert.c) */
+/* Changes of kind (chunk_convert.c) */
 
 /* The one form that is stored: the smallest, with ties going to an array, and then to a bitset. */
 extern BitmapChunk chunk_canonical(BitmapChunk chunk, ChunkBuffer *buffer, int *count);
@@ -190,17 +193,23 @@ extern BitmapChunk chunk_canonical(BitmapChunk chunk, ChunkBuffer *buffer, int *
 /* The runs of a chunk. `runs` needs room for them: at most CHUNK_SPAN / 2. */
 extern BitmapChunk chunk_to_runs(BitmapChunk chunk, ChunkRun *runs);
 
-extern void chunk_to_words(BitmapChunk chunk, uint64 *words);
-
 /* The members plus `offset`, less those that leave the range of a chunk. */
 extern BitmapChunk chunk_shift(BitmapChunk chunk, int offset, ChunkBuffer *buffer);
 
-/* Set operations (combine.c) */
+/* Set operations (chunk_combine.c) */
 
 /* The result may point into either operand, or into `buffer`, which they must not. */
 extern BitmapChunk chunk_combine(BitmapOp op, BitmapChunk a, BitmapChunk b, ChunkBuffer *buffer);
 
+/* The number of members in both. */
 extern int chunk_and_count(BitmapChunk a, BitmapChunk b);
+
+/* Plain bitsets of CHUNK_WORDS words (chunk_words.c) */
+
+extern void chunk_to_words(BitmapChunk chunk, uint64 *words);
+
+/* words = a op b, where `words` may be `a`. */
+extern BitmapChunk chunk_words_combine(BitmapOp op, const void *a, const void *b, uint64 *words);
 
 /* words = words op chunk, in place. BITMAP_AND takes only a bitset. */
 extern void chunk_words_apply(uint64 *words, BitmapOp op, BitmapChunk chunk);

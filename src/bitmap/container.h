@@ -5,6 +5,10 @@
 #include "base/croaring.h"
 #include "bitmap/chunk.h"
 
+StaticAssertDecl(sizeof(ChunkRun) == sizeof(rle16_t) &&
+                     CHUNK_WORDS == BITSET_CONTAINER_SIZE_IN_WORDS,
+                 "a chunk has the layout of a container");
+
 static inline array_container_t chunk_as_array_container(BitmapChunk chunk)
 {
     return (array_container_t){

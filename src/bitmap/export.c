@@ -14,26 +14,28 @@ static inline char *write32(char *at, uint32 value)
 }
 
 /* The chunks at consecutive positions. */
-typedef struct Span {
+typedef struct ChunkPositions {
     uint32 first;
     uint32 end;
-} Span;
+} ChunkPositions;
 
-static inline uint32 span_run_chunks(Bitmap *set, Span span)
+static inline uint32 count_run_chunks(Bitmap *set, ChunkPositions chunks)
 {
     uint32 count = 0;
 
-    for (uint32 position = span.first; position < span.end; position++)
+    for (uint32 position = chunks.first; position < chunks.end; position++)
         count += (BITMAP_ENTRY(set, BITMAP_PART_ENDS, uint32, position) & 3) == CHUNK_RUNS;
     return count;
 }
 
-/* Writes the chunks of two spans, one after the other, as one 32-bit bitmap. Returns its end. */
-static char *write_piece(char *out, Bitmap *set, Span low, Span high)
+/* Writes the chunks of two stretches, one after the other, as one 32-bit bitmap. Returns its end.
+ */
+static char *write_roaring32(char *out, Bitmap *set, ChunkPositions low, ChunkPositions high)
 {
     Size low_chunks = low.end - low.first;
-    PortableLayout layout = portable_layout(low_chunks + high.end - high.first,
-                                            span_run_chunks(set, low) + span_run_chunks(set, high));
+    PortableLayout layout =
+        portable_layout(low_chunks + high.end - high.first,
+                        count_run_chunks(set, low) + count_run_chunks(set, high));
     char *data = out + layout.data;
 
     if (layout.has_runs)
@@ -65,8 +67,9 @@ static char *write_piece(char *out, Bitmap *set, Span low, Span high)
 static char *write_buckets(char *out, BitmapCursor cursor, int64 end_key)
 {
     for (; cursor.key < end_key; bitmap_cursor_enter_bucket(&cursor, cursor.bucket + 1))
-        out = write_piece(write32(out, (uint32)(cursor.key >> 16)), cursor.set,
-                          (Span){cursor.position, cursor.bucket_end}, (Span){0});
+        out = write_roaring32(write32(out, (uint32)(cursor.key >> 16)), cursor.set,
+                              (ChunkPositions){cursor.position, cursor.bucket_end},
+                              (ChunkPositions){0});
     return out;
 }
 
@@ -92,7 +95,8 @@ bytea *bitmap_export(Bitmap *set, PortableFormat format)
         out = write32(write32(out, set->buckets), 0);
         out = write_buckets(write_buckets(out, rest, CHUNK_KEY_END), negative, 0);
     } else
-        out = write_piece(out, set, (Span){rest.position, set->chunks}, (Span){0, rest.position});
+        out = write_roaring32(out, set, (ChunkPositions){rest.position, set->chunks},
+                              (ChunkPositions){0, rest.position});
     SET_VARSIZE(result, out - (char *)result);
     return result;
 }

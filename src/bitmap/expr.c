@@ -37,7 +37,7 @@ SetExpr *set_expr_node(BitmapOp op, SetExpr *left, SetExpr *right)
     return node;
 }
 
-static void seek_deeper(SetExpr *node, int64 key);
+static void seek_node_recursive(SetExpr *node, int64 key);
 
 /* Moves forward to the first key >= `key` at which the expression may have members. */
 static pg_attribute_always_inline int64 seek(SetExpr *expr, int64 key)
@@ -45,7 +45,7 @@ static pg_attribute_always_inline int64 seek(SetExpr *expr, int64 key)
     if (expr->left == NULL)
         bitmap_cursor_seek(&expr->cursor, key);
     else if (expr->cursor.key < key)
-        seek_deeper(expr, key);
+        seek_node_recursive(expr, key);
     return expr->cursor.key;
 }
 
@@ -76,6 +76,7 @@ static inline void walk_to_shared_key(BitmapCursor *a, BitmapCursor *b)
     bitmap_cursor_move_in_bucket(b, j);
 }
 
+/* seek for an operator. */
 static pg_attribute_always_inline int64 seek_node(SetExpr *node, int64 key)
 {
     int64 left = seek(node->left, key);
@@ -101,19 +102,20 @@ static pg_attribute_always_inline int64 seek_node(SetExpr *node, int64 key)
     return node->cursor.key = Min(left, right);
 }
 
-static void seek_deeper(SetExpr *node, int64 key)
+static void seek_node_recursive(SetExpr *node, int64 key)
 {
     seek_node(node, key);
 }
 
-static BitmapChunk fetch_deeper(SetExpr *node);
+static BitmapChunk fetch_node_recursive(SetExpr *node);
 
 /* The expression's chunk at its current key. It may be empty. */
 static pg_attribute_always_inline BitmapChunk fetch(SetExpr *expr)
 {
-    return expr->left == NULL ? bitmap_cursor_chunk(&expr->cursor) : fetch_deeper(expr);
+    return expr->left == NULL ? bitmap_cursor_chunk(&expr->cursor) : fetch_node_recursive(expr);
 }
 
+/* fetch for an operator. */
 static pg_attribute_always_inline BitmapChunk fetch_node(SetExpr *node)
 {
     if (node->left->cursor.key != node->right->cursor.key)
@@ -128,7 +130,7 @@ static pg_attribute_always_inline BitmapChunk fetch_node(SetExpr *node)
     return chunk_combine(node->op, left, fetch(node->right), node->buffer);
 }
 
-static BitmapChunk fetch_deeper(SetExpr *node)
+static BitmapChunk fetch_node_recursive(SetExpr *node)
 {
     return fetch_node(node);
 }
@@ -153,10 +155,12 @@ FlatBitmap *set_expr_build(SetExpr *expr)
     return bitmap_builder_finish(&builder);
 }
 
+/* Counts an AND node without building its chunks, and stops at `enough`. */
 static int64 count_intersection(SetExpr *node, int64 enough)
 {
     int64 count = 0;
 
+    Assert(node->op == BITMAP_AND);
     FOR_EACH_KEY (key, node) {
         CHECK_FOR_INTERRUPTS();
 
@@ -196,6 +200,7 @@ int64 set_expr_count(SetExpr *expr)
     return count;
 }
 
+/* Makes `a op b` in three nodes. */
 static inline SetExpr *init_pair(SetExpr *nodes, BitmapOp op, Bitmap *a, Bitmap *b)
 {
     init_leaf(&nodes[1], a);

@@ -14,19 +14,19 @@ PGBLOOM_FUNCTION(bitmap_popcount)
     PG_RETURN_INT64(argument_count(fcinfo, 0));
 }
 
-typedef struct Unnest {
+typedef struct UnnestState {
     Bitmap set;
     MemberReader reader;
     Size next;
     Size count;
     int64 batch[64];
-} Unnest;
+} UnnestState;
 
 static pg_noinline void start_unnest(FunctionCallInfo fcinfo)
 {
     FuncCallContext *call = SRF_FIRSTCALL_INIT();
     MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
-    Unnest *state = palloc(sizeof(Unnest));
+    UnnestState *state = palloc(sizeof(UnnestState));
     Datum datum = PG_GETARG_DATUM(0);
 
     /* A variable's expanded value could be replaced while a cursor is still reading it. */
@@ -45,7 +45,7 @@ PGBLOOM_FUNCTION(bitmap_unnest)
         start_unnest(fcinfo);
 
     FuncCallContext *call = SRF_PERCALL_SETUP();
-    Unnest *state = call->user_fctx;
+    UnnestState *state = call->user_fctx;
 
     if (state->next == state->count) {
         state->count = member_reader_read(&state->reader, state->batch, lengthof(state->batch));

@@ -65,12 +65,12 @@ static inline const char *read_cell(const char *at, bool allow_fraction, int64 *
 {
     bool quoted = *at == '"';
 
-    at = id_text_read(quoted ? skip_space(at + 1) : at, id);
+    at = id_text_read(quoted ? input_skip_space(at + 1) : at, id);
     if (at != NULL && allow_fraction)
         at = id_text_skip_zero_fraction(at);
     if (at == NULL || !quoted)
         return at;
-    return *(at = skip_space(at)) == '"' ? at + 1 : NULL;
+    return *(at = input_skip_space(at)) == '"' ? at + 1 : NULL;
 }
 
 static const char *line_end(const char *at)
@@ -84,7 +84,7 @@ static void check_not_hex(const char *text, const char *first)
     const char *word = first + (*first == '"');
     Size length = strspn(word, ID_TEXT_DIGITS "abcdefABCDEF");
 
-    if (length > 1 && *skip_space(word + length + (word[length] == '"')) == '\0' &&
+    if (length > 1 && *input_skip_space(word + length + (word[length] == '"')) == '\0' &&
         (*word == '0' || (length >= 16 && strspn(word, ID_TEXT_DIGITS) < length)))
         id_text_syntax_error(
             psprintf("%s may be hex without its \\x.", input_locate(text, word, word + length)),
@@ -92,7 +92,7 @@ static void check_not_hex(const char *text, const char *first)
 }
 
 /* Raises the error for the cell at `at`. `first` is the first cell of all. */
-static pg_noinline void refuse_cell(const char *text, const char *first, const char *at)
+static _Noreturn void refuse_cell(const char *text, const char *first, const char *at)
 {
     const char *closer = *at == '"' ? at + 1 + strcspn(at + 1, "\"\r\n") : at;
     bool quoted = *closer == '"' && strcspn(closer + 1, CELL_ENDS) == 0;
@@ -106,7 +106,7 @@ static pg_noinline void refuse_cell(const char *text, const char *first, const c
     if (pg_strcasecmp(item, "NULL") == 0)
         id_text_syntax_error(psprintf("%s is allowed only in braces or brackets.", where),
                              "Leave it out, or write a list such as {1,NULL}.");
-    if (at < line_end(first) && *skip_space(line_end(first)) != '\0' &&
+    if (at < line_end(first) && *input_skip_space(line_end(first)) != '\0' &&
         strcspn(item, ID_TEXT_DIGITS) > (Size)(*item == '-' || *item == '+'))
         id_text_syntax_error(psprintf("%s is not an integer, and may be a header line.", where),
                              "Remove any header, so that the list holds only ids.");
@@ -115,7 +115,7 @@ static pg_noinline void refuse_cell(const char *text, const char *first, const c
 }
 
 /* Raises the error for a mix of separators, which shows in the line from `at` on. */
-static pg_noinline void refuse_mix(const char *text, const char *at)
+static _Noreturn void refuse_mix(const char *text, const char *at)
 {
     id_text_syntax_error(
         psprintf("The list has a mix of separators: %s may be %sa row of a table with several "
@@ -126,7 +126,7 @@ static pg_noinline void refuse_mix(const char *text, const char *at)
 }
 
 /* Raises the error for an empty item, which lies before the id at `at`. */
-static pg_noinline void refuse_empty_item(const char *text, const char *at)
+static _Noreturn void refuse_empty_item(const char *text, const char *at)
 {
     id_text_syntax_error(psprintf("An item is missing before %s.",
                                   input_locate(text, at, at + strcspn(at, CELL_ENDS))),

@@ -28,9 +28,9 @@ static bool read_bigint(const char *item, int64 *id)
     *id = pg_strtoint64_safe(item, (Node *)&errors);
     return !errors.error_occurred;
 #else
-    const char *end = id_text_read(skip_space(item), id);
+    const char *end = id_text_read(input_skip_space(item), id);
 
-    return end != NULL && *skip_space(end) == '\0';
+    return end != NULL && *input_skip_space(end) == '\0';
 #endif
 }
 
@@ -74,8 +74,8 @@ static const char *skip_bounds(const char *start, int64 *items)
         lower = upper;
         at = id_text_read(at + 1, &upper);
     }
-    if (at == NULL || *at != ']' || *(at = skip_space(at + 1)) != '=' ||
-        *(at = skip_space(at + 1)) != '{' || lower < PG_INT32_MIN || upper > PG_INT32_MAX ||
+    if (at == NULL || *at != ']' || *(at = input_skip_space(at + 1)) != '=' ||
+        *(at = input_skip_space(at + 1)) != '{' || lower < PG_INT32_MIN || upper > PG_INT32_MAX ||
         upper < lower)
         return start;
     *items = upper - lower + 1;
@@ -83,7 +83,7 @@ static const char *skip_bounds(const char *start, int64 *items)
 }
 
 /* Raises the error for the text at `at`, which is not what was expected. */
-static pg_noinline void refuse(const char *text, const char *at, const char *expected)
+static _Noreturn void refuse(const char *text, const char *at, const char *expected)
 {
     id_text_syntax_error(
         psprintf("Expected %s, but found %s.", expected,
@@ -101,25 +101,25 @@ FlatBitmap *id_list_parse_enclosed(const char *text, const char *start)
     BitmapAccumulator ids;
 
     bitmap_accumulator_init(&ids, BITMAP_OR, CurrentMemoryContext);
-    if (*skip_space(at + 1) == closer)
-        at = skip_space(at + 1);
+    if (*input_skip_space(at + 1) == closer)
+        at = input_skip_space(at + 1);
     for (; *at != closer; items++) {
-        const char *item = skip_space(at + 1);
+        const char *item = input_skip_space(at + 1);
         bool quoted = *item == '"';
         int64 id;
 
         CHECK_FOR_INTERRUPTS();
         at = id_text_read(item + quoted, &id);
         if (at != NULL && (!quoted || *at++ == '"') &&
-            (*(at = skip_space(at)) == ',' || *at == closer)) {
+            (*(at = input_skip_space(at)) == ',' || *at == closer)) {
             bitmap_accumulator_add_id(&ids, id);
             plain_items += !quoted;
-        } else if (*(at = skip_space(add_unusual_item(&ids, text, item, closer))) != ',' &&
+        } else if (*(at = input_skip_space(add_unusual_item(&ids, text, item, closer))) != ',' &&
                    *at != closer)
             refuse(text, at, psprintf("\",\" or \"%c\"", closer));
     }
-    if (*skip_space(at + 1) != '\0')
-        refuse(text, skip_space(at + 1), "nothing after the list");
+    if (*input_skip_space(at + 1) != '\0')
+        refuse(text, input_skip_space(at + 1), "nothing after the list");
     if (declared_items >= 0 && items != declared_items)
         id_text_syntax_error("The list does not have as many items as its bounds say.", LIST_HINT);
     if (closer == ']' && items == 2 && plain_items == 2)

@@ -34,12 +34,12 @@ static inline const char *id_text_skip_zero_fraction(const char *at)
 extern bool id_text_is_grouped(const char *at);
 
 /* Raises invalid_text_representation for type bitmap. */
-extern void id_text_syntax_error(const char *detail, const char *hint);
+extern _Noreturn void id_text_syntax_error(const char *detail, const char *hint);
 
 /*
  * Raises the error for an item that is not an id. `where` quotes it and gives its place, and `hint`
  * serves unless the item has a more particular fault.
  */
-extern void id_text_refuse(const char *item, const char *where, const char *hint);
+extern _Noreturn void id_text_refuse(const char *item, const char *where, const char *hint);
 
 #endif

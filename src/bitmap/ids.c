@@ -10,6 +10,7 @@ BitmapChunk chunk_from_ids(const int64 *ids, Size count, BitmapOp op, ChunkBuffe
     uint16 *values = buffer->values;
     Size i = 0;
 
+    Assert(count > 0 && (op == BITMAP_OR || op == BITMAP_XOR));
     if (count > CHUNK_MAX_ARRAY && ids[CHUNK_MAX_ARRAY] <= last) {
         memset(buffer->words, 0, CHUNK_BYTES);
         while (i < count && ids[i] <= last) {

@@ -28,9 +28,9 @@ static int64 element_id(JsonbValue *element, int position)
     char *item = is_number ? numeric_normalize(element->val.numeric)
                            : pnstrdup(element->val.string.val, element->val.string.len);
     int64 id = 0;
-    const char *end = id_text_read(skip_space(item), &id);
+    const char *end = id_text_read(input_skip_space(item), &id);
 
-    if (end == NULL || *skip_space(id_text_skip_zero_fraction(end)) != '\0') {
+    if (end == NULL || *input_skip_space(id_text_skip_zero_fraction(end)) != '\0') {
         char *where = psprintf("%s at index %d", input_quote(item, item + strlen(item)), position);
 
         if (is_number && end != NULL)

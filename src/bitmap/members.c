@@ -7,6 +7,7 @@
 /* Unpacking this many bytes takes about as long as one search of the set. */
 #define BYTES_PER_TEST 64
 
+/* Unpacks the set if it fits work_mem, and the tests so far have cost as much as that will. */
 static void consider_unpacking(MemberTests *tests, Bitmap *set)
 {
     int64 first = chunk_key_of(Max(tests->least, bitmap_first(set)));
@@ -14,11 +15,11 @@ static void consider_unpacking(MemberTests *tests, Bitmap *set)
     int64 bytes = (last - first + 1) * (int64)CHUNK_BYTES;
     BitmapCursor cursor;
 
-    tests->next_review = PG_UINT64_MAX;
+    tests->unpack_after = PG_UINT64_MAX;
     if (bytes <= 0 || bytes > Min((int64)work_mem * 1024, (int64)MaxAllocSize))
         return;
     if (tests->tested < (uint64)bytes / BYTES_PER_TEST) {
-        tests->next_review = bytes / BYTES_PER_TEST;
+        tests->unpack_after = bytes / BYTES_PER_TEST;
         return;
     }
     tests->bits = MemoryContextAlloc(tests->context, bytes);
@@ -40,7 +41,7 @@ static void consider_unpacking(MemberTests *tests, Bitmap *set)
 
 void member_tests_run(MemberTests *tests, Bitmap *set, const Datum *ids, int count, bool *found)
 {
-    if (tests->tested >= tests->next_review && set->stored.bytes != NULL && set->count > 0)
+    if (tests->tested >= tests->unpack_after && set->stored.bytes != NULL && set->count > 0)
         consider_unpacking(tests, set);
     tests->tested += count;
     for (int i = 0; i < count; i++) {

@@ -1,5 +1,4 @@
-/* Tests of many ids against one set, which unpack it into plain bits once that has become
- * worthwhile. */
+/* Tests of many ids against one set, which is unpacked into plain bits once that pays. */
 #ifndef PGBLOOM_MEMBERS_H
 #define PGBLOOM_MEMBERS_H
 
@@ -10,8 +9,8 @@ typedef struct MemberTests {
     int64 least;
     int64 greatest;
     uint64 tested;
-    uint64 next_review;
-    uint64 *bits; /* the members from bits_from on */
+    uint64 unpack_after; /* this many tests */
+    uint64 *bits;        /* the members from bits_from on */
     int64 bits_from;
     uint64 bit_count;
 } MemberTests;

@@ -14,7 +14,7 @@ static Datum combine_arguments(FunctionCallInfo fcinfo, BitmapOp op)
     PG_RETURN_POINTER(bitmap_combine(op, &a, &b));
 }
 
-static Datum argument_as_it_is(FunctionCallInfo fcinfo, int argument)
+static Datum return_argument(FunctionCallInfo fcinfo, int argument)
 {
     fcinfo->isnull = PG_ARGISNULL(argument);
     return PG_GETARG_DATUM(argument);
@@ -28,7 +28,7 @@ PGBLOOM_FUNCTION(bitmap_and)
 PGBLOOM_FUNCTION(bitmap_or)
 {
     if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
-        return argument_as_it_is(fcinfo, PG_ARGISNULL(0) ? 1 : 0);
+        return return_argument(fcinfo, PG_ARGISNULL(0) ? 1 : 0);
     return combine_arguments(fcinfo, BITMAP_OR);
 }
 
@@ -47,7 +47,7 @@ PGBLOOM_FUNCTION(bitmap_add)
     int64 id = PG_GETARG_INT64(1);
 
     if (PG_ARGISNULL(1))
-        return argument_as_it_is(fcinfo, 0);
+        return return_argument(fcinfo, 0);
     if (PG_ARGISNULL(0))
         PG_RETURN_POINTER(bitmap_from_ids(&id, 1, BITMAP_OR));
     return bitmap_edit(fcinfo, id, true);
@@ -56,7 +56,7 @@ PGBLOOM_FUNCTION(bitmap_add)
 PGBLOOM_FUNCTION(bitmap_remove)
 {
     if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
-        return argument_as_it_is(fcinfo, 0);
+        return return_argument(fcinfo, 0);
     return bitmap_edit(fcinfo, PG_GETARG_INT64(1), false);
 }
 
@@ -71,7 +71,7 @@ BITMAP_ID_FUNCTIONS(bitmap_contained_by, 0)
 }
 
 /* Sorts and indexes call these many times in one memory context, so they leave nothing in it. */
-#define TEST_FUNCTION(name, to_datum, answer)                                                      \
+#define COMPARISON_FUNCTION(name, to_datum, answer)                                                \
     PGBLOOM_FUNCTION(name)                                                                         \
     {                                                                                              \
         BITMAP_ARGUMENT(a, 0);                                                                     \
@@ -83,13 +83,13 @@ BITMAP_ID_FUNCTIONS(bitmap_contained_by, 0)
         return result;                                                                             \
     }
 
-TEST_FUNCTION(bitmap_contains, BoolGetDatum, bitmap_is_subset(&b, &a))
-TEST_FUNCTION(bitmap_contained_by, BoolGetDatum, bitmap_is_subset(&a, &b))
-TEST_FUNCTION(bitmap_overlaps, BoolGetDatum, bitmap_and_count(&a, &b, 1) > 0)
-TEST_FUNCTION(bitmap_eq, BoolGetDatum, bitmap_equal(&a, &b))
-TEST_FUNCTION(bitmap_ne, BoolGetDatum, !bitmap_equal(&a, &b))
-TEST_FUNCTION(bitmap_lt, BoolGetDatum, bitmap_compare(&a, &b) < 0)
-TEST_FUNCTION(bitmap_le, BoolGetDatum, bitmap_compare(&a, &b) <= 0)
-TEST_FUNCTION(bitmap_gt, BoolGetDatum, bitmap_compare(&a, &b) > 0)
-TEST_FUNCTION(bitmap_ge, BoolGetDatum, bitmap_compare(&a, &b) >= 0)
-TEST_FUNCTION(bitmap_cmp, Int32GetDatum, bitmap_compare(&a, &b))
+COMPARISON_FUNCTION(bitmap_contains, BoolGetDatum, bitmap_is_subset(&b, &a))
+COMPARISON_FUNCTION(bitmap_contained_by, BoolGetDatum, bitmap_is_subset(&a, &b))
+COMPARISON_FUNCTION(bitmap_overlaps, BoolGetDatum, bitmap_and_count(&a, &b, 1) > 0)
+COMPARISON_FUNCTION(bitmap_eq, BoolGetDatum, bitmap_equal(&a, &b))
+COMPARISON_FUNCTION(bitmap_ne, BoolGetDatum, !bitmap_equal(&a, &b))
+COMPARISON_FUNCTION(bitmap_lt, BoolGetDatum, bitmap_compare(&a, &b) < 0)
+COMPARISON_FUNCTION(bitmap_le, BoolGetDatum, bitmap_compare(&a, &b) <= 0)
+COMPARISON_FUNCTION(bitmap_gt, BoolGetDatum, bitmap_compare(&a, &b) > 0)
+COMPARISON_FUNCTION(bitmap_ge, BoolGetDatum, bitmap_compare(&a, &b) >= 0)
+COMPARISON_FUNCTION(bitmap_cmp, Int32GetDatum, bitmap_compare(&a, &b))

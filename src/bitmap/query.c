@@ -52,6 +52,7 @@ int64 bitmap_select(Bitmap *set, int64 position)
     BitmapCursor cursor;
     uint32 stride = 0;
 
+    Assert(position >= 0 && position < set->count);
     for (uint32 high = (set->chunks - 1) / BITMAP_RANK_STRIDE; stride < high;) {
         uint32 middle = high - (high - stride) / 2;
 
@@ -76,6 +77,7 @@ int64 bitmap_first(Bitmap *set)
 {
     BitmapCursor cursor;
 
+    Assert(set->count > 0);
     bitmap_cursor_start(&cursor, set);
     return chunk_base_id(cursor.key) + chunk_select(bitmap_cursor_chunk(&cursor), 0);
 }
@@ -84,6 +86,7 @@ int64 bitmap_last(Bitmap *set)
 {
     BitmapCursor cursor = {.set = set};
 
+    Assert(set->count > 0);
     bitmap_cursor_enter_bucket(&cursor, set->buckets - 1);
     bitmap_cursor_move_in_bucket(&cursor, set->chunks - 1);
 
@@ -154,7 +157,7 @@ bool bitmap_equal(Bitmap *a, Bitmap *b)
 }
 
 /* Whether the set has a member after `low` of the current chunk. */
-static bool goes_on_past(BitmapCursor *cursor, uint16 low)
+static bool has_member_after(BitmapCursor *cursor, uint16 low)
 {
     BitmapChunk chunk = bitmap_cursor_chunk(cursor);
 
@@ -194,8 +197,8 @@ int bitmap_compare(Bitmap *a, Bitmap *b)
         uint16 low = chunk_select(chunk_combine(BITMAP_XOR, x, y, &buffer), 0);
 
         if (chunk_contains(x, low))
-            return goes_on_past(&right, low) ? -1 : 1;
-        return goes_on_past(&left, low) ? 1 : -1;
+            return has_member_after(&right, low) ? -1 : 1;
+        return has_member_after(&left, low) ? 1 : -1;
     }
     if (left.key < right.key)
         return right.key != CHUNK_KEY_END ? -1 : 1;

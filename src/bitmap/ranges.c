@@ -19,8 +19,11 @@ FlatBitmap *bitmap_from_ranges(const IdRange *ranges, Size count)
     BitmapBuilder builder;
     uint64 chunks = 0;
 
-    for (Size i = 0; i < count; i++)
+    for (Size i = 0; i < count; i++) {
+        Assert(ranges[i].first <= ranges[i].last &&
+               (i == 0 || ranges[i - 1].last < ranges[i].first - 1));
         chunks += chunk_key_of(ranges[i].last) - chunk_key_of(ranges[i].first);
+    }
     bitmap_check_run_chunks(chunks);
 
     ChunkRun *runs = palloc(Min(count, CHUNK_SPAN / 2) * sizeof(ChunkRun));
@@ -65,7 +68,7 @@ void bitmap_visit_ranges(Bitmap *set, void (*visit)(IdRange range, void *state),
                     visit(range, state);
                 range.first = first;
             }
-            range.last = first + runs[i].more;
+            range.last = first + runs[i].last_offset;
             started = true;
         }
     }
@@ -87,7 +90,7 @@ FlatBitmap *bitmap_clip(Bitmap *set, int64 first, int64 last)
         ChunkRun inside = run_in_chunk((IdRange){first, last}, cursor.key);
         BitmapChunk chunk = bitmap_cursor_chunk(&cursor);
 
-        if (inside.more < CHUNK_SPAN - 1)
+        if (inside.last_offset < CHUNK_SPAN - 1)
             chunk = chunk_combine(BITMAP_AND, chunk, chunk_of_runs(&inside, 1), &buffer);
         bitmap_builder_add(&builder, cursor.key, chunk);
     }

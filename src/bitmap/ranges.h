@@ -1,5 +1,4 @@
-/* Bitmaps from ranges of ids, and parts or shifts of a bitmap. Bounds are inclusive; results
- * palloc'd. */
+/* Ranges of ids, and parts or shifts of a bitmap. Bounds are inclusive; results are palloc'd. */
 #ifndef PGBLOOM_RANGES_H
 #define PGBLOOM_RANGES_H
 

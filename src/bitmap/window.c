@@ -11,36 +11,37 @@
 #include "bitmap/window_counts.h"
 
 /* Counting pays if the frame's sets take this many bytes for each key of their union. */
-#define BYTES_A_KEY ((Size)4096)
+#define MIN_BYTES_PER_KEY ((Size)4096)
 
 /* The counts of this many keys fit the fixed allowance. More need a union of this size a key. */
-#define FREE_KEYS 512
-#define UNION_BYTES_A_KEY ((Size)2048)
+#define ALLOWED_KEYS 512
+#define UNION_BYTES_PER_KEY ((Size)2048)
 
-typedef struct Frame {
+typedef struct WindowFrame {
     WindowCounts *counts; /* or NULL, where the accumulator is used */
     BitmapAccumulator accumulator;
-    Size bytes;           /* of the sets in the frame */
-    Size most_keys;       /* that the counts may have */
-    Size *next_most_keys; /* the same for the next restart, or 0 not to count; outlives the frame */
-} Frame;
+    Size bytes;          /* of the sets in the frame */
+    Size max_keys;       /* that the counts may have */
+    Size *next_max_keys; /* the same for the next restart, or 0 not to count; outlives the frame */
+} WindowFrame;
 
-static Frame *new_frame(FunctionCallInfo fcinfo)
+static WindowFrame *new_frame(FunctionCallInfo fcinfo)
 {
     void **extra = stored_fn_extra(fcinfo->flinfo);
     MemoryContext context = aggstate_context(fcinfo);
-    Frame *frame = MemoryContextAllocZero(context, sizeof(Frame));
+    WindowFrame *frame = MemoryContextAllocZero(context, sizeof(WindowFrame));
 
     if (*extra == NULL)
         *extra = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(Size));
-    frame->next_most_keys = *extra;
-    frame->most_keys = *frame->next_most_keys;
-    frame->counts = frame->most_keys > 0 ? window_counts_create(context) : NULL;
+    frame->next_max_keys = *extra;
+    frame->max_keys = *frame->next_max_keys;
+    frame->counts = frame->max_keys > 0 ? window_counts_create(context) : NULL;
     bitmap_accumulator_init(&frame->accumulator, BITMAP_OR, context);
     return frame;
 }
 
-static void stop_counting(Frame *frame)
+/* Moves the union of the counts into the accumulator. */
+static void stop_counting(WindowFrame *frame)
 {
     Bitmap so_far;
 
@@ -52,14 +53,14 @@ static void stop_counting(Frame *frame)
 
 PGBLOOM_FUNCTION(bitmap_or_frame_add)
 {
-    Frame *frame = PG_ARGISNULL(0) ? new_frame(fcinfo) : (Frame *)PG_GETARG_POINTER(0);
+    WindowFrame *frame = PG_ARGISNULL(0) ? new_frame(fcinfo) : (WindowFrame *)PG_GETARG_POINTER(0);
 
     if (PG_ARGISNULL(1))
         PG_RETURN_POINTER(frame);
 
     BITMAP_ARGUMENT(set, 1);
 
-    if (frame->counts != NULL && window_counts_keys_with(frame->counts, &set) > frame->most_keys)
+    if (frame->counts != NULL && window_counts_keys_with(frame->counts, &set) > frame->max_keys)
         stop_counting(frame);
     if (frame->counts != NULL)
         window_counts_add(frame->counts, &set);
@@ -72,11 +73,11 @@ PGBLOOM_FUNCTION(bitmap_or_frame_add)
 /* NULL asks the executor to start the frame again. */
 PGBLOOM_FUNCTION(bitmap_or_frame_remove)
 {
-    Frame *frame = (Frame *)PG_GETARG_POINTER(0);
+    WindowFrame *frame = (WindowFrame *)PG_GETARG_POINTER(0);
 
     if (PG_ARGISNULL(1))
         PG_RETURN_POINTER(frame);
-    if (frame->counts == NULL || *frame->next_most_keys == 0)
+    if (frame->counts == NULL || *frame->next_max_keys == 0)
         PG_RETURN_NULL();
 
     BITMAP_ARGUMENT(set, 1);
@@ -93,13 +94,13 @@ PGBLOOM_FUNCTION(bitmap_or_frame_final)
     if (PG_ARGISNULL(0))
         PG_RETURN_POINTER(bitmap_empty());
 
-    Frame *frame = (Frame *)PG_GETARG_POINTER(0);
+    WindowFrame *frame = (WindowFrame *)PG_GETARG_POINTER(0);
     const FlatBitmap *result = frame->counts ? window_counts_union(frame->counts)
                                              : bitmap_accumulator_result(&frame->accumulator);
     Size keys = result->chunks;
-    bool pays = keys * BYTES_A_KEY <= frame->bytes &&
-                keys <= FREE_KEYS + VARSIZE(result) / UNION_BYTES_A_KEY;
+    bool pays = keys * MIN_BYTES_PER_KEY <= frame->bytes &&
+                keys <= ALLOWED_KEYS + VARSIZE(result) / UNION_BYTES_PER_KEY;
 
-    frame->most_keys = *frame->next_most_keys = pays ? 2 * keys + FREE_KEYS : 0;
+    frame->max_keys = *frame->next_max_keys = pays ? 2 * keys + ALLOWED_KEYS : 0;
     PG_RETURN_POINTER(result);
 }

@@ -40,7 +40,7 @@ static inline void expect(const Scanner *scanner, bool found, const char *what)
 /* Skips spaces, and then this character if it is next. */
 static bool accept_character(Scanner *scanner, char c)
 {
-    scanner->at = skip_space(scanner->at);
+    scanner->at = input_skip_space(scanner->at);
     if (*scanner->at != c)
         return false;
     scanner->at++;
@@ -50,7 +50,7 @@ static bool accept_character(Scanner *scanner, char c)
 /* The same for JSON's null, in any case. */
 static bool accept_null(Scanner *scanner)
 {
-    scanner->at = skip_space(scanner->at);
+    scanner->at = input_skip_space(scanner->at);
     if (likely((*scanner->at | 0x20) != 'n') || pg_strncasecmp(scanner->at, "null", 4) != 0)
         return false;
     scanner->at += 4;
@@ -60,7 +60,7 @@ static bool accept_null(Scanner *scanner)
 /* As JSON may have it: in quotes, or with a fraction of zeros. */
 static int64 read_integer(Scanner *scanner)
 {
-    bool quoted = *(scanner->at = skip_space(scanner->at)) == '"';
+    bool quoted = *(scanner->at = input_skip_space(scanner->at)) == '"';
     const char *digits = scanner->at + quoted;
     char *end;
 
@@ -75,7 +75,7 @@ static int64 read_integer(Scanner *scanner)
     const char *rest = id_text_skip_zero_fraction(end);
 
     if (quoted)
-        rest = skip_space(rest);
+        rest = input_skip_space(rest);
     expect(scanner, end != digits && (quoted ? *rest == '"' : strchr(DELIMITERS, *rest) != NULL),
            "an integer");
     scanner->at = rest + quoted;

@@ -3,17 +3,17 @@
 
 #include "base/cpu.h"
 
-/* Blocks of a fixed size are what the compiler turns into vector code. */
-#define BLOCK 32
+/* Loops of a fixed length are what the compiler turns into vector code. */
+#define VECTOR_STEP 32
 
 CPU_CLONED(int, array_run_count, (const uint16 *values, int count), (values, count))
 {
     int runs = 1;
 
-    for (; count > BLOCK; count -= BLOCK, values += BLOCK) {
+    for (; count > VECTOR_STEP; count -= VECTOR_STEP, values += VECTOR_STEP) {
         uint16 gaps = 0;
 
-        for (int i = 0; i < BLOCK; i++)
+        for (int i = 0; i < VECTOR_STEP; i++)
             gaps += (uint16)(values[i + 1] - values[i]) != 1;
         runs += gaps;
     }
@@ -39,7 +39,8 @@ CPU_CLONED(int, bitset_run_count, (const BitsetWord *words, int enough), (words,
  * Writes `step` positions for each word whether it has them or not, which is faster than a branch
  * that cannot be predicted. The extra ones are overwritten, or land in the buffer's slack.
  */
-static pg_attribute_always_inline void extract_by(const BitsetWord *words, uint16 *out, int step)
+static pg_attribute_always_inline void extract_in_steps(const BitsetWord *words, uint16 *out,
+                                                        int step)
 {
     for (int i = 0; i < CHUNK_WORDS; i++) {
         uint64 word = words[i];
@@ -54,24 +55,25 @@ static pg_attribute_always_inline void extract_by(const BitsetWord *words, uint1
     }
 }
 
-CPU_CLONED(void, bitset_extract, (const BitsetWord *words, int count, uint16 *out),
+CPU_CLONED(void, bitset_to_array, (const BitsetWord *words, int count, uint16 *out),
            (words, count, out))
 {
     if (count < CHUNK_WORDS / 2)
-        extract_by(words, out, 2);
+        extract_in_steps(words, out, 2);
     else if (count < 2 * CHUNK_WORDS)
-        extract_by(words, out, 4);
+        extract_in_steps(words, out, 4);
     else
-        extract_by(words, out, 7);
+        extract_in_steps(words, out, 7);
 }
 
+/* A bitset or runs of `count` members, as an array. */
 static BitmapChunk to_array(BitmapChunk chunk, int count, uint16 *out)
 {
     const ChunkRun *runs = chunk.data;
     uint16 *next = out;
 
     if (chunk.kind == CHUNK_BITSET)
-        bitset_extract(chunk.data, count, out);
+        bitset_to_array(chunk.data, count, out);
     else
         for (int i = 0; i < chunk.units / 2; i++)
             for (int low = runs[i].first, last = chunk_run_last(runs[i]); low <= last; low++)
@@ -113,16 +115,6 @@ BitmapChunk chunk_to_runs(BitmapChunk chunk, ChunkRun *runs)
         runs[count++] = (ChunkRun){values[first], end - first - 1};
     }
     return chunk_of_runs(runs, count);
-}
-
-void chunk_to_words(BitmapChunk chunk, uint64 *words)
-{
-    if (chunk.kind == CHUNK_BITSET)
-        memcpy(words, chunk.data, CHUNK_BYTES);
-    else {
-        memset(words, 0, CHUNK_BYTES);
-        chunk_words_apply(words, BITMAP_OR, chunk);
-    }
 }
 
 BitmapChunk chunk_canonical(BitmapChunk chunk, ChunkBuffer *buffer, int *count)

@@ -1,84 +1,11 @@
 /*
- * AND, OR, XOR and AND NOT of two chunks. Like kinds go to CRoaring's kernels. Its functions for
- * unlike kinds allocate their results, so those pairs are filtered or go through a bitset here.
+ * AND, OR, XOR and AND NOT of two chunks. This chooses among CRoaring's kernels. Most of those
+ * for unlike kinds allocate their results, so such pairs are filtered or go through a bitset here.
  */
 #include "bitmap/container.h"
 
-#include "base/cpu.h"
-
 /* Up to this many members in all, a plain loop is done before a vector kernel has started. */
 #define TINY_ARRAYS 32
-
-static pg_attribute_always_inline uint64 apply_mask(BitmapOp op, uint64 word, uint64 mask)
-{
-    return op == BITMAP_OR ? word | mask : op == BITMAP_XOR ? word ^ mask : word & ~mask;
-}
-
-static pg_attribute_always_inline void apply_sparse(uint64 *words, BitmapOp op, BitmapChunk chunk)
-{
-    if (chunk.kind == CHUNK_ARRAY) {
-        const uint16 *values = chunk.data;
-        int quarter = chunk.units / 4;
-
-        /* Neighbours often share a word, and would wait for each other: take four far apart. */
-        for (int i = 0; i < quarter; i++) {
-#pragma GCC unroll 4
-            for (int part = 0; part < 4; part++) {
-                uint64 low = values[i + part * quarter];
-
-                words[low / 64] = apply_mask(op, words[low / 64], UINT64CONST(1) << (low % 64));
-            }
-        }
-        for (int i = 4 * quarter; i < chunk.units; i++)
-            words[values[i] / 64] =
-                apply_mask(op, words[values[i] / 64], UINT64CONST(1) << (values[i] % 64));
-        return;
-    }
-
-    const ChunkRun *runs = chunk.data;
-
-    for (int i = 0; i < chunk.units / 2; i++) {
-        uint32 last = chunk_run_last(runs[i]);
-        uint32 at = runs[i].first / 64;
-        uint64 mask = PG_UINT64_MAX << (runs[i].first % 64);
-
-        for (; at < last / 64; at++, mask = PG_UINT64_MAX)
-            words[at] = apply_mask(op, words[at], mask);
-        words[at] = apply_mask(op, words[at], mask & PG_UINT64_MAX >> (63 - last % 64));
-    }
-}
-
-CPU_CLONED(void, words_apply_sparse, (uint64 * words, BitmapOp op, BitmapChunk chunk),
-           (words, op, chunk))
-{
-    if (op == BITMAP_OR)
-        apply_sparse(words, BITMAP_OR, chunk);
-    else if (op == BITMAP_XOR)
-        apply_sparse(words, BITMAP_XOR, chunk);
-    else
-        apply_sparse(words, BITMAP_ANDNOT, chunk);
-}
-
-static BitmapChunk combine_bitsets(BitmapOp op, const void *a, const void *b, uint64 *words)
-{
-    bitset_container_t left = chunk_as_bitset_container(a);
-    bitset_container_t right = chunk_as_bitset_container(b);
-    bitset_container_t out = chunk_as_bitset_container(words);
-
-    (op == BITMAP_AND   ? croaring.bitset_container_and_nocard
-     : op == BITMAP_OR  ? croaring.bitset_container_or_nocard
-     : op == BITMAP_XOR ? croaring.bitset_container_xor_nocard
-                        : croaring.bitset_container_andnot_nocard)(&left, &right, &out);
-    return chunk_of_bitset(words);
-}
-
-void chunk_words_apply(uint64 *words, BitmapOp op, BitmapChunk chunk)
-{
-    if (chunk.kind == CHUNK_BITSET)
-        combine_bitsets(op, words, chunk.data, words);
-    else
-        words_apply_sparse(words, op, chunk);
-}
 
 /* OR, or XOR, of tiny arrays. */
 static int merge_tiny(BitmapChunk a, BitmapChunk b, bool keep_shared, uint16 *out)
@@ -105,8 +32,7 @@ static int merge_tiny(BitmapChunk a, BitmapChunk b, bool keep_shared, uint16 *ou
     return (int)count;
 }
 
-/* AND, or AND NOT, of tiny arrays. Unlike those of a merge, its steps do not wait for each other.
- */
+/* AND, or AND NOT, of tiny arrays. Unlike a merge's, its steps do not wait for each other. */
 static int filter_tiny(BitmapChunk a, BitmapChunk b, bool keep_shared, uint16 *out)
 {
     static bool marked[CHUNK_SPAN]; /* all false between calls */
@@ -156,6 +82,7 @@ static BitmapChunk combine_as_runs(BitmapOp op, BitmapChunk a, BitmapChunk b, Ch
     run_container_t out =
         chunk_as_run_container(chunk_of_runs(buffer->runs, lengthof(buffer->runs)));
 
+    Assert(a.kind == CHUNK_RUNS || b.kind == CHUNK_RUNS);
     (op == BITMAP_AND   ? croaring.run_container_intersection
      : op == BITMAP_OR  ? croaring.run_container_union
      : op == BITMAP_XOR ? croaring.run_container_xor
@@ -164,7 +91,7 @@ static BitmapChunk combine_as_runs(BitmapOp op, BitmapChunk a, BitmapChunk b, Ch
 }
 
 /* Writes the members of an array that are in (or not in) a bitset, and returns how many. */
-static int filter_by_words(BitmapChunk array, const BitsetWord *words, bool keep, uint16 *out)
+static int filter_by_bitset(BitmapChunk array, const BitsetWord *words, bool keep, uint16 *out)
 {
     array_container_t left = chunk_as_array_container(array);
     bitset_container_t right = chunk_as_bitset_container(words);
@@ -175,7 +102,7 @@ static int filter_by_words(BitmapChunk array, const BitsetWord *words, bool keep
     return result.cardinality;
 }
 
-static int count_in_words(BitmapChunk array, const BitsetWord *words)
+static int count_in_bitset(BitmapChunk array, const BitsetWord *words)
 {
     array_container_t left = chunk_as_array_container(array);
     bitset_container_t right = chunk_as_bitset_container(words);
@@ -215,12 +142,12 @@ static BitmapChunk filter_array(BitmapChunk array, BitmapChunk other, bool keep,
     int count = 0;
 
     if (other.kind == CHUNK_BITSET)
-        count = filter_by_words(array, other.data, keep, buffer->values);
+        count = filter_by_bitset(array, other.data, keep, buffer->values);
     else if (other.units <= 2 + array.units / 16)
         count = filter_by_few_runs(array, other, keep, buffer->values);
     else if (array.units > 16 + other.units / 8) {
         chunk_to_words(other, words);
-        count = filter_by_words(array, words, keep, buffer->values);
+        count = filter_by_bitset(array, words, keep, buffer->values);
     } else
         for (int i = 0; i < array.units; i++) {
             buffer->values[count] = values[i];
@@ -229,9 +156,11 @@ static BitmapChunk filter_array(BitmapChunk array, BitmapChunk other, bool keep,
     return chunk_of_array(buffer->values, count);
 }
 
+/* Whether it is one run of all 65,536 members. */
 static inline bool is_full(BitmapChunk chunk)
 {
-    return chunk.kind == CHUNK_RUNS && ((const ChunkRun *)chunk.data)->more == CHUNK_SPAN - 1;
+    return chunk.kind == CHUNK_RUNS &&
+           ((const ChunkRun *)chunk.data)->last_offset == CHUNK_SPAN - 1;
 }
 
 /* The gaps of an array of fewer than CHUNK_MAX_RUNS members. */
@@ -241,6 +170,7 @@ static BitmapChunk complement_array(BitmapChunk array, ChunkRun *runs)
     int count = 0;
     int next = 0;
 
+    Assert(array.units < CHUNK_MAX_RUNS);
     for (int i = 0; i < array.units; next = values[i++] + 1) {
         runs[count] = (ChunkRun){next, values[i] - next - 1};
         count += values[i] > next;
@@ -249,7 +179,7 @@ static BitmapChunk complement_array(BitmapChunk array, ChunkRun *runs)
     return chunk_of_runs(runs, count + (next < CHUNK_SPAN));
 }
 
-static inline int most_runs(BitmapChunk chunk)
+static inline int max_run_count(BitmapChunk chunk)
 {
     return chunk.kind == CHUNK_RUNS ? chunk.units / 2 : chunk.units;
 }
@@ -282,8 +212,8 @@ BitmapChunk chunk_combine(BitmapOp op, BitmapChunk a, BitmapChunk b, ChunkBuffer
     else if (b.kind == CHUNK_ARRAY && op == BITMAP_AND)
         return filter_array(b, a, true, buffer);
     else if (a.kind == CHUNK_BITSET && b.kind == CHUNK_BITSET)
-        return combine_bitsets(op, a.data, b.data, buffer->words);
-    else if (most_runs(a) + most_runs(b) <= CHUNK_MAX_RUNS)
+        return chunk_words_combine(op, a.data, b.data, buffer->words);
+    else if (max_run_count(a) + max_run_count(b) <= CHUNK_MAX_RUNS)
         return combine_as_runs(op, a, b, buffer);
 
     uint64 other[CHUNK_WORDS];
@@ -308,8 +238,8 @@ int chunk_and_count(BitmapChunk a, BitmapChunk b)
         return croaring.bitset_container_and_justcard(&left, &right);
     }
     if (a.kind == CHUNK_ARRAY && b.kind == CHUNK_BITSET)
-        return count_in_words(a, b.data);
+        return count_in_bitset(a, b.data);
     if (a.kind == CHUNK_BITSET && b.kind == CHUNK_ARRAY)
-        return count_in_words(b, a.data);
+        return count_in_bitset(b, a.data);
     return chunk_count(chunk_combine(BITMAP_AND, a, b, &buffer));
 }
