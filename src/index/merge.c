@@ -67,17 +67,16 @@ static void add_page_to_batch(MergeState *merge)
     }
 }
 
-/* Moves the first pages' rows to the tree, as many as memory allows. Returns the pages moved. */
+/* Merges the first page, and more up to `max_pages` as memory allows. Returns the pages merged. */
 static uint64 merge_step(MergeState *merge, uint64 max_pages)
 {
     uint64 pages = 0;
 
-    while (pages < max_pages && (pages == 0 || !batch_is_full(merge->batch)) &&
-           pending_read_next(&merge->reader)) {
+    do {
+        if (!pending_read_next(&merge->reader))
+            page_corrupt(merge->state->index, "Its pending list is broken.");
         add_page_to_batch(merge);
-        pages++;
-    }
-    Assert(pages > 0);
+    } while (++pages < max_pages && !batch_is_full(merge->batch));
     batch_drain(merge->batch, batch_write, merge->target);
     writer_flush(merge->target->writer);
     for (uint64 i = 0; i < pages; i++)
@@ -106,7 +105,7 @@ static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required,
             break;
         if (done > 0)
             pages = Min(pages, STEP_GROWTH * done);
-        pages = merge_step(&merge, Max(pages, 1));
+        pages = merge_step(&merge, pages);
         page_time = Max((GetCurrentTimestamp() - start) / (int64)pages, 1);
         done += pages;
     }
