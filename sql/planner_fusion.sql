@@ -16,4 +16,11 @@ SELECT b & c AS key, popcount(b & c), (b & c) | '{9}' AS more FROM t1 GROUP BY R
 -- Grouping by a column of sets does not stop fusion.
 EXPLAIN (VERBOSE, COSTS OFF) SELECT sum(popcount(b & c)) FROM t1 GROUP BY a;
 
+-- The switch. ON CONFLICT finds an index on an expression whichever way it is set.
+CREATE UNIQUE INDEX ON t1 (popcount(b & c));
+SET pgbloom.enable_fusion = off;
+EXPLAIN (VERBOSE, COSTS OFF) SELECT popcount(b & c), a | b | c FROM t1;
+INSERT INTO t1 TABLE t1 ON CONFLICT (popcount(b & c)) DO UPDATE SET a = '{7}' RETURNING a;
+RESET pgbloom.enable_fusion;
+
 DROP TABLE t1, t2;

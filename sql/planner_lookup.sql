@@ -135,6 +135,15 @@ SELECT indexes FROM check_query('SELECT id FROM t TABLESAMPLE SYSTEM (100) WHERE
 SELECT indexes FROM check_query('SELECT id FROM t WHERE id <@ ARRAY[day]::bitmap');
 SELECT indexes FROM check_query('SELECT id FROM t WHERE id <@ ARRAY[(random() * 0)::int]::bitmap');
 
+-- Each switch turns off one scan.
+SET pgbloom.enable_lookup = off;
+EXPLAIN (COSTS OFF) SELECT note FROM t WHERE id <@ '{1}'::bitmap;
+SET pgbloom.enable_set_scan = off;
+EXPLAIN (COSTS OFF) SELECT note FROM t WHERE id <@ '{1}'::bitmap;
+RESET pgbloom.enable_lookup;
+EXPLAIN (COSTS OFF) SELECT note FROM t WHERE id <@ '{1}'::bitmap;
+RESET pgbloom.enable_set_scan;
+
 -- Constant sets can be arms of an OR.
 EXPLAIN (COSTS OFF) SELECT note FROM t WHERE id <@ '{1,4294967298}'::bitmap OR '{7}'::bitmap @> small;
 SELECT same, rows FROM check_query(

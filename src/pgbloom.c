@@ -6,6 +6,7 @@
 #include "base/cpu.h"
 #include "base/croaring.h"
 #include "index/init.h"
+#include "planner/fuse.h"
 #include "scan/hooks.h"
 #include "scan/worker_params.h"
 
@@ -15,8 +16,9 @@ PGDLLEXPORT void _PG_init(void);
 
 void _PG_init(void)
 {
-    static void (*const steps[])(void) = {croaring_init,   cpu_init,           cache_init,
-                                          scan_hooks_init, worker_params_init, index_init};
+    static void (*const steps[])(void) = {croaring_init, cpu_init,        cache_init,
+                                          fuse_init,     scan_hooks_init, worker_params_init,
+                                          index_init};
     static Size done = 0;
 
     /* After an error, such as running out of memory, the server calls this again. */

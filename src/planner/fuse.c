@@ -18,10 +18,14 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/settings.h"
 #include "bitmap/expr.h"
+#include "planner/fuse.h"
 
 #define OPERAND 'b'
 #define MAX_OPERANDS (FUNC_MAX_ARGS - 1)
+
+static bool enable_fusion = true;
 
 /* In the order of BitmapOp. */
 static const char symbols[] = "&|#-";
@@ -227,6 +231,12 @@ PGBLOOM_FUNCTION(bitmap_fuse)
     if (!IsA(request, SupportRequestSimplify))
         PG_RETURN_POINTER(NULL);
 
+    const Query *query = request->root != NULL ? request->root->parse : NULL;
+
+    /* Index expressions come with no query and stay cached, and ON CONFLICT must match them. */
+    if (!enable_fusion && query != NULL && query->onConflict == NULL)
+        PG_RETURN_POINTER(NULL);
+
     FuncExpr *call = request->fcall;
     bool counts = list_length(call->args) == 1;
     Node *expression = counts ? linitial(call->args) : (Node *)call;
@@ -242,8 +252,7 @@ PGBLOOM_FUNCTION(bitmap_fuse)
     Oid function = counts ? find_function("bitmap_fused_count", schema, types, 3) : fusion.fused;
 
     if (!OidIsValid(fusion.fused) || !OidIsValid(function) ||
-        (request->root != NULL && request->root->parse != NULL &&
-         may_group_by_operators(request->root->parse, type)))
+        (query != NULL && may_group_by_operators(query, type)))
         PG_RETURN_POINTER(NULL);
     initStringInfo(&fusion.program);
     add_expression(&fusion, expression);
@@ -257,4 +266,11 @@ PGBLOOM_FUNCTION(bitmap_fuse)
     /* With an input collation, postgres_fdw would not ship the call. */
     PG_RETURN_POINTER(makeFuncExpr(function, call->funcresulttype, lcons(program, fusion.operands),
                                    InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+void fuse_init(void)
+{
+    settings_define_switch("pgbloom.enable_fusion",
+                           "Enables the planner's fusing of nested bitmap operators.",
+                           &enable_fusion);
 }

@@ -13,6 +13,8 @@
 #include "scan/lookup/lookup.h"
 #include "scan/set/set_scan.h"
 
+static bool enable_lookup = true;
+static bool enable_set_scan = true;
 static bool enable_count_scan = true;
 
 static set_rel_pathlist_hook_type next_table_hook;
@@ -81,8 +83,10 @@ static void add_table_paths(PlannerInfo *root, RelOptInfo *rel, Index position,
         List *clauses =
             list_concat_copy(rel->baserestrictinfo, parameters ? parameters->ppi_clauses : NIL);
 
-        lookup_add_paths(root, rel, parameters, clauses);
-        set_scan_add_paths(root, rel, parameters, clauses);
+        if (enable_lookup)
+            lookup_add_paths(root, rel, parameters, clauses);
+        if (enable_set_scan)
+            set_scan_add_paths(root, rel, parameters, clauses);
     }
     if (IS_OTHER_REL(rel))
         append_keep_paths(rel, plain);
@@ -99,6 +103,12 @@ static void add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptIn
 
 void scan_hooks_init(void)
 {
+    settings_define_switch("pgbloom.enable_lookup",
+                           "Enables the planner's use of B-tree look-ups by a bitmap.",
+                           &enable_lookup);
+    settings_define_switch("pgbloom.enable_set_scan",
+                           "Enables the planner's use of table scans by a bitmap or filter.",
+                           &enable_set_scan);
     settings_define_switch("pgbloom.enable_count_scan",
                            "Enables the planner's use of bitmap indexes to answer count(*).",
                            &enable_count_scan);
