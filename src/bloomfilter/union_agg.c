@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "access/detoast.h"
+#include "nodes/execnodes.h"
 #include "utils/memutils.h"
 
 #include "base/agg_spill.h"
@@ -35,6 +36,7 @@ struct BloomUnion {
     RowLink last;
     Size spilled_bytes;
     bool complete;
+    bool of_parts;    /* the rows are the partial states of a bloom_agg */
     bool single_pass; /* side by side, the rows would pass the size limit, so none is spilled */
 };
 
@@ -134,6 +136,8 @@ void bloom_union_add(BloomUnion *state, FunctionCallInfo fcinfo, int argument)
 {
     struct varlena *raw = (struct varlena *)PG_GETARG_POINTER(argument);
 
+    state->of_parts = IsA(fcinfo->context, AggState) &&
+                      DO_AGGSPLIT_COMBINE(((AggState *)fcinfo->context)->aggsplit);
     if (VARATT_IS_EXTERNAL_ONDISK(raw))
         raw = (struct varlena *)DatumGetPointer(keep_fetch(fcinfo, PointerGetDatum(raw)));
 
@@ -188,11 +192,14 @@ static bool rate_holds(BloomUnion *state)
 {
     BloomFilter *merged = &state->merged;
 
+    /* Past its capacity, bloom_agg promises only twice fpp, which needs no second pass. */
+    double allowed = merged->fpp * (state->of_parts && state->single_pass ? 2 : 1);
+
     if (merged->unmergeable != 0)
         return false;
     bloom_flush(merged);
     return merged->layer_count <= 1 ||
-           bloom_promised_rate(merged) <= Max(merged->fpp, state->rate_sum * (1 + ROUNDING));
+           bloom_promised_rate(merged) <= Max(allowed, state->rate_sum * (1 + ROUNDING));
 }
 
 /* Whether the rows were all lists, and have outgrown one layer, but would fit one list. */
