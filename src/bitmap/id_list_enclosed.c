@@ -1,6 +1,6 @@
 /*
  * Lists in braces or brackets. This must accept what array_in does for a bigint[] of one dimension.
- * It does not call array_in, which is several times slower and quotes its whole input in errors.
+ * It does not call array_in, which is slower and quotes its whole input in errors.
  */
 #include "bitmap/id_list.h"
 
