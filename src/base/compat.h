@@ -69,6 +69,28 @@ static inline IndexScanDesc compat_index_beginscan(Relation table, Relation inde
 #endif
 }
 
+/* Where a column lies in a row that has no NULL; -1 if that varies, or is not known yet. */
+static inline int compat_cached_offset(TupleDesc columns, int position)
+{
+#if PG_VERSION_NUM >= 180000
+    return TupleDescCompactAttr(columns, position)->attcacheoff;
+#else
+    return TupleDescAttr(columns, position)->attcacheoff;
+#endif
+}
+
+/* Whether a join may drop any row of its outer side, and decides each inner row by itself. */
+static inline bool compat_is_right_join(JoinType type)
+{
+#if PG_VERSION_NUM >= 180000
+    return type == JOIN_RIGHT || type == JOIN_RIGHT_ANTI || type == JOIN_RIGHT_SEMI;
+#elif PG_VERSION_NUM >= 160000
+    return type == JOIN_RIGHT || type == JOIN_RIGHT_ANTI;
+#else
+    return type == JOIN_RIGHT;
+#endif
+}
+
 /* Feeds the "Index Searches" line of EXPLAIN ANALYZE. */
 static inline void compat_count_search(IndexScanDesc scan)
 {

@@ -1,11 +1,9 @@
 #include "scan/page_filter.h"
 
-#include "access/heapam.h"
 #include "access/tableam.h"
 #include "executor/executor.h"
-#include "pgstat.h"
-#include "storage/bufmgr.h"
-#include "utils/rel.h"
+
+#include "scan/page_rows.h"
 
 /* The keys that a run tests one at a time. */
 #define TRIAL_KEYS 64
@@ -58,67 +56,39 @@ bool page_filter_passes(PageFilter *filter, TupleTableSlot *slot)
 }
 
 /*
- * For a scan that has just returned the first row of a page. Says whether that row passes.
- *
- * This must follow heapgettup_pagemode, which returns rs_vistuples up to rs_ntuples in turn, and
- * reads them under a pin alone. heap_getnextslot counts each row for the table's statistics.
+ * For a scan that has just returned the first row of a page. Says whether that row passes. It is
+ * not inlined, so that its arrays are not on the stack for each row that passes.
  */
-static bool filter_page_as(const PageFilter *filter, HeapScanDesc scan, bool is_row)
+static pg_noinline bool filter_page(const PageFilter *filter, TableScanDesc scan)
 {
-    Relation table = scan->rs_base.rs_rd;
-    TupleDesc columns = RelationGetDescr(table);
-    Page page = BufferGetPage(scan->rs_cbuf);
-    int visible = (int)scan->rs_ntuples;
-    int width = is_row ? filter->width : 1;
     Datum values[MaxHeapTuplesPerPage * BLOOM_MAX_FIELDS];
     bool nulls[MaxHeapTuplesPerPage * BLOOM_MAX_FIELDS];
-    OffsetNumber items[MaxHeapTuplesPerPage];
     bool passes[MaxHeapTuplesPerPage];
-    int count = 0;
+    bool any_null = false;
+    PageRows rows;
 
-    Assert(visible > 0 && visible <= MaxHeapTuplesPerPage && width <= BLOOM_MAX_FIELDS);
     Assert(ScanDirectionIsForward(filter->node->ps.state->es_direction));
-    Assert(ItemPointerGetOffsetNumber(&scan->rs_ctup.t_self) == scan->rs_vistuples[0]);
-    for (int i = 0; i < visible; i++)
-        __builtin_prefetch(PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i])));
-    for (int i = 0; i < visible; i++) {
-        ItemId item = PageGetItemId(page, scan->rs_vistuples[i]);
-        HeapTupleData row = {.t_len = ItemIdGetLength(item),
-                             .t_data = (HeapTupleHeader)PageGetItem(page, item)};
-        bool is_null = false;
+    page_rows_open(&rows, scan);
 
-        for (int j = 0, at = count * width; j < width; j++, at++) {
-            values[at] = heap_getattr(&row, filter->columns[j], columns, &is_null);
-            nulls[at] = is_null;
-        }
-        items[count] = scan->rs_vistuples[i];
-        count += is_row || !is_null;
+    int visible = rows.count;
+
+    for (int i = 0; i < filter->width; i++)
+        any_null |= page_rows_read(&rows, filter->columns[i], filter->width, values + i, nulls + i);
+    if (any_null && !filter->is_row) {
+        for (int i = 0; i < visible; i++)
+            passes[i] = !nulls[i];
+        page_rows_keep(&rows, passes);
+        page_rows_read(&rows, filter->columns[0], 1, values, nulls);
     }
-    if (count > 0)
-        test_keys(filter, values, nulls, count, passes);
+    if (rows.count > 0)
+        test_keys(filter, values, nulls, rows.count, passes);
+    page_rows_keep(&rows, passes);
 
-    /* The first row keeps its place, since the scan goes on from there. */
-    int first = count > 0 && items[0] == scan->rs_vistuples[0];
-    int kept = 1;
+    bool first_passes = page_rows_close(&rows);
 
-    for (int i = first; i < count; i++) {
-        scan->rs_vistuples[kept] = items[i];
-        kept += passes[i];
-    }
-    scan->rs_ntuples = kept;
-    InstrCountFiltered1(filter->node, visible - kept);
-    if (pgstat_should_count_relation(table))
-        for (int i = kept; i < visible; i++)
-            pgstat_count_heap_getnext(table);
-    return first && passes[0];
-}
-
-/* Apart, so that its arrays are not on the stack for each row that passes. */
-static pg_noinline __attribute__((flatten)) bool filter_page(const PageFilter *filter,
-                                                             HeapScanDesc scan)
-{
-    return filter->is_row ? filter_page_as(filter, scan, true)
-                          : filter_page_as(filter, scan, false);
+    /* The caller counts the first row. */
+    InstrCountFiltered1(filter->node, visible - rows.count - !first_passes);
+    return first_passes;
 }
 
 bool page_filter_next(PageFilter *filter)
@@ -131,14 +101,13 @@ bool page_filter_next(PageFilter *filter)
             table_beginscan(node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL);
 
     TableScanDesc scan = node->ss_currentScanDesc;
-    bool has_pages = !filter->rows_only && (scan->rs_flags & SO_ALLOW_PAGEMODE) != 0;
 
     while (table_scan_getnextslot(scan, node->ps.state->es_direction, slot)) {
         bool passes = true;
 
-        if (filter->by_pages && has_pages && ((HeapScanDesc)scan)->rs_cindex == 0) {
+        if (filter->by_pages && !filter->rows_only && page_rows_are_new(scan)) {
             filter->page_is_filtered = true;
-            passes = filter_page(filter, (HeapScanDesc)scan);
+            passes = filter_page(filter, scan);
         }
         if (passes && (filter->page_is_filtered ? passes_earlier(filter, slot)
                                                 : page_filter_passes(filter, slot)))

@@ -1,10 +1,7 @@
 /*
  * Reading the rows of a table whose key passes a test.
  *
- * The keys of a whole page are tested at once, and the rows that fail are removed from the heap
- * scan's list of that page's visible rows. So they never reach a slot or an expression, which is
- * most of the work of a sequential scan, and the cache misses of their tests overlap.
- *
+ * The keys of a whole page are tested at once (page_rows.h).
  * That also tests keys which a sequential scan would not: those of rows that an earlier condition
  * rejects, or that a LIMIT never asks for. So a scan starts a row at a time, and switches to pages
  * once its tests have proved to be many and of the right kind, and the set is in memory.

@@ -85,7 +85,7 @@ sub check_filters {
 sub load_pages {
     my ($folder) = @_;
     my %paths = map { $_ => sql(sprintf q{SELECT pg_relation_filepath('%s')}, basename($_, '.gz')) }
-      grep { !/values/ } glob "$folder/*.gz";
+      grep { !/values|install/ } glob "$folder/*.gz";
     $node->stop;
     gunzip($_ => $node->data_dir . "/$paths{$_}") or die "cannot unpack $_" for keys %paths;
     $node->start;

@@ -1,0 +1,96 @@
+#include "scan/page_rows.h"
+
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+
+#include "base/compat.h"
+
+void page_rows_open(PageRows *rows, TableScanDesc table_scan)
+{
+    HeapScanDesc scan = (HeapScanDesc)table_scan;
+    Page page = BufferGetPage(scan->rs_cbuf);
+    int count = (int)scan->rs_ntuples;
+
+    Assert(page_rows_are_new(table_scan) && count > 0 && count <= MaxHeapTuplesPerPage);
+    Assert(ItemPointerGetOffsetNumber(&scan->rs_ctup.t_self) == scan->rs_vistuples[0]);
+    rows->scan = scan;
+    rows->count = count;
+    for (int i = 0; i < count; i++) {
+        rows->items[i] = scan->rs_vistuples[i];
+        rows->tuples[i] = (HeapTupleHeader)PageGetItem(page, PageGetItemId(page, rows->items[i]));
+        __builtin_prefetch(rows->tuples[i]);
+    }
+}
+
+static pg_noinline Datum read_any(const PageRows *rows, int row, AttrNumber column, bool *is_null)
+{
+    Page page = BufferGetPage(rows->scan->rs_cbuf);
+    HeapTupleData tuple = {.t_len = ItemIdGetLength(PageGetItemId(page, rows->items[row])),
+                           .t_data = rows->tuples[row]};
+
+    return heap_getattr(&tuple, column, RelationGetDescr(rows->scan->rs_base.rs_rd), is_null);
+}
+
+/* Must follow fastgetattr, for a column at a fixed offset of a row that has no NULL. */
+static pg_attribute_always_inline bool read_as(const PageRows *rows, AttrNumber column, int stride,
+                                               Datum *values, bool *nulls, int offset,
+                                               bool by_value, int length)
+{
+    bool any_null = false;
+
+    for (int i = 0, count = rows->count, at = 0; i < count; i++, at += stride) {
+        HeapTupleHeader tuple = rows->tuples[i];
+
+        if (likely(offset >= 0 && (tuple->t_infomask & HEAP_HASNULL) == 0 &&
+                   column <= HeapTupleHeaderGetNatts(tuple))) {
+            values[at] = fetch_att((char *)tuple + tuple->t_hoff + offset, by_value, length);
+            nulls[at] = false;
+        } else {
+            values[at] = read_any(rows, i, column, &nulls[at]);
+            any_null |= nulls[at];
+        }
+    }
+    return any_null;
+}
+
+bool page_rows_read(const PageRows *rows, AttrNumber column, int stride, Datum *values, bool *nulls)
+{
+    TupleDesc columns = RelationGetDescr(rows->scan->rs_base.rs_rd);
+    Form_pg_attribute type = TupleDescAttr(columns, column - 1);
+    int offset = compat_cached_offset(columns, column - 1);
+
+    if (type->attbyval && type->attlen == sizeof(int32))
+        return read_as(rows, column, stride, values, nulls, offset, true, sizeof(int32));
+    if (type->attbyval && type->attlen == sizeof(int64))
+        return read_as(rows, column, stride, values, nulls, offset, true, sizeof(int64));
+    return read_as(rows, column, stride, values, nulls, offset, type->attbyval, type->attlen);
+}
+
+void page_rows_keep(PageRows *rows, const bool *passes)
+{
+    int kept = 0;
+
+    for (int i = 0, count = rows->count; i < count; i++) {
+        rows->items[kept] = rows->items[i];
+        rows->tuples[kept] = rows->tuples[i];
+        kept += passes[i];
+    }
+    rows->count = kept;
+}
+
+bool page_rows_close(PageRows *rows)
+{
+    HeapScanDesc scan = rows->scan;
+    Relation table = scan->rs_base.rs_rd;
+    int first = rows->count > 0 && rows->items[0] == scan->rs_vistuples[0];
+    int kept = 1 + rows->count - first;
+
+    if (pgstat_should_count_relation(table))
+        for (int i = kept; i < (int)scan->rs_ntuples; i++)
+            pgstat_count_heap_getnext(table);
+    /* The first row keeps its place, since the scan goes on from there. */
+    memcpy(scan->rs_vistuples + 1, rows->items + first, (kept - 1) * sizeof(OffsetNumber));
+    scan->rs_ntuples = kept;
+    return first;
+}
