@@ -67,3 +67,8 @@ BEGIN
     RETURN 1;
 END $$;
 SELECT sum(truncating((e).id)), bool_and((e).value = (e).id * (e).id) FROM (SELECT bsi_each(stored_map()) AS e) s;
+INSERT INTO maps SELECT bsi_agg(g, 1) FROM generate_series(1, 10) g;
+ALTER TABLE maps ADD ids bitmap;
+UPDATE maps SET ids = (SELECT bitmap_agg(2 * g) FROM generate_series(1, 2000000) g);
+CREATE FUNCTION stored_ids() RETURNS bitmap LANGUAGE plpgsql AS $$ BEGIN RETURN (SELECT ids FROM maps); END $$;
+SELECT count(*), sum(CASE WHEN id = 2 THEN truncating(id) END) FROM (SELECT unnest(stored_ids()) AS id) s;

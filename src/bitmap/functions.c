@@ -3,6 +3,7 @@
 
 #include "funcapi.h"
 
+#include "base/keep.h"
 #include "bitmap/builder.h"
 #include "bitmap/edit_log.h"
 #include "bitmap/expr.h"
@@ -27,12 +28,8 @@ static pg_noinline void start_unnest(FunctionCallInfo fcinfo)
     FuncCallContext *call = SRF_FIRSTCALL_INIT();
     MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
     UnnestState *state = palloc(sizeof(UnnestState));
-    Datum datum = PG_GETARG_DATUM(0);
 
-    /* A variable's expanded value could be replaced while a cursor is still reading it. */
-    if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(datum)))
-        datum = PointerGetDatum(PG_DETOAST_DATUM(datum));
-    bitmap_open(&state->set, datum, NULL, 0);
+    bitmap_open(&state->set, keep_fetch(fcinfo, PG_GETARG_DATUM(0)), NULL, 0);
     member_reader_start(&state->reader, &state->set, PG_INT64_MIN);
     state->next = state->count = 0;
     call->user_fctx = state;
