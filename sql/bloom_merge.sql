@@ -47,7 +47,7 @@ SELECT hits(bit_and(keys(i, i + 800, 1000)), 300, 900) FROM generate_series(100,
 SELECT layers, abs(estimated_keys / 24000.0 - 1) < 0.02 AS counted
 FROM bloom_info(keys(1, 16000, 20000) | keys(8001, 24000, 20000));
 
--- Many light filters that together pass their capacity still keep the rate, in few layers.
+-- Many small filters that together pass their capacity still keep the rate, in few layers.
 SELECT part, hits(f, 1, 50000) AS held, current_fpp <= 0.01 AS reported,
        hits(f, -50000, -1) <= 590 AS measured, layers < 20 AS few_layers
 FROM unnest('{5, 500, 2000}'::int[]) part,

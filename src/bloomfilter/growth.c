@@ -204,8 +204,11 @@ void bloom_drain_list(BloomFilter *filter)
             drop_held_hashes(list, 0, open, open + 1);
         }
         bloom_hashlist_sort(list);
-        filter->list_limit = next_layer(filter, &head) ? break_even_hashes(&head) : PG_UINT32_MAX;
-        if (list->count <= filter->list_limit)
+
+        bool can_grow = next_layer(filter, &head);
+
+        filter->list_limit = can_grow ? break_even_hashes(&head) : PG_UINT32_MAX;
+        if (!can_grow || list->count <= filter->list_limit)
             break;
         open = bloom_append_layer(filter, head, NULL);
     }
