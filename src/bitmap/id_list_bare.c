@@ -151,7 +151,7 @@ FlatBitmap *id_list_parse_bare(const char *text)
         id_text_syntax_error("The text has no ids.", "The empty set is {}.");
     check_not_hex(text, first);
     bitmap_accumulator_init(&ids, BITMAP_OR, CurrentMemoryContext);
-    for (const char *at = first, *next = at; *at != '\0'; at = next) {
+    for (const char *at = first, *next; *at != '\0'; at = next) {
         int64 id;
         const char *end = read_cell(at, is_column && row == NULL, &id);
 
