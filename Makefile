@@ -37,7 +37,6 @@ ISOLATION_OPTS = $(test_options) --inputdir=$(srcdir)/test
 # TAP tests start servers of their own, which root cannot do, and which see no DESTDIR.
 TAP_TESTS := $(if $(DESTDIR),,$(shell perl -MIPC::Run -e 'print 1 if $$>' 2>/dev/null))
 PROVE_TESTS = test/t/*.pl
-PROVE_FLAGS = -I test/lib
 
 PG_CPPFLAGS = -I$(srcdir)/src -isystem $(build)/deps/include -idirafter $(build)/deps/last
 PG_CFLAGS = -std=gnu11 -g -O2 -fno-semantic-interposition -Wextra -Wno-unused-parameter \
@@ -112,6 +111,8 @@ $(REGRESS_PREP):
 	ln -s $(srcdir)/$@ $@
 
 installcheck: $(if $(TAP_TESTS),test-modules)
+installcheck: PG_PROVE_FLAGS += -I test/lib
+installcheck: export PGBLOOM_DATA ?= ../shared/data
 installcheck: export PGBLOOM_MODULES = $(CURDIR)/$(build)/test/modules
 
 include $(srcdir)/scripts/checks.mk
