@@ -272,3 +272,68 @@ uint32 piece_count_in_set(const IndexPiece *piece, BlockNumber from, BlockNumber
     Assert(piece_is_valid(piece) && from < to);
     return count_in_set(piece, from, to, set);
 }
+
+/* Rows of a list are sifted this many at a time, with no branch that depends on the set. */
+#define SIFT_ROWS 256
+
+/* Marks the row of a word's lowest bit. */
+static pg_attribute_always_inline void mark_lowest(const RowMarks *marks, Size word, uint64 bits)
+{
+    uint64 before = ((const uint64 *)marks->set)[word] & ~bits & (bits - 1);
+
+    marks->entries[marks->ranks[word] + __builtin_popcountll(before)] = marks->mark;
+}
+
+static pg_attribute_always_inline bool mark_list(ListReader list, RowMarks marks)
+{
+    const uint64 *words = (const uint64 *)marks.set;
+    uint64 found[SIFT_ROWS]; /* bits of the set */
+    bool any = false;
+
+    for (bool more = true; more;) {
+        int count = 0;
+
+        for (int i = 0; i < SIFT_ROWS && (more = list_next(&list)); i++) {
+            uint64 row = list.row;
+            uint64 bit = row / INDEX_BLOCK_SLOTS * ROWSET_BLOCK_WORDS * 64 +
+                         Min(row_slot(row), ROWSET_BLOCK_WORDS * 64 - 1);
+
+            found[count] = bit;
+            count += (int)(words[bit / 64] >> bit % 64 & 1);
+        }
+        for (int i = 0; i < count; i++)
+            mark_lowest(&marks, found[i] / 64, UINT64CONST(1) << found[i] % 64);
+        any |= count > 0;
+    }
+    return any;
+}
+
+CPU_CLONED(bool, mark_rows,
+           (const IndexPiece *piece, BlockNumber from, BlockNumber to, RowMarks marks),
+           (piece, from, to, marks))
+{
+    if (piece->width == 0)
+        return mark_list(list_open(piece, from, to), marks);
+
+    int words = (piece->width + 7) / 8;
+    BlockRows masks;
+    uint64 any = 0;
+
+    for (BitsetReader bitset = bitset_open(piece, from, to, &masks); bitset.block < bitset.end;
+         bitset_advance(&bitset)) {
+        for (int i = 0; i < words; i++) {
+            uint64 bits = marks.set[bitset.block].words[i] & bitset_word(&bitset, i);
+
+            for (any |= bits; bits != 0; bits &= bits - 1)
+                mark_lowest(&marks, (Size)bitset.block * ROWSET_BLOCK_WORDS + i, bits);
+        }
+    }
+    return any != 0;
+}
+
+bool piece_mark_rows(const IndexPiece *piece, BlockNumber from, BlockNumber to,
+                     const RowMarks *marks)
+{
+    Assert(piece_is_valid(piece) && from < to);
+    return mark_rows(piece, from, to, *marks);
+}

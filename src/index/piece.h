@@ -50,4 +50,16 @@ extern void piece_add_to_set(const IndexPiece *piece, BlockNumber from, BlockNum
 extern uint32 piece_count_in_set(const IndexPiece *piece, BlockNumber from, BlockNumber to,
                                  const BlockRows *set);
 
+/* For each row of `set`, in order, an entry. */
+typedef struct RowMarks {
+    const BlockRows *set;
+    const uint32 *ranks; /* for each word of the set, the entry of its first row */
+    uint32 *entries;
+    uint32 mark;
+} RowMarks;
+
+/* Writes the mark to the entries of the piece's rows. Returns whether the set has any. */
+extern bool piece_mark_rows(const IndexPiece *piece, BlockNumber from, BlockNumber to,
+                            const RowMarks *marks);
+
 #endif

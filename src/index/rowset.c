@@ -50,11 +50,8 @@ CPU_CLONED(uint64, count_blocks, (const BlockRows *rows, uint32 blocks), (rows, 
 {
     uint64 count = 0;
 
-    for (uint32 block = 0; block < blocks; block++) {
-#pragma GCC unroll 8
-        for (int i = 0; i < ROWSET_BLOCK_WORDS; i++)
-            count += __builtin_popcountll(rows[block].words[i]);
-    }
+    for (uint32 block = 0; block < blocks; block++)
+        count += block_rows_count(&rows[block]);
     return count;
 }
 

@@ -51,6 +51,26 @@ static inline bool block_rows_empty(const BlockRows *rows)
     return any == 0;
 }
 
+static inline int block_rows_count(const BlockRows *rows)
+{
+    int count = 0;
+
+#pragma GCC unroll 8
+    for (int i = 0; i < ROWSET_BLOCK_WORDS; i++)
+        count += __builtin_popcountll(rows->words[i]);
+    return count;
+}
+
+/* The number of rows before a slot. */
+static inline int block_rows_rank(const BlockRows *rows, unsigned slot)
+{
+    int rank = __builtin_popcountll(rows->words[slot / 64] & ((UINT64CONST(1) << slot % 64) - 1));
+
+    for (unsigned i = 0; i < slot / 64; i++)
+        rank += __builtin_popcountll(rows->words[i]);
+    return rank;
+}
+
 /* Lists a block's rows in order, and returns their number. */
 extern int block_rows_list(const BlockRows *rows, BlockNumber block, ItemPointer tids);
 

@@ -102,6 +102,22 @@ static void read_pending_rows(IndexSearch *search, bool keep_tuples)
     search->pending_end = rows + count;
 }
 
+static void need_sets(IndexSearch *search, int count)
+{
+    Assert(search->allocated == 0);
+    search->nsets = Max(search->nsets, count);
+    search->sets = MemoryContextAllocZero(search->context, search->nsets * sizeof(BlockRows *));
+    search->max_window = search_max_window(search->kilobytes, search->nsets);
+}
+
+void search_add_filter(IndexSearch *search, IndexPredicate *filter)
+{
+    MemoryContext caller = MemoryContextSwitchTo(search->context);
+
+    need_sets(search, 2 + prepare_predicate(search, filter));
+    MemoryContextSwitchTo(caller);
+}
+
 IndexSearch *search_begin(IndexState *state, IndexPredicate *predicate, SearchOptions options)
 {
     IndexSearch *search = palloc(sizeof(IndexSearch));
@@ -111,10 +127,9 @@ IndexSearch *search_begin(IndexState *state, IndexPredicate *predicate, SearchOp
                             .cursor = tree_cursor_create(state),
                             .context = CurrentMemoryContext,
                             .end = options.end,
+                            .kilobytes = options.kilobytes,
                             .window = FIRST_WINDOW};
-    search->nsets = 1 + prepare_predicate(search, predicate);
-    search->sets = palloc0(search->nsets * sizeof(BlockRows *));
-    search->max_window = search_max_window(options.kilobytes, search->nsets);
+    need_sets(search, 1 + prepare_predicate(search, predicate));
     read_pending_rows(search, options.keep_tuples);
     return search;
 }
@@ -242,19 +257,23 @@ static void open_window(IndexSearch *search, BlockNumber from)
     search->rows = search->sets[0];
 }
 
+static void overrule(IndexSearch *search, int set, RowId row, bool matches)
+{
+    BlockRows *block = set_at(search, set, row_block(row));
+
+    if (matches)
+        block_rows_add(block, row_slot(row));
+    else
+        block_rows_remove(block, row_slot(row));
+}
+
 /* Lets each pending row in the window overrule what the tree said of it. */
 static void apply_pending_rows(IndexSearch *search)
 {
     const PendingRow *row = search->pending;
 
-    for (; row < search->pending_end && row_block(row->row) < search->to; row++) {
-        BlockRows *block = set_at(search, 0, row_block(row->row));
-
-        if (row->matches)
-            block_rows_add(block, row_slot(row->row));
-        else
-            block_rows_remove(block, row_slot(row->row));
-    }
+    for (; row < search->pending_end && row_block(row->row) < search->to; row++)
+        overrule(search, 0, row->row, row->matches);
     search->npending = (int)(row - search->pending);
 }
 
@@ -266,6 +285,53 @@ bool search_take_pending(const IndexSearch *search, const PendingRow *row)
         return false;
     block_rows_remove(block, row_slot(row->row));
     return true;
+}
+
+const PendingRow *search_pending_from(const IndexSearch *search, BlockNumber block)
+{
+    int low = 0;
+
+    for (int high = search->npending; low < high;) {
+        int middle = low + (high - low) / 2;
+
+        if (row_block(search->pending[middle].row) < block)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return search->pending + low;
+}
+
+void search_filter(IndexSearch *search, IndexPredicate *filter, BlockRows *result)
+{
+    uint32 blocks = search->to - search->from;
+    MemoryContext scratch =
+        AllocSetContextCreate(search->context, "pending rows", ALLOCSET_SMALL_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+    fill_set(search, filter, (BlockRange){search->from, search->to}, 1);
+    for (int i = 0; i < search->npending; i++) {
+        const PendingRow *row = &search->pending[i];
+
+        if (row->matches)
+            overrule(search, 1, row->row, predicate_matches(search->state, filter, row->tuple));
+        MemoryContextReset(scratch);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+    memcpy(result, search->sets[1], blocks * sizeof(BlockRows));
+    rowset_combine(result, search->rows, blocks, ROWSET_AND);
+}
+
+void search_limit(IndexSearch *search, BlockNumber from, BlockNumber end)
+{
+    Assert(from >= search->to);
+    search->pending += search->npending;
+    search->npending = 0;
+    while (search->pending < search->pending_end && row_block(search->pending->row) < from)
+        search->pending++;
+    search->from = search->to = from;
+    search->end = end;
 }
 
 bool search_next(IndexSearch *search)

@@ -34,8 +34,10 @@ typedef struct IndexSearch {
     uint32 allocated; /* blocks in each set */
     uint32 window;    /* blocks in the next window */
     uint32 max_window;
+    int kilobytes;
     bool has_exclusions;
     uint64 seek_work; /* spent on finding pieces in this window, as opposed to reading them */
+    uint64 column_passes;
 } IndexSearch;
 
 typedef struct SearchOptions {
@@ -51,6 +53,24 @@ extern IndexSearch *search_begin(IndexState *state, IndexPredicate *predicate,
 
 /* Moves to the next window that may have rows. Returns false at the end. */
 extern bool search_next(IndexSearch *search);
+
+/*
+ * Makes the windows to come cover the blocks [from, end), for one of several processes that share
+ * a table. It only moves forward: `from` is not before the last window's end.
+ */
+extern void search_limit(IndexSearch *search, BlockNumber from, BlockNumber end);
+
+/* Readies a further predicate for search_filter, before the first window. The search owns it. */
+extern void search_add_filter(IndexSearch *search, IndexPredicate *filter);
+
+/*
+ * Writes those of the window's rows that also pass the filter to `result`, which has a BlockRows
+ * for each of its blocks. The search must keep tuples.
+ */
+extern void search_filter(IndexSearch *search, IndexPredicate *filter, BlockRows *result);
+
+/* The window's first pending row that is not before this block, or the end of those. */
+extern const PendingRow *search_pending_from(const IndexSearch *search, BlockNumber block);
 
 /*
  * If the window has this pending row, takes it out and returns true. Whoever reads a pending row's

@@ -81,6 +81,12 @@ static inline Datum value_detoast(int length, Datum value)
     return length == -1 ? PointerGetDatum(PG_DETOAST_DATUM(value)) : value;
 }
 
+/* The bytes of a detoasted value. */
+static inline Size value_size(const IndexColumn *type, Datum value)
+{
+    return att_addlength_datum(0, type->length, value);
+}
+
 static inline int value_compare(ValueComparer *comparer, Datum left, Datum right)
 {
     if (comparer->integers) {
