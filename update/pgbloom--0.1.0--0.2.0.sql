@@ -1,10 +1,14 @@
 \echo Use "ALTER EXTENSION pgbloom UPDATE" to load this file. \quit
 
+-- This runs as a superuser, with the extension's schema on the search path. So every operator and
+-- function that it calls must match one of pg_catalog exactly, or that schema's owner could supply it.
+
 -- Before PostgreSQL 18, a library that is named with $libdir is not sought in dynamic_library_path.
 UPDATE pg_catalog.pg_proc SET probin = 'MODULE_PATHNAME'
 WHERE probin = '$libdir/pgbloom' AND oid IN (
     SELECT objid FROM pg_catalog.pg_depend JOIN pg_catalog.pg_extension e ON e.oid = refobjid
-    WHERE classid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND deptype = 'e' AND extname = 'pgbloom');
+    WHERE classid = 'pg_catalog.pg_proc'::pg_catalog.regclass::pg_catalog.oid
+      AND deptype = 'e' AND extname = 'pgbloom');
 
 -- The sections follow the folders of src/.
 

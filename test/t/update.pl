@@ -54,6 +54,25 @@ for my $release (@releases) {
     my @updated = catalog_of('old');
     is(without(\@new,     \@updated), '', 'the update lacks nothing of a new install');
     is(without(\@updated, \@new),     '', 'and has nothing else');
+
+    $node->safe_psql('postgres', 'CREATE ROLE keeper; CREATE DATABASE owned OWNER keeper');
+    is($node->safe_psql('owned', <<~"END"), '2|t', 'a plain owner updates it, and lends it no operator');
+        SET ROLE keeper;
+        CREATE SCHEMA "Sets";
+        SET search_path = "Sets";
+        CREATE EXTENSION pgbloom VERSION '$release';
+        CREATE TABLE kept AS SELECT '{1}'::bitmap AS ids, NULL::bytea AS bytes, 7 AS id;
+        CREATE INDEX ON kept USING gin (ids);
+        CREATE INDEX ON kept USING bitmap (bloom_shard(id, 4));
+        CREATE FUNCTION grown(b bitmap) RETURNS bigint RETURN popcount(b | 2);
+        CREATE VIEW seen AS SELECT grown(ids), bloom_from_parquet(bytes, 'bigint') @> id FROM kept;
+        CREATE FUNCTION refuse(oid, regclass) RETURNS boolean LANGUAGE plpgsql
+            AS 'BEGIN RAISE ''called by %'', current_user; END';
+        CREATE OPERATOR = (LEFTARG = oid, RIGHTARG = regclass, FUNCTION = refuse);
+        ALTER EXTENSION pgbloom UPDATE;
+        TABLE seen;
+        END
+    $node->safe_psql('postgres', 'DROP DATABASE owned; DROP ROLE keeper');
 }
 
 done_testing();
