@@ -7,8 +7,8 @@
 #include "bitmap/ids.h"
 #include "bitmap/query.h"
 
-/* Rewriting a set smaller than this is as fast as making a draft. */
-#define MIN_DRAFT_BYTES 128
+/* Rewriting a set smaller than this is as fast as making a version. */
+#define MIN_LOGGED_BYTES 128
 
 /* A log is folded into a new base once it has this many entries and outweighs the old one. */
 #define MIN_LOG_ENTRIES 4096
@@ -29,10 +29,10 @@ typedef struct Toggled {
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-/* It has a memory context of its own, which goes when its last draft does. */
+/* It has a memory context of its own, which goes when its last version does. */
 typedef struct EditLog {
     MemoryContext context;
-    int drafts;
+    int versions;
     Bitmap base;
     int64 *ids;
     Size length;
@@ -40,79 +40,80 @@ typedef struct EditLog {
     toggled_hash *toggled; /* the ids that are in the log an odd number of times */
 } EditLog;
 
-typedef struct Draft {
+typedef struct Version {
     ExpandedBitmap expanded;
     EditLog *log;
     Size length;
     int64 count;
     FlatBitmap *flat; /* made on demand */
     MemoryContextCallback on_delete;
-} Draft;
+} Version;
 
-static const FlatBitmap *draft_flat(ExpandedBitmap *expanded)
+static const FlatBitmap *version_flat(ExpandedBitmap *expanded)
 {
-    Draft *draft = (Draft *)expanded;
+    Version *version = (Version *)expanded;
 
-    if (draft->flat == NULL) {
+    if (version->flat == NULL) {
         MemoryContext caller = MemoryContextSwitchTo(expanded->header.eoh_context);
-        int64 *ids = palloc(draft->length * sizeof(int64));
+        int64 *ids = palloc(version->length * sizeof(int64));
 
-        copy_interruptibly(ids, draft->log->ids, draft->length * sizeof(int64));
+        copy_interruptibly(ids, version->log->ids, version->length * sizeof(int64));
 
-        FlatBitmap *toggles = bitmap_from_ids(ids, draft->length, BITMAP_XOR);
+        FlatBitmap *toggles = bitmap_from_ids(ids, version->length, BITMAP_XOR);
 
-        draft->flat = bitmap_combine_flat(
-            BITMAP_XOR, (const FlatBitmap *)draft->log->base.stored.bytes, toggles);
+        version->flat = bitmap_combine_flat(
+            BITMAP_XOR, (const FlatBitmap *)version->log->base.stored.bytes, toggles);
         pfree(ids);
         pfree(toggles);
         MemoryContextSwitchTo(caller);
     }
-    return draft->flat;
+    return version->flat;
 }
 
-static inline Draft *as_draft(Datum datum)
+static inline Version *as_version(Datum datum)
 {
     ExpandedBitmap *expanded = expanded_object(datum, &expanded_bitmap_methods);
 
-    return expanded != NULL && expanded->flat == draft_flat ? (Draft *)expanded : NULL;
+    return expanded != NULL && expanded->flat == version_flat ? (Version *)expanded : NULL;
 }
 
-/* The draft behind a datum, if it has all of its log and no flat form that would be quicker. */
-static inline Draft *as_newest_draft(Datum datum)
+/* The version behind a datum, if it has all of its log and no flat form that would be quicker. */
+static inline Version *as_newest_version(Datum datum)
 {
-    Draft *draft = as_draft(datum);
+    Version *version = as_version(datum);
 
-    return draft != NULL && draft->length == draft->log->length && !draft->flat ? draft : NULL;
+    return version != NULL && version->length == version->log->length && !version->flat ? version
+                                                                                        : NULL;
 }
 
 static void leave_log(void *argument)
 {
-    EditLog *log = ((Draft *)argument)->log;
+    EditLog *log = ((Version *)argument)->log;
 
-    if (log != NULL && --log->drafts == 0)
+    if (log != NULL && --log->versions == 0)
         MemoryContextDelete(log->context);
 }
 
-static Draft *new_draft(void)
+static Version *new_version(void)
 {
     MemoryContext context =
-        AllocSetContextCreate(CurrentMemoryContext, "pgbloom draft", ALLOCSET_SMALL_SIZES);
-    Draft *draft = MemoryContextAllocZero(context, sizeof(Draft));
+        AllocSetContextCreate(CurrentMemoryContext, "pgbloom edited bitmap", ALLOCSET_SMALL_SIZES);
+    Version *version = MemoryContextAllocZero(context, sizeof(Version));
 
-    EOH_init_header(&draft->expanded.header, &expanded_bitmap_methods, context);
-    draft->expanded.flat = draft_flat;
-    draft->on_delete.func = leave_log;
-    draft->on_delete.arg = draft;
-    MemoryContextRegisterResetCallback(context, &draft->on_delete);
-    return draft;
+    EOH_init_header(&version->expanded.header, &expanded_bitmap_methods, context);
+    version->expanded.flat = version_flat;
+    version->on_delete.func = leave_log;
+    version->on_delete.arg = version;
+    MemoryContextRegisterResetCallback(context, &version->on_delete);
+    return version;
 }
 
-static void join_log(Draft *draft, EditLog *log, int64 count)
+static void join_log(Version *version, EditLog *log, int64 count)
 {
-    draft->log = log;
-    draft->length = log->length;
-    draft->count = count;
-    log->drafts++;
+    version->log = log;
+    version->length = log->length;
+    version->count = count;
+    log->versions++;
 }
 
 static EditLog *new_log(Bitmap *base)
@@ -138,9 +139,9 @@ static bool log_has(EditLog *log, int64 id)
     return bitmap_has(&log->base, id) != (toggled_lookup(log->toggled, id) != NULL);
 }
 
-static void edit_draft(Draft *draft, int64 id, bool present)
+static void edit_version(Version *version, int64 id, bool present)
 {
-    EditLog *log = draft->log;
+    EditLog *log = version->log;
     bool found;
 
     if (log_has(log, id) == present)
@@ -155,8 +156,8 @@ static void edit_draft(Draft *draft, int64 id, bool present)
     if (found)
         toggled_delete_item(log->toggled, entry);
     log->ids[log->length++] = id;
-    draft->length++;
-    draft->count += present ? 1 : -1;
+    version->length++;
+    version->count += present ? 1 : -1;
 }
 
 static bool log_is_full(const EditLog *log)
@@ -167,51 +168,51 @@ static bool log_is_full(const EditLog *log)
 Datum bitmap_edit(FunctionCallInfo fcinfo, int64 id, bool present)
 {
     Datum datum = PG_GETARG_DATUM(0);
-    Draft *old = as_newest_draft(datum);
-    Draft *draft;
+    Version *old = as_newest_version(datum);
+    Version *version;
 
     if (old != NULL && !log_is_full(old->log)) {
         if (VARATT_IS_EXTERNAL_EXPANDED_RW(DatumGetPointer(datum)))
-            draft = old;
+            version = old;
         else {
-            draft = new_draft();
-            join_log(draft, old->log, old->count);
+            version = new_version();
+            join_log(version, old->log, old->count);
         }
     } else {
         Bitmap set;
         Bitmap single;
 
         bitmap_open_argument(&set, fcinfo, 0);
-        if (set.stored.size < MIN_DRAFT_BYTES || !(old || expanded_result_is_kept())) {
+        if (set.stored.size < MIN_LOGGED_BYTES || !(old || expanded_result_is_kept())) {
             bitmap_open_flat(&single, bitmap_from_ids(&id, 1, BITMAP_OR));
             return PointerGetDatum(
                 bitmap_combine(present ? BITMAP_OR : BITMAP_ANDNOT, &set, &single));
         }
-        draft = new_draft();
-        join_log(draft, new_log(&set), set.count);
+        version = new_version();
+        join_log(version, new_log(&set), set.count);
     }
-    edit_draft(draft, id, present);
-    return expanded_result(&draft->expanded.header);
+    edit_version(version, id, present);
+    return expanded_result(&version->expanded.header);
 }
 
 bool argument_has(FunctionCallInfo fcinfo, int argument, int64 id)
 {
-    Draft *draft = as_newest_draft(PG_GETARG_DATUM(argument));
+    Version *version = as_newest_version(PG_GETARG_DATUM(argument));
     Bitmap set;
 
-    if (unlikely(draft != NULL))
-        return log_has(draft->log, id);
+    if (unlikely(version != NULL))
+        return log_has(version->log, id);
     bitmap_open_argument(&set, fcinfo, argument);
     return bitmap_has(&set, id);
 }
 
 int64 argument_count(FunctionCallInfo fcinfo, int argument)
 {
-    Draft *draft = as_draft(PG_GETARG_DATUM(argument));
+    Version *version = as_version(PG_GETARG_DATUM(argument));
     Bitmap set;
 
-    if (unlikely(draft != NULL))
-        return draft->count;
+    if (unlikely(version != NULL))
+        return version->count;
     bitmap_open_argument(&set, fcinfo, argument);
     return set.count;
 }
