@@ -61,6 +61,7 @@ static void seek(AggSpill *spill, uint64 offset)
         elog(ERROR, "could not seek in an aggregate's temporary file");
 }
 
+/* Moves the buffer to the end of the file, which is made at the first call. */
 static void write_buffer(AggSpill *spill)
 {
     if (spill->owner == NULL) {

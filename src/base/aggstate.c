@@ -4,6 +4,7 @@
 
 static const char shared_context_name[] = "pgbloom aggregate states";
 
+/* The child of an aggregate's context that holds all of its states, made at the first call. */
 static MemoryContext shared_context(MemoryContext parent)
 {
     for (MemoryContext child = parent->firstchild; child != NULL; child = child->nextchild)
@@ -24,6 +25,8 @@ MemoryContext aggstate_context(FunctionCallInfo fcinfo)
 
 void *aggstate_new(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods, Size size)
 {
+    Assert(size >= sizeof(ExpandedObjectHeader));
+
     MemoryContext context = aggstate_context(fcinfo);
     ExpandedObjectHeader *state = MemoryContextAllocZero(context, size);
 

@@ -7,15 +7,10 @@
 
 #include "postgres.h"
 
+#include "access/htup_details.h" /* and so the varlena macros, wherever this version has them */
 #include "fmgr.h"
 #include "miscadmin.h"
-#if PG_VERSION_NUM >= 160000
-#include "varatt.h"
-#endif
 
-#if PG_VERSION_NUM < 150000
-#error "pgbloom needs PostgreSQL 15 or later"
-#endif
 #ifdef WORDS_BIGENDIAN
 #error "pgbloom reads stored values in place, so it needs a little-endian target"
 #endif
@@ -33,5 +28,16 @@
  * fits the 1 GB line that COPY allows, so a row that holds one can be dumped and restored.
  */
 #define MAX_EXPORT_BYTES ((Size)500 * 1000 * 1000)
+
+/* memcpy that can be cancelled, for lengths of up to hundreds of megabytes. */
+static inline void copy_interruptibly(void *to, const void *from, Size length)
+{
+    const Size step = (Size)4 * 1024 * 1024;
+
+    for (Size done = 0; done < length; done += step) {
+        CHECK_FOR_INTERRUPTS();
+        memcpy((char *)to + done, (const char *)from + done, Min(step, length - done));
+    }
+}
 
 #endif

@@ -11,7 +11,6 @@
 #include "utils/memutils.h"
 
 #include "base/settings.h"
-#include "base/stored.h"
 #include "base/toast.h"
 #include "base/trim.h"
 
@@ -78,10 +77,12 @@ static Size footprint(const varatt_external *pointer)
     return Max(pointer->va_rawsize, ALLOCSET_SEPARATE_THRESHOLD) + 256;
 }
 
+/* Frees a value that nothing holds. */
 static void destroy(KeptValue *value)
 {
     CacheSlot *slot = slots_lookup(slots, value->pointer);
 
+    Assert(value->holders == NIL);
     if (slot != NULL && slot->value == value)
         slots_delete_item(slots, slot);
     dlist_delete(&value->link);
@@ -93,16 +94,19 @@ static void destroy(KeptValue *value)
     pfree(value);
 }
 
+/* Evicts idle values until the cache is within the limit, or only held ones are left. */
 static void shrink_to(Size limit)
 {
     for (; cached_bytes > limit && !dlist_is_empty(&idle_values); evictions++)
         destroy(dlist_head_element(KeptValue, link, &idle_values));
 }
 
+/* Points a holder at a value whose bytes have just been read or checked. */
 static void add_holder(KeptValue *value, KeptValue **holder)
 {
     MemoryContext caller = MemoryContextSwitchTo(index_context);
 
+    Assert(*holder == NULL);
     value->holders = lappend(value->holders, holder);
     MemoryContextSwitchTo(caller);
     if (list_length(value->holders) == 1 && value->cached) {
@@ -136,6 +140,7 @@ void cache_release(KeptValue **holder)
     shrink_to((Size)cache_size_kb * 1024);
 }
 
+/* The value's entry, which is new if it has none. */
 static ReadHistory *history_of(const varatt_external *pointer)
 {
     ReadHistory *set = history[hash_pointer(*pointer) % HISTORY_SETS];
@@ -200,6 +205,7 @@ void cache_hold(KeptValue **holder, const varatt_external *pointer)
     add_holder(load(pointer, held_context), holder);
 }
 
+/* Whether the stored value still ends as the copy does; false if it has no digest to go by. */
 static bool digest_matches(const KeptValue *value)
 {
     Size size = value->pointer.va_rawsize;
@@ -212,8 +218,10 @@ static bool digest_matches(const KeptValue *value)
     return memcmp(&stored[1], value->bytes + size - STORED_DIGEST_BYTES, STORED_DIGEST_BYTES) == 0;
 }
 
+/* Reads a value into the cache, after making room for it. */
 static void admit(KeptValue **holder, const varatt_external *pointer, Size limit)
 {
+    Assert(footprint(pointer) <= limit);
     shrink_to(limit - footprint(pointer));
     add_holder(load(pointer, cache_context), holder);
     (*holder)->cached = true;

@@ -14,6 +14,13 @@
 #include "lib/ilist.h"
 #include "utils/snapmgr.h"
 
+/*
+ * A TOAST pointer alone does not identify a value, since value ids are reused. So every type that
+ * is kept here ends each value of this size or more with 8 bytes that differ when its content does.
+ */
+#define STORED_DIGEST_FROM 8192
+#define STORED_DIGEST_BYTES sizeof(uint64)
+
 typedef struct KeptValue {
     varatt_external pointer;
     char *bytes;

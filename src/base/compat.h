@@ -8,8 +8,16 @@
 #include "access/relscan.h"
 #include "commands/explain.h"
 #include "commands/vacuum.h"
+#include "nodes/supportnodes.h"
 #include "storage/bufmgr.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
+#if PG_VERSION_NUM < 150000
+#error "pgbloom needs PostgreSQL 15 or later"
+#endif
+#if PG_VERSION_NUM >= 160000
+#include "nodes/miscnodes.h"
+#endif
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
@@ -39,6 +47,47 @@ static inline void compat_test_old_snapshot(Snapshot snapshot, Relation index, P
 #if PG_VERSION_NUM < 170000
     TestForOldSnapshot(snapshot, index, page);
 #endif
+}
+
+/* Whether the caller of an input function asks for errsave's soft errors, which 15 lacks. */
+#if PG_VERSION_NUM >= 160000
+#define COMPAT_WANTS_SOFT_ERRORS(context) ((context) != NULL && IsA(context, ErrorSaveContext))
+#else
+#define COMPAT_WANTS_SOFT_ERRORS(context) false
+#define errsave(context, ...) ereport(ERROR, __VA_ARGS__)
+#endif
+
+/* Whether the whole text is a bigint to this server. From version 16, so are 0x1F and 1_000. */
+static inline bool compat_read_bigint(const char *text, int64 *value)
+{
+#if PG_VERSION_NUM >= 160000
+    ErrorSaveContext errors = {.type = T_ErrorSaveContext};
+
+    *value = pg_strtoint64_safe(text, (Node *)&errors);
+    return !errors.error_occurred;
+#else
+    char *end;
+
+    errno = 0;
+    *value = strtoi64(text, &end, 10);
+    return errno == 0 && end != text && end[strspn(end, " \t\n\r\f\v")] == '\0';
+#endif
+}
+
+/* The first argument, if a support function is asked to change that variable in place; or NULL. */
+static inline Param *compat_variable_to_change(Node *request)
+{
+#if PG_VERSION_NUM >= 180000
+    if (IsA(request, SupportRequestModifyInPlace)) {
+        SupportRequestModifyInPlace *change = (SupportRequestModifyInPlace *)request;
+        Param *first = linitial(change->args);
+
+        if (IsA(first, Param) && first->paramkind == PARAM_EXTERN &&
+            first->paramid == change->paramid)
+            return first;
+    }
+#endif
+    return NULL;
 }
 
 /* Gives index expressions the search path that CREATE INDEX gives them. */

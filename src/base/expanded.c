@@ -85,6 +85,7 @@ static PLpgSQL_execstate *assigning_call(MemoryContext context)
                : NULL;
 }
 
+/* PL/pgSQL cannot be running until its library has defined its settings. */
 static PLpgSQL_execstate *current_assigning_call(void)
 {
     if (unlikely(plpgsql_callback == NULL) && error_context_stack != NULL &&
@@ -104,6 +105,7 @@ static void leave_frame(void *value)
 
 static void end_frame(void *frame);
 
+/* plpgsql_exec_function keeps its variables in datum_context, which SPI_finish deletes. */
 static void join_frame(WritableValue *value, const PLpgSQL_execstate *call)
 {
     CallFrame *frame = context_attachment(call->datum_context, end_frame, sizeof(CallFrame));

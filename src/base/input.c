@@ -1,7 +1,8 @@
 #include "base/input.h"
 
 #include "mb/pg_wchar.h"
-#include "nodes/nodes.h"
+
+#include "base/compat.h"
 
 #define MAX_QUOTED_BYTES 40
 
@@ -31,9 +32,6 @@ char *input_locate(const char *text, const char *at, const char *end)
     return psprintf("%s at line %d, character %d", input_quote(at, end), line, character);
 }
 
-#if PG_VERSION_NUM >= 160000
-#include "nodes/miscnodes.h"
-
 /* Recovery needs no subtransaction, since a parser holds no locks, pins or other resources. */
 static Datum call_softly(PGFunction parse, FunctionCallInfo fcinfo)
 {
@@ -60,13 +58,8 @@ static Datum call_softly(PGFunction parse, FunctionCallInfo fcinfo)
     PG_END_TRY();
     return result;
 }
-#endif
 
 Datum input_call(PGFunction parse, FunctionCallInfo fcinfo)
 {
-#if PG_VERSION_NUM >= 160000
-    if (fcinfo->context != NULL && IsA(fcinfo->context, ErrorSaveContext))
-        return call_softly(parse, fcinfo);
-#endif
-    return parse(fcinfo);
+    return COMPAT_WANTS_SOFT_ERRORS(fcinfo->context) ? call_softly(parse, fcinfo) : parse(fcinfo);
 }

@@ -5,8 +5,7 @@
 #include "nodes/execnodes.h"
 #include "utils/rel.h"
 
-#include "base/stored.h"
-
+/* The query that runs this aggregate or set-returning function; otherwise NULL. */
 static const EState *calling_query(FunctionCallInfo fcinfo)
 {
     if (AggCheckCallContext(fcinfo, NULL))

@@ -8,6 +8,7 @@ void *merge_stack_pop(List **stack)
     return last;
 }
 
+/* Merges the value with those on top that are at most twice as heavy, or with all, and adds it. */
 static void push(List **stack, const MergeStackMethods *methods, void *owner, void *value,
                  bool merge_all)
 {

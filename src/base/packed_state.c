@@ -3,8 +3,7 @@
 #include "libpq/pqformat.h"
 #include "utils/memutils.h"
 
-#include "base/stored.h"
-
+/* Only packing tells the size, so this keeps the bytes for copy_packed. */
 static Size packed_size(ExpandedObjectHeader *header)
 {
     PackedState *state = (PackedState *)header;

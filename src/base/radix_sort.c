@@ -2,8 +2,6 @@
 
 #include "port/pg_bitutils.h"
 
-#include "base/stored.h"
-
 #define INSERTION_SORT_MAX 40
 #define MAX_DIGIT_BITS 11
 

@@ -41,12 +41,10 @@ static pg_noinline CallSite *new_call_site(FmgrInfo *flinfo, int argument)
     }
 
     CallSite *site = MemoryContextAllocZero(flinfo->fn_mcxt, sizeof(CallSite));
-    MemoryContextCallback *callback = MemoryContextAlloc(flinfo->fn_mcxt, sizeof(*callback));
 
     site->context = flinfo->fn_mcxt;
-    callback->func = release_site;
-    callback->arg = site;
-    MemoryContextRegisterResetCallback(site->context, callback);
+    site->at_end = (MemoryContextCallback){.func = release_site, .arg = site};
+    MemoryContextRegisterResetCallback(site->context, &site->at_end);
     return all->sites[argument] = site;
 }
 
@@ -59,6 +57,7 @@ static inline CallSite *call_site(FmgrInfo *flinfo, int argument)
     return new_call_site(flinfo, argument);
 }
 
+/* Opens an inline compressed value, which is expanded only if it differs from the site's last. */
 static void open_compressed(StoredValue *value, struct varlena *raw, CallSite *site)
 {
     if (site->packed == NULL || VARSIZE(site->packed) != VARSIZE(raw) ||
@@ -79,6 +78,7 @@ static void open_compressed(StoredValue *value, struct varlena *raw, CallSite *s
     value->size = VARSIZE(site->unpacked);
 }
 
+/* Opens value->pointer from the cache, whole, or for reading by slices. `site` may be NULL. */
 static void open_out_of_line(StoredValue *value, CallSite *site)
 {
     value->bytes = NULL;
@@ -185,15 +185,5 @@ void stored_seal(void *value, Size size)
         uint64 digest = digest_bytes(VARDATA(value), size - VARHDRSZ);
 
         memcpy((char *)value + size, &digest, sizeof(digest));
-    }
-}
-
-void copy_interruptibly(void *to, const void *from, Size length)
-{
-    const Size step = (Size)4 * 1024 * 1024;
-
-    for (Size done = 0; done < length; done += step) {
-        CHECK_FOR_INTERRUPTS();
-        memcpy((char *)to + done, (const char *)from + done, Min(step, length - done));
     }
 }

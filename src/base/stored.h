@@ -15,13 +15,6 @@
 #include "base/base.h"
 #include "base/cache.h"
 
-/*
- * A TOAST pointer alone does not identify a value, since value ids are reused. So every type that
- * is read here ends each value of this size or more with 8 bytes that differ when its content does.
- */
-#define STORED_DIGEST_FROM 8192
-#define STORED_DIGEST_BYTES sizeof(uint64)
-
 /* What one argument of one call in a query last kept. */
 typedef struct CallSite {
     MemoryContext context;
@@ -29,6 +22,7 @@ typedef struct CallSite {
     KeptValue *kept;          /* that value, if it is whole in memory */
     struct varlena *packed;   /* the last inline compressed value ... */
     struct varlena *unpacked; /* ... and what it expands to */
+    MemoryContextCallback at_end;
 } CallSite;
 
 typedef struct CallSites {
@@ -55,6 +49,7 @@ typedef struct StoredWindow {
     Size end;
 } StoredWindow;
 
+/* The slow paths of stored_fn_extra, stored_open and stored_read. */
 extern void **stored_new_fn_extra(FmgrInfo *flinfo);
 extern void stored_open_extended(StoredValue *value, Datum datum, FmgrInfo *flinfo, int argument);
 extern const char *stored_fetch(StoredValue *value, StoredWindow *window, Size offset, Size length,
@@ -151,8 +146,5 @@ static inline Size stored_sealed_size(Size size)
 
 /* Sets the length, and the digest if one is due, of a buffer of stored_sealed_size(size) bytes. */
 extern void stored_seal(void *value, Size size);
-
-/* memcpy that can be cancelled, for lengths of up to hundreds of megabytes. */
-extern void copy_interruptibly(void *to, const void *from, Size length);
 
 #endif

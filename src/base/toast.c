@@ -25,7 +25,10 @@ typedef struct Slice {
     char *out;
 } Slice;
 
-/* Copies the slice's part of TOAST chunk `number`. Returns false if the tuple is not that chunk. */
+/*
+ * Copies the slice's part of TOAST chunk `number`. Returns false if the tuple is not that chunk.
+ * The columns and the chunks' sizes must follow toast_save_datum.
+ */
 static bool copy_chunk(const Slice *slice, Page page, OffsetNumber item, Size number)
 {
     if (item > PageGetMaxOffsetNumber(page) || !ItemIdIsNormal(PageGetItemId(page, item)))
@@ -38,6 +41,7 @@ static bool copy_chunk(const Slice *slice, Page page, OffsetNumber item, Size nu
     Size size = Min(slice->total - first, TOAST_MAX_CHUNK_SIZE);
     Size start = Max(first, slice->start);
 
+    Assert(start < slice->end && HeapTupleHeaderGetNatts(tuple) == 3);
     if (columns[0] != slice->value || columns[1] != number || VARSIZE_ANY_EXHDR(data) != size)
         return false;
     memcpy(slice->out + (start - slice->start), VARDATA_ANY(data) + (start - first),
@@ -77,6 +81,8 @@ static PageChunks pin_next_page(Relation table, IndexScanDesc scan, ItemPointer 
  * a query on a large value. This one has the CPU fetch the next page while it copies from the
  * current one. Chunks are never updated, so the index points right at them, and whoever may see
  * the value may see them. Returns false unless every chunk was there.
+ *
+ * It must follow heap_fetch_toast_slice, and HeapTupleSatisfiesToast for what is visible.
  */
 static bool read_looking_ahead(const Slice *slice)
 {
@@ -130,10 +136,11 @@ void toast_read(const varatt_external *pointer, Size offset, Size length, char *
                    .end = offset + length - VARHDRSZ,
                    .out = out + skipped};
 
+    Assert(!VARATT_EXTERNAL_IS_COMPRESSED(*pointer) && (offset == 0 || offset >= VARHDRSZ));
+    Assert(slice.start <= slice.end && slice.end <= slice.total);
     if (offset == 0)
         SET_VARSIZE(out, pointer->va_rawsize);
-    /* The server writes to VARDATA of the last argument. It also words the error for a lost chunk.
-     */
+    /* As toast_fetch_datum_slice calls it, this writes to VARDATA, and reports a lost chunk. */
     if (length < LONG_READ_BYTES || slice.table->rd_tableam != GetHeapamTableAmRoutine() ||
         !read_looking_ahead(&slice))
         table_relation_fetch_toast_slice(slice.table, slice.value, (int32)slice.total,

@@ -5,34 +5,15 @@
 #include "bitmap/id_list.h"
 
 #include "lib/stringinfo.h"
-#include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/input.h"
 #include "bitmap/accumulator.h"
 #include "bitmap/id_text.h"
 
-#if PG_VERSION_NUM >= 160000
-#include "nodes/miscnodes.h"
-#endif
-
 #define LIST_HINT "Write integers with commas between them, as in {1,2,3}."
 #define CASTS_HINT                                                                                 \
     "For a range, write '[1,10]'::int8range::bitmap. For JSON, write '[1,10]'::jsonb::bitmap."
-
-/* Whether the whole item is a bigint to this server. From version 16, so are 0x1F and 1_000. */
-static bool read_bigint(const char *item, int64 *id)
-{
-#if PG_VERSION_NUM >= 160000
-    ErrorSaveContext errors = {.type = T_ErrorSaveContext};
-
-    *id = pg_strtoint64_safe(item, (Node *)&errors);
-    return !errors.error_occurred;
-#else
-    const char *end = id_text_read(input_skip_space(item), id);
-
-    return end != NULL && *input_skip_space(end) == '\0';
-#endif
-}
 
 /* Adds an item that has escapes, is NULL or is otherwise not plain. Returns where it ends. */
 static pg_noinline const char *add_unusual_item(BitmapAccumulator *ids, const char *text,
@@ -55,7 +36,7 @@ static pg_noinline const char *add_unusual_item(BitmapAccumulator *ids, const ch
         at += at[0] == '\\' && at[1] != '\0';
         appendStringInfoCharMacro(&item, *at);
     }
-    if (!read_bigint(item.data, &id))
+    if (!compat_read_bigint(item.data, &id))
         id_text_refuse(item.data, input_locate(text, start + quoted, at),
                        *at == '\0' && closer == ']' ? CASTS_HINT : LIST_HINT);
     bitmap_accumulator_add_id(ids, id);

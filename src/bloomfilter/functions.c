@@ -1,11 +1,9 @@
 /* The SQL functions that make, change, combine and describe filters. */
-#include "base/base.h"
+#include "base/compat.h"
 
 #include <math.h>
 
-#include "access/htup_details.h"
 #include "funcapi.h"
-#include "nodes/supportnodes.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -155,19 +153,7 @@ PGBLOOM_FUNCTION(bloom_remove_all)
  */
 PGBLOOM_FUNCTION(bloom_change_support)
 {
-#if PG_VERSION_NUM >= 180000
-    Node *request = (Node *)PG_GETARG_POINTER(0);
-
-    if (IsA(request, SupportRequestModifyInPlace)) {
-        SupportRequestModifyInPlace *change = (SupportRequestModifyInPlace *)request;
-        Param *filter = linitial(change->args);
-
-        if (IsA(filter, Param) && filter->paramkind == PARAM_EXTERN &&
-            filter->paramid == change->paramid)
-            PG_RETURN_POINTER(filter);
-    }
-#endif
-    PG_RETURN_POINTER(NULL);
+    PG_RETURN_POINTER(compat_variable_to_change((Node *)PG_GETARG_POINTER(0)));
 }
 
 /* Applies | or & to the two arguments. */

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/socket.h>
 
-#include "access/htup_details.h"
 #include "catalog/pg_collation_d.h"
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"

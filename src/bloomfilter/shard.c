@@ -4,7 +4,6 @@
  */
 #include "bloomfilter/key.h"
 
-#include "access/htup_details.h"
 #include "utils/typcache.h"
 
 static void refuse_untyped_key(void)
