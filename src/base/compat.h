@@ -12,6 +12,8 @@
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/rel.h"
+#include "utils/tuplesort.h"
 #if PG_VERSION_NUM < 150000
 #error "pgbloom needs PostgreSQL 15 or later"
 #endif
@@ -137,6 +139,38 @@ static inline bool compat_is_right_join(JoinType type)
     return type == JOIN_RIGHT || type == JOIN_RIGHT_ANTI;
 #else
     return type == JOIN_RIGHT;
+#endif
+}
+
+/* Pins a buffer if it still holds this block of a table. */
+static inline bool compat_read_recent_buffer(Relation table, BlockNumber block, Buffer buffer)
+{
+#if PG_VERSION_NUM >= 160000
+    return ReadRecentBuffer(table->rd_locator, MAIN_FORKNUM, block, buffer);
+#else
+    return ReadRecentBuffer(table->rd_node, MAIN_FORKNUM, block, buffer);
+#endif
+}
+
+/* Whether a valid constraint keeps NULLs out of a column. */
+static inline bool compat_column_is_not_null(TupleDesc columns, int position)
+{
+#if PG_VERSION_NUM >= 180000
+    return TupleDescCompactAttr(columns, position)->attnullability == ATTNULLABLE_VALID;
+#else
+    return TupleDescAttr(columns, position)->attnotnull;
+#endif
+}
+
+/* The next value of a sort that has no NULLs, copied to the current memory context. */
+static inline bool compat_tuplesort_copy_datum(Tuplesortstate *sort, Datum *value)
+{
+    bool isnull;
+
+#if PG_VERSION_NUM >= 160000
+    return tuplesort_getdatum(sort, true, true, value, &isnull, NULL);
+#else
+    return tuplesort_getdatum(sort, true, value, &isnull, NULL);
 #endif
 }
 

@@ -5,6 +5,8 @@
 #include "pgstat.h"
 #include "storage/predicate.h"
 
+#include "index/settled.h"
+
 bool visible_supports(Relation heap)
 {
     return heap->rd_tableam == GetHeapamTableAmRoutine();
@@ -55,18 +57,12 @@ static void read_visibility_map(VisibleScan *scan)
     }
 }
 
-/* Checks a block's rows in the table, HOT chains included. Must follow heapam_index_fetch_tuple. */
-static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRows *rows)
+/* Checks rows of a locked page, HOT chains included. Must follow heapam_index_fetch_tuple. */
+static void check_each_row(const VisibleScan *scan, Buffer buffer, BlockRows *rows)
 {
     ItemPointerData tids[ROWSET_BLOCK_WORDS * 64];
-    int count = block_rows_list(rows, block, tids);
+    int count = block_rows_list(rows, BufferGetBlockNumber(buffer), tids);
 
-    CHECK_FOR_INTERRUPTS();
-
-    Buffer buffer = ReadBuffer(scan->heap, block);
-
-    heap_page_prune_opt(scan->heap, buffer);
-    LockBuffer(buffer, BUFFER_LOCK_SHARE);
     for (int i = 0; i < count; i++) {
         unsigned slot = ItemPointerGetOffsetNumber(&tids[i]) - 1;
         HeapTupleData tuple;
@@ -77,8 +73,62 @@ static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRow
         else
             block_rows_remove(rows, slot);
     }
+}
+
+/* `entry` is the page's place in the memory of settled pages, or NULL. */
+static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRows *rows,
+                                  SettledPage *entry)
+{
+    Buffer buffer =
+        entry ? settled_read_buffer(entry, scan->heap, block) : ReadBuffer(scan->heap, block);
+    const BlockRows *visible = NULL;
+
+    if (entry && TransactionIdIsValid(entry->newest)) {
+        LockBuffer(buffer, BUFFER_LOCK_SHARE);
+        visible = settled_rows(entry, buffer, scan->snapshot);
+        entry->buffer = buffer;
+        if (visible == NULL)
+            LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+    }
+    if (visible == NULL) {
+        heap_page_prune_opt(scan->heap, buffer);
+        LockBuffer(buffer, BUFFER_LOCK_SHARE);
+        if (entry) {
+            settled_learn(entry, scan->heap, buffer, scan->snapshot, (int)rowset_count(rows, 1));
+            visible = settled_rows(entry, buffer, scan->snapshot);
+        }
+        scan->heap_blocks++;
+    }
+    if (visible == NULL)
+        check_each_row(scan, buffer, rows);
+    for (int i = 0; visible != NULL && i < ROWSET_BLOCK_WORDS; i++)
+        rows->words[i] &= visible->words[i];
     UnlockReleaseBuffer(buffer);
-    scan->heap_blocks++;
+}
+
+/* Checks those blocks that need it, among some that lie in one run of settled pages. */
+static void check_run(VisibleScan *scan, BlockNumber from, BlockNumber to, bool check_all)
+{
+    const IndexSearch *search = scan->search;
+    BlockNumber blocks[SETTLED_RUN_BLOCKS];
+    int count = 0;
+
+    for (BlockNumber block = from; block < to; block++) {
+        blocks[count] = block;
+        count += check_all ? !block_rows_empty(&search->rows[block - search->from])
+                           : !scan->skip_heap[block - search->from];
+    }
+    if (count == 0)
+        return;
+    CHECK_FOR_INTERRUPTS();
+
+    SettledPage *run = settled_run(scan->heap, from);
+
+    for (int i = 0; run != NULL && i < count; i++)
+        settled_prefetch(&run[blocks[i] % SETTLED_RUN_BLOCKS]);
+    for (int i = 0; i < count; i++)
+        remove_invisible_rows(scan, blocks[i], &search->rows[blocks[i] - search->from],
+                              run ? &run[blocks[i] % SETTLED_RUN_BLOCKS] : NULL);
 }
 
 bool visible_next(VisibleScan *scan)
@@ -98,9 +148,9 @@ bool visible_next(VisibleScan *scan)
         visible_end(scan);
         return false;
     }
-    for (uint32 i = 0; i < search->to - search->from; i++) {
-        if ((vacuumed || !scan->skip_heap[i]) && !block_rows_empty(&search->rows[i]))
-            remove_invisible_rows(scan, search->from + i, &search->rows[i]);
+    for (BlockNumber from = search->from, to; from < search->to; from = to) {
+        to = from + Min(SETTLED_RUN_BLOCKS - from % SETTLED_RUN_BLOCKS, search->to - from);
+        check_run(scan, from, to, vacuumed);
     }
     return true;
 }
