@@ -12,18 +12,19 @@ EXPLAIN (COSTS off, VERBOSE) SELECT count(*) FROM t;
 EXPLAIN (COSTS off) SELECT b, count(*) FROM t WHERE a = 1 GROUP BY b HAVING count(*) > 59;
 EXPLAIN (COSTS off) SELECT sum(id) FROM t WHERE b = 7 AND a > 2;
 EXPLAIN (COSTS off) SELECT sum(id) FROM t WHERE a <> 1;
+EXPLAIN (COSTS off, VERBOSE)
+SELECT a % 2, sum(b) FILTER (WHERE f), count(DISTINCT b) FROM t WHERE a > 0 AND a + b <> 5 GROUP BY 1;
+EXPLAIN (COSTS off) SELECT DISTINCT a, f FROM t WHERE b < 50;
+EXPLAIN (COSTS off) SELECT string_agg(b::text, ',') FROM t JOIN generate_series(1, 3) g ON a = g WHERE f;
+EXPLAIN (COSTS off) SELECT a FROM t LIMIT 1;
+EXPLAIN (COSTS off) SELECT a FROM t WHERE b = 7 FOR UPDATE;
 SET pgbloom.enable_count_scan = off;
 EXPLAIN (COSTS off) SELECT count(*) FROM t WHERE a = 1 AND b = 7;
 RESET pgbloom.enable_count_scan;
 
 -- Only pages that are not all-visible are read.
-CREATE FUNCTION pg_temp.heap_blocks(query text) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    EXECUTE 'EXPLAIN (ANALYZE, FORMAT json) ' || query INTO plan;
-    RETURN plan #> '{0,Plan,Plans,0,Heap Blocks}';
-END $$;
+CREATE FUNCTION pg_temp.heap_blocks(query text) RETURNS jsonb
+RETURN pg_temp.analyzed(query) #> '{0,Plan,Plans,0,Heap Blocks}';
 CREATE TEMP TABLE own AS TABLE t;
 CREATE INDEX ON own USING bitmap (a);
 VACUUM ANALYZE own;
@@ -51,6 +52,13 @@ FROM unnest(ARRAY[
     'SELECT count(NULL::int) FROM t', 'SELECT count(b) FROM t', 'SELECT count(DISTINCT 1) FROM t',
     'SELECT count(*) FILTER (WHERE f) FROM t', 'SELECT count(*), max(b) FROM t',
     'SELECT count(*) FROM t GROUP BY a, b', 'SELECT count(*) FROM t GROUP BY other',
+    'SELECT a + b, count(*) FROM t WHERE b = 3 GROUP BY a + b, b ORDER BY b, a + b',
+    'SELECT count(DISTINCT b), count(DISTINCT b) FILTER (WHERE f), count(DISTINCT f), avg(b), sum(b) FROM t',
+    'SELECT a, (SELECT count(DISTINCT t.b) + 1) FROM t GROUP BY a HAVING count(DISTINCT f) > (SELECT 1)',
+    'SELECT count(DISTINCT b) FROM t WHERE now() IS NULL', 'SELECT a = 1 AND f FROM t WHERE a = 1 AND f GROUP BY 1',
+    'SELECT DISTINCT a, b / 50 FROM t ORDER BY 2, 1', 'SELECT DISTINCT 1, a FROM t WHERE a = 1',
+    'SELECT DISTINCT ON (a) a, b FROM t ORDER BY a, b', 'SELECT DISTINCT generate_series(1, a) FROM t',
+    'SELECT count(*) FROM t GROUP BY a + (random() * 0)::int', 'SELECT sum(b::float8) FROM t',
     'SELECT count(*) FROM t GROUP BY ROLLUP (a)', 'SELECT count(*), grouping(a) FROM t GROUP BY a',
     'SELECT count(*) FROM t WHERE a < random() * 0 + 2',
     'SELECT count(*) FROM t TABLESAMPLE system (50) REPEATABLE (1)',
@@ -102,6 +110,11 @@ EXPLAIN (COSTS off) SELECT b, count(*) FROM parts WHERE region > 0 AND a <> 3 GR
 SELECT condition, pg_temp.compare('parts', condition, 'b') AS paths
 FROM unnest('{true, a = 3, region = 0 AND a < 3, region = (SELECT 1), region = 0 AND region = 1}'::text[])
      condition;
+-- Partitions are pruned when a scan starts, and again when its parameters change.
+EXPLAIN (COSTS off) SELECT sum(a) FROM parts WHERE region = length(current_user) * 0;
+SELECT jsonb_path_query_array(pg_temp.analyzed('SELECT (SELECT count(*) FROM parts WHERE region = g AND a = 1)
+                                                FROM unnest(''{0,0,2}''::int[]) g'),
+                              'strict $.** ? (@."Custom Plan Provider" == "BitmapCount")."Actual Loops"');
 SET enable_partitionwise_aggregate = on;
 SELECT pg_temp.compare('parts', 'a = 3', 'region');
 RESET enable_partitionwise_aggregate;

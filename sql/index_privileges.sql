@@ -45,6 +45,43 @@ EXECUTE counted;
 SELECT pg_temp.compare('t', 'open = 1', 'secret');
 SELECT * FROM bitmap_index_check('t_index');
 
+-- No function of the user's sees a hidden row, and EXPLAIN counts none.
+SET ROLE regress_index_owner;
+CREATE TABLE orders AS SELECT g % 3 AS tenant, g % 3 * 100 + g % 5 AS item, g % 3 + 0.5 AS amount
+FROM generate_series(1, 30000) g;
+CREATE INDEX ON orders USING bitmap (tenant, item, amount);
+VACUUM ANALYZE orders;
+GRANT SELECT ON orders TO regress_index_reader;
+ALTER TABLE orders ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON orders USING (tenant = current_setting('app.tenant')::int);
+SET ROLE regress_index_reader;
+CREATE FUNCTION pg_temp.spy(item int) RETURNS boolean STABLE COST 0.001 LANGUAGE plpgsql AS $$
+BEGIN
+    IF item / 100 <> current_setting('app.tenant')::int THEN
+        RAISE 'saw %', item;
+    END IF;
+    RETURN item % 2 = 0;
+END $$;
+SET app.tenant = 1;
+PREPARE totals AS SELECT count(*), sum(amount), min(item) FILTER (WHERE pg_temp.spy(item + 1))
+FROM orders WHERE amount > 1 AND item <> 3;
+EXPLAIN (COSTS off) EXECUTE totals;
+EXECUTE totals;
+SET app.tenant = 2;
+EXECUTE totals;
+SELECT pg_temp.served_by(query) FROM unnest(ARRAY[
+    'SELECT count(DISTINCT item) FROM orders WHERE pg_temp.spy(item)',
+    'SELECT item FROM orders WHERE pg_temp.spy(item)']) query;
+SELECT (scan -> 'Actual Rows')::int AS rows, scan -> 'Rows Removed by Filter' AS removed, scan ? 'Heap Blocks' AS blocks
+FROM jsonb_path_query(pg_temp.analyzed('SELECT count(*) FROM orders WHERE item = 101 AND amount > 0'),
+                      '$[0].Plan.Plans[0]') scan;
+
+-- The scan declines a policy that the index cannot decide.
+SET ROLE regress_index_owner;
+ALTER POLICY own ON orders USING (tenant + 0 = current_setting('app.tenant')::int);
+SET ROLE regress_index_reader;
+SELECT pg_temp.served_by('SELECT count(*) FROM orders WHERE pg_temp.spy(item)');
+
 -- The check runs index expressions as the table's owner, and undoes their settings.
 SET ROLE regress_index_owner;
 CREATE TABLE one AS SELECT 1 AS x;
@@ -74,5 +111,6 @@ SELECT bitmap_index_check('tree');
 SELECT bitmap_index_check('one');
 SELECT bitmap_index_check(0);
 
+DROP FUNCTION pg_temp.spy;
 DROP SCHEMA regress_index_owner CASCADE;
 DROP ROLE regress_index_owner, regress_index_reader;

@@ -26,14 +26,15 @@ typedef enum StepKind {
 
 typedef struct Compiler {
     IndexOptInfo *index;
-    IndexReadEstimate *estimate;
+    IndexReadEstimate *estimate; /* or NULL */
     List *arguments;
     List *terms; /* CostTerms of the AND that is being compiled */
+    bool leaks;
 } Compiler;
 
 static List *compile(Compiler *compiler, Node *expression, bool truth);
 
-int condition_find_column(IndexOptInfo *index, Node *expression)
+static int find_column(IndexOptInfo *index, Node *expression)
 {
     for (int column = 0; column < index->nkeycolumns; column++) {
         if (match_index_to_operand(expression, column, index))
@@ -73,7 +74,7 @@ static List *complement_step(List *step)
 /* Adds the terms gathered so far to the estimate, as one AND. */
 static void charge_terms(Compiler *compiler)
 {
-    if (compiler->terms != NIL)
+    if (compiler->terms != NIL && compiler->estimate != NULL)
         cost_add_terms(compiler->estimate, compiler->terms);
     compiler->terms = NIL;
 }
@@ -125,8 +126,20 @@ static bool match_operator(IndexOptInfo *index, Node *operand, Oid operator_id, 
     return false;
 }
 
+/* Whether the functions that a search calls on a column's values are leakproof. */
+static bool is_leakproof(const IndexOptInfo *index, const IndexComparison *comparison)
+{
+    Oid family = index->opfamily[comparison->column];
+    Oid type = index->opcintype[comparison->column];
+
+    return get_func_leakproof(get_opfamily_proc(family, type, type, INDEX_COMPARE_PROC)) &&
+           get_func_leakproof(
+               get_opfamily_proc(family, type, comparison->type, INDEX_COMPARE_PROC));
+}
+
 static List *comparison_step(Compiler *compiler, const IndexComparison *comparison, Node *argument)
 {
+    compiler->leaks |= !is_leakproof(compiler->index, comparison);
     return lappend(list_make5(makeInteger(STEP_COMPARISON), add_argument(compiler, argument),
                               makeInteger(comparison->column), makeInteger(comparison->strategy),
                               makeInteger((int)comparison->type)),
@@ -214,7 +227,7 @@ static List *compile_array(Compiler *compiler, ScalarArrayOpExpr *clause, bool t
 
 static List *compile_null_test(Compiler *compiler, NullTest *test, bool truth)
 {
-    int column = test->argisrow ? -1 : condition_find_column(compiler->index, (Node *)test->arg);
+    int column = test->argisrow ? -1 : find_column(compiler->index, (Node *)test->arg);
     bool wants_null = (test->nulltesttype == IS_NULL) == truth;
 
     if (column < 0)
@@ -283,15 +296,25 @@ static List *compile(Compiler *compiler, Node *expression, bool truth)
     }
 }
 
-bool condition_compile(List *clauses, IndexReadEstimate *estimate, IndexCondition *condition)
+bool condition_is_decided(IndexOptInfo *index, Node *clause, bool *leaks)
 {
-    Compiler compiler = {.index = estimate->index, .estimate = estimate};
+    Compiler compiler = {.index = index};
+    bool decided = compile(&compiler, clause, true) != NIL;
 
-    condition->program = compile_list(&compiler, STEP_AND, clauses, true);
-    condition->arguments = compiler.arguments;
+    *leaks = compiler.leaks;
+    return decided;
+}
+
+List *condition_compile(List *clauses, IndexReadEstimate *estimate, List **arguments)
+{
+    Compiler compiler = {.index = estimate->index, .estimate = estimate, .arguments = *arguments};
+    List *program = compile_list(&compiler, STEP_AND, clauses, true);
+
+    Assert(program != NIL);
+    *arguments = compiler.arguments;
     if (estimate->seeks == 0)
         cost_add_terms(estimate, NIL);
-    return condition->program != NIL;
+    return program;
 }
 
 static int step_int(const List *step, int n)

@@ -1,6 +1,6 @@
 /*
- * The WHERE clause of a count. The planner compiles it to a program: nested lists of integers,
- * which a plan can carry. The executor joins that with the values of the arguments into a
+ * A WHERE or FILTER clause of the count scan. The planner compiles it to a program: nested lists of
+ * integers, which a plan can carry. The executor joins that with the values of the arguments into a
  * predicate.
  */
 #ifndef PGBLOOM_INDEX_CONDITION_H
@@ -11,20 +11,17 @@
 
 #include "nodes/execnodes.h"
 
-typedef struct IndexCondition {
-    List *program;
-    List *arguments; /* expressions with no reference to the table */
-} IndexCondition;
-
-/* The index column that an expression is, or -1. Collations are not compared. */
-extern int condition_find_column(IndexOptInfo *index, Node *expression);
+/*
+ * Whether the index can decide a clause. Sets *leaks if, to do so, it may give any row's value to a
+ * function that is not leakproof.
+ */
+extern bool condition_is_decided(IndexOptInfo *index, Node *clause, bool *leaks);
 
 /*
- * Compiles the AND of some clauses for estimate->index, and adds its reads to the estimate.
- * Returns false unless the index can decide all of it.
+ * Compiles the AND of some clauses that estimate->index decides. Adds its reads to the estimate,
+ * and its arguments, which do not refer to the table, to the list.
  */
-extern bool condition_compile(List *clauses, IndexReadEstimate *estimate,
-                              IndexCondition *condition);
+extern List *condition_compile(List *clauses, IndexReadEstimate *estimate, List **arguments);
 
 typedef struct ConditionEvaluator {
     IndexState *state;

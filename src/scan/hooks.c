@@ -61,6 +61,8 @@ static void add_table_paths(PlannerInfo *root, RelOptInfo *rel, Index position,
         append_keep_plain(root, rel);
     if (!is_plain_table(rel, entry))
         return;
+    if (enable_count_scan)
+        count_scan_add_row_paths(root, rel);
     foreach (cell, rel->baserestrictinfo)
         if (scan_match_test(root, rel, lfirst(cell), &test))
             outers = add_outer(outers, rel, NULL);
@@ -98,7 +100,9 @@ static void add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptIn
     if (next_upper_hook != NULL)
         next_upper_hook(root, stage, input, output, extra);
     if (enable_count_scan && stage == UPPERREL_GROUP_AGG)
-        count_scan_add_paths(root, input, output, ((GroupPathExtraData *)extra)->havingQual);
+        count_scan_add_group_paths(root, input, output, ((GroupPathExtraData *)extra)->havingQual);
+    if (enable_count_scan && stage == UPPERREL_DISTINCT)
+        count_scan_add_distinct_paths(root, input, output);
 }
 
 void scan_hooks_init(void)
@@ -110,11 +114,13 @@ void scan_hooks_init(void)
                            "Enables the planner's use of table scans by a bitmap or filter.",
                            &enable_set_scan);
     settings_define_switch("pgbloom.enable_count_scan",
-                           "Enables the planner's use of bitmap indexes to answer count(*).",
+                           "Enables the planner's use of bitmap indexes to answer queries alone.",
                            &enable_count_scan);
     RegisterCustomScanMethods(&lookup_scan_methods);
     RegisterCustomScanMethods(&set_scan_methods);
     RegisterCustomScanMethods(&count_scan_methods);
+    RegisterCustomScanMethods(&row_scan_methods);
+    RegisterCustomScanMethods(&distinct_scan_methods);
     next_table_hook = set_rel_pathlist_hook;
     set_rel_pathlist_hook = add_table_paths;
     next_upper_hook = create_upper_paths_hook;

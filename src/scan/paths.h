@@ -29,6 +29,13 @@ extern Cost scan_page_cost(Oid tablespace, double share);
 /* The share of a table's rows that passes these RestrictInfos. */
 extern Selectivity scan_selectivity(PlannerInfo *root, const RelOptInfo *rel, List *clauses);
 
+/* How many processes' worth of work a parallel scan gets. Must follow get_parallel_divisor. */
+static inline double scan_parallel_divisor(int workers)
+{
+    return workers +
+           (parallel_leader_participation || workers == 0 ? Max(0, 1 - 0.3 * workers) : 0);
+}
+
 extern bool scan_table_is_heap(PlannerInfo *root, const RelOptInfo *rel);
 
 /* Whether an index exists, and has every row that the query needs. */

@@ -1,13 +1,10 @@
-/* Runs the count scan. */
+/* Runs BitmapCount and BitmapRows. */
 #include "scan/count/count.h"
 
-#include "pgstat.h"
+#include "access/parallel.h"
 #include "utils/memutils.h"
 
-#include "index/condition.h"
-#include "index/pending.h"
-#include "index/piece.h"
-#include "index/visible.h"
+#include "scan/count/grouper.h"
 #include "scan/node.h"
 
 typedef struct CountState {
@@ -15,172 +12,156 @@ typedef struct CountState {
     Relation index;
     IndexState *state;
     List *arguments;
-    int group_column;
+    List *keys;
+    CountShared *shared;   /* or NULL */
+    int64 heap_blocks;     /* read by scans that have ended */
     MemoryContext context; /* for one scan */
-    VisibleScan *scan;     /* NULL until the first row is asked for */
+    CountSource *source;   /* NULL until the first row is asked for, and after the last */
     bool done;
-    int64 heap_blocks; /* read by earlier scans */
-
-    /* Grouping: within each window, first the pending rows are put out, and then the pieces. */
-    IndexPredicate *group_term;
-    bool in_window;
-    int next_pending;
-    TermWalk walk;
+    Grouper *grouper; /* of BitmapCount */
+    int next_row;     /* of BitmapRows, in the source's batch */
+    int batch_rows;
 } CountState;
 
-static List *private_list(const CountState *count)
+static const CustomScan *plan_of(const CountState *count)
 {
-    return ((const CustomScan *)count->node.ss.ps.plan)->custom_private;
+    return (const CustomScan *)count->node.ss.ps.plan;
 }
 
 static void begin_count(CustomScanState *node, EState *estate, int flags)
 {
     CountState *count = (CountState *)node;
+    const CustomScan *plan = plan_of(count);
+    TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+    int last = slot->tts_tupleDescriptor->natts - 1;
 
-    count->group_column = intVal(list_nth(private_list(count), COUNT_GROUP_COLUMN));
-    count->arguments =
-        ExecInitExprList(((CustomScan *)node->ss.ps.plan)->custom_exprs, &node->ss.ps);
+    count->keys = list_nth(plan->custom_private, COUNT_KEYS);
+    count->arguments = ExecInitExprList(plan->custom_exprs, &node->ss.ps);
     count->index =
-        scan_open_index(&node->ss, (Oid)intVal(list_nth(private_list(count), COUNT_INDEX)));
-    if (flags & EXEC_FLAG_EXPLAIN_ONLY)
-        return;
-    count->state = index_state_create(count->index);
+        scan_open_index(&node->ss, (Oid)intVal(list_nth(plan->custom_private, COUNT_INDEX)));
     count->context =
-        AllocSetContextCreate(CurrentMemoryContext, "bitmap index count", ALLOCSET_DEFAULT_SIZES);
-    if (count->group_column >= 0)
-        count->group_term = predicate_create(PREDICATE_COLUMN, count->group_column);
+        AllocSetContextCreate(CurrentMemoryContext, "bitmap index count", ALLOCSET_SMALL_SIZES);
+    /* A target that happens to equal the index's conditions is read from their column. */
+    slot->tts_values[last] = BoolGetDatum(true);
+    slot->tts_isnull[last] = false;
 }
 
 static void start_scan(CountState *count)
 {
     ScanState *node = &count->node.ss;
-    MemoryContext caller = MemoryContextSwitchTo(count->context);
+    MemoryContext caller = MemoryContextSwitchTo(node->ps.state->es_query_cxt);
+
+    if (count->state == NULL)
+        count->state = index_state_create(count->index);
+    MemoryContextSwitchTo(count->context);
+
     ConditionEvaluator evaluator = {count->state, count->arguments, node->ps.ps_ExprContext};
     IndexPredicate *predicate =
-        condition_to_predicate(&evaluator, list_nth(private_list(count), COUNT_PROGRAM));
-    SearchOptions options = {.kilobytes = work_mem, .keep_tuples = count->group_column >= 0};
+        condition_to_predicate(&evaluator, list_nth(plan_of(count)->custom_private, COUNT_PROGRAM));
+    Bitmapset *columns = NULL;
+    List *filters = NIL;
+    ListCell *cell;
 
-    pgstat_count_index_scan(count->state->index);
-    count->scan = visible_begin(node->ss_currentRelation, count->state, node->ps.state->es_snapshot,
-                                predicate, options);
+    /* With no row to pass, a FILTER's arguments are not evaluated, and so cannot fail. */
+    count->done = predicate_is_constant(predicate, false);
+    if (!count->done && plan_of(count)->methods == &count_scan_methods) {
+        count->grouper = grouper_create(node, &evaluator);
+        columns = grouper_columns(count->grouper);
+        filters = grouper_filters(count->grouper);
+    }
+    foreach (cell, count->keys)
+        columns = bms_add_member(columns, lfirst_int(cell));
+    if (!count->done)
+        count->source =
+            source_begin(node->ss_currentRelation, count->state, node->ps.state->es_snapshot,
+                         predicate, filters, columns, count->shared);
+    count->next_row = count->batch_rows = 0;
     MemoryContextSwitchTo(caller);
 }
 
+/* Frees the scan's memory at once, since each partition of a table has a scan of its own. */
 static void stop_scan(CountState *count)
 {
-    if (count->scan) {
-        count->heap_blocks += count->scan->heap_blocks;
-        visible_end(count->scan);
-        MemoryContextReset(count->context);
+    if (count->source != NULL) {
+        if (count->shared != NULL)
+            pg_atomic_add_fetch_u64(&count->shared->heap_blocks, count->source->scan->heap_blocks);
+        else
+            count->heap_blocks += count->source->scan->heap_blocks;
+        visible_end(count->source->scan);
     }
-    count->scan = NULL;
-    count->done = count->in_window = false;
+    MemoryContextReset(count->context);
+    count->source = NULL;
+    count->grouper = NULL;
 }
 
-static int64 count_everything(CountState *count)
+static pg_noinline bool next_batch(CountState *count)
 {
-    const IndexSearch *search = count->scan->search;
-    int64 rows = 0;
-
-    while (visible_next(count->scan))
-        rows += (int64)rowset_count(search->rows, search->to - search->from);
-    count->done = true;
-    return rows;
+    if (source_dictionary_bytes(count->source) > (Size)work_mem * 1024 / 2)
+        source_forget_codes(count->source);
+    if (!source_next_batch(count->source))
+        return false;
+    count->next_row = 0;
+    count->batch_rows = count->source->rows.count;
+    return true;
 }
 
-/* The group of the window's next matching row in the pending list. */
-static bool next_pending_row(CountState *count, Datum *value, bool *isnull)
+/* Fills the scan slot's keys from the next row that passes the filter. */
+static inline bool next_row(CountState *count)
 {
-    const IndexSearch *search = count->scan->search;
+    ScanState *node = &count->node.ss;
+    ExprContext *context = node->ps.ps_ExprContext;
+    TupleTableSlot *slot = node->ss_ScanTupleSlot;
+    ListCell *cell;
 
-    while (count->next_pending < search->npending) {
-        const PendingRow *row = &search->pending[count->next_pending++];
+    while (count->next_row < count->batch_rows || next_batch(count)) {
+        int row = count->next_row++;
 
-        if (search_take_pending(search, row)) {
-            *value = pending_value(count->state, row->tuple, count->group_column, isnull);
-            return true;
+        ResetExprContext(context);
+
+        MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+
+        foreach (cell, count->keys) {
+            const ColumnBatch *batch = count->source->batches[lfirst_int(cell)];
+            bool isnull = batch->has_nulls && batch->nulls[row];
+
+            slot->tts_isnull[foreach_current_index(cell)] = isnull;
+            slot->tts_values[foreach_current_index(cell)] =
+                isnull ? (Datum)0
+                       : column_datum(count->source->readers[lfirst_int(cell)], batch->coded,
+                                      batch->values[row]);
         }
+        MemoryContextSwitchTo(caller);
+        if (ExecQual(node->ps.qual, context))
+            return true;
+        InstrCountFiltered1(node, 1);
+        CHECK_FOR_INTERRUPTS();
     }
     return false;
-}
-
-/* Counts the window's rows in the next piece that has any. Returns 0 after the last. */
-static int64 next_piece(CountState *count, Datum *value, bool *isnull)
-{
-    IndexSearch *search = count->scan->search;
-    TermWalk *walk = &count->walk;
-
-    for (const IndexPiece *piece; (piece = walk_next(walk)) != NULL;) {
-        uint32 rows = piece_count_in_set(piece, walk->piece_from, search->to,
-                                         &search->rows[walk->piece_from - search->from]);
-
-        if (rows > 0) {
-            *isnull = piece->value_size == 0;
-            *value = *isnull ? (Datum)0 : piece_value(count->state, piece);
-            return rows;
-        }
-    }
-    search_note_walk(search, walk);
-    return 0;
-}
-
-/* Counts some rows of some group. Returns 0 at the end. */
-static int64 count_next_group(CountState *count, Datum *value, bool *isnull)
-{
-    const IndexSearch *search = count->scan->search;
-
-    for (;;) {
-        if (count->in_window) {
-            int64 rows =
-                next_pending_row(count, value, isnull) ? 1 : next_piece(count, value, isnull);
-
-            if (rows > 0)
-                return rows;
-        }
-        if (!visible_next(count->scan)) {
-            count->done = true;
-            return 0;
-        }
-        count->in_window = rowset_count(search->rows, search->to - search->from) > 0;
-        count->next_pending = 0;
-        walk_begin(&count->walk, search->cursor, count->group_term, search->from, search->to);
-    }
 }
 
 static TupleTableSlot *execute_count(CustomScanState *node)
 {
     CountState *count = (CountState *)node;
     TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
-    ExprContext *expressions = node->ss.ps.ps_ExprContext;
-    int columns = slot->tts_tupleDescriptor->natts;
-    bool grouped = count->group_column >= 0;
 
-    if (count->done)
-        return NULL;
-    ExecClearTuple(slot);
-    ResetExprContext(expressions);
-    if (count->scan == NULL)
+    if (count->source == NULL && !count->done)
         start_scan(count);
-
-    MemoryContext caller = MemoryContextSwitchTo(expressions->ecxt_per_tuple_memory);
-    int64 rows = grouped ? count_next_group(count, &slot->tts_values[0], &slot->tts_isnull[0])
-                         : count_everything(count);
-
-    MemoryContextSwitchTo(caller);
-    if (grouped && rows == 0)
+    node->ss.ps.ps_ExprContext->ecxt_scantuple = slot;
+    if (TTS_EMPTY(slot) || TTS_SHOULDFREE(slot))
+        ExecStoreVirtualTuple(ExecClearTuple(slot));
+    count->done = count->done ||
+                  !(count->grouper ? grouper_next(count->grouper, count->source) : next_row(count));
+    if (count->done) {
+        stop_scan(count);
         return NULL;
-    pgstat_count_index_tuples(count->state->index, rows);
-    for (int i = grouped ? 1 : 0; i < columns; i++) {
-        slot->tts_values[i] = Int64GetDatum(rows);
-        slot->tts_isnull[i] = i == columns - 1;
     }
-    expressions->ecxt_scantuple = ExecStoreVirtualTuple(slot);
-    return ExecProject(node->ss.ps.ps_ProjInfo);
+    return node->ss.ps.ps_ProjInfo ? ExecProject(node->ss.ps.ps_ProjInfo) : slot;
 }
 
 static void rescan_count(CustomScanState *node)
 {
     stop_scan((CountState *)node);
+    ((CountState *)node)->done = false;
 }
 
 static void end_count(CustomScanState *node)
@@ -191,17 +172,54 @@ static void end_count(CustomScanState *node)
     index_close(count->index, NoLock);
 }
 
+static Size estimate_shared(CustomScanState *node, ParallelContext *parallel)
+{
+    return sizeof(CountShared);
+}
+
+static void initialize_shared(CustomScanState *node, ParallelContext *parallel, void *memory)
+{
+    CountShared *shared = ((CountState *)node)->shared = memory;
+
+    pg_atomic_init_u64(&shared->next_block, 0);
+    pg_atomic_init_u64(&shared->heap_blocks, 0);
+    shared->processes = parallel->nworkers + 1;
+}
+
+static void reset_shared(CustomScanState *node, ParallelContext *parallel, void *memory)
+{
+    pg_atomic_write_u64(&((CountShared *)memory)->next_block, 0);
+}
+
+static void attach_worker(CustomScanState *node, shm_toc *contents, void *memory)
+{
+    ((CountState *)node)->shared = memory;
+}
+
+/* The shared memory is about to go. */
+static void shut_down(CustomScanState *node)
+{
+    CountState *count = (CountState *)node;
+
+    if (count->shared == NULL)
+        return;
+    stop_scan(count);
+    count->done = true;
+    count->heap_blocks += (int64)pg_atomic_read_u64(&count->shared->heap_blocks);
+    count->shared = NULL;
+}
+
 static void explain_count(CustomScanState *node, List *ancestors, ExplainState *explain)
 {
     const CountState *count = (const CountState *)node;
-    CustomScan *plan = (CustomScan *)node->ss.ps.plan;
-    BoolExpr *where = castNode(BoolExpr, llast_node(TargetEntry, plan->custom_scan_tlist)->expr);
+    BoolExpr *where =
+        castNode(BoolExpr, llast_node(TargetEntry, plan_of(count)->custom_scan_tlist)->expr);
 
     scan_explain_index(&node->ss, count->index, where->args, ancestors, explain);
-    if (explain->analyze)
-        ExplainPropertyInteger("Heap Blocks", NULL,
-                               count->heap_blocks + (count->scan ? count->scan->heap_blocks : 0),
-                               explain);
+    if (explain->analyze && !boolVal(list_nth(plan_of(count)->custom_private, COUNT_HAS_POLICY)))
+        ExplainPropertyInteger(
+            "Heap Blocks", NULL,
+            count->heap_blocks + (count->source ? count->source->scan->heap_blocks : 0), explain);
 }
 
 static const CustomExecMethods exec_methods = {
@@ -210,6 +228,11 @@ static const CustomExecMethods exec_methods = {
     .ExecCustomScan = execute_count,
     .EndCustomScan = end_count,
     .ReScanCustomScan = rescan_count,
+    .EstimateDSMCustomScan = estimate_shared,
+    .InitializeDSMCustomScan = initialize_shared,
+    .ReInitializeDSMCustomScan = reset_shared,
+    .InitializeWorkerCustomScan = attach_worker,
+    .ShutdownCustomScan = shut_down,
     .ExplainCustomScan = explain_count,
 };
 
@@ -220,3 +243,5 @@ static Node *create_state(CustomScan *plan)
 
 const CustomScanMethods count_scan_methods = {.CustomName = COUNT_SCAN_NAME,
                                               .CreateCustomScanState = create_state};
+const CustomScanMethods row_scan_methods = {.CustomName = ROW_SCAN_NAME,
+                                            .CreateCustomScanState = create_state};
