@@ -1,8 +1,8 @@
 # pgbloom's PGXS build. docs/install.md describes it, and docs/contributing.md the commands below,
 # which need no installed server.
 
-commands := test test-versions test-sanitize test-upgrade accept lint bench fuzz demo psql start \
-    stop dist deb check-packages clean distclean
+commands := test test-versions test-sanitize test-server test-upgrade accept lint bench fuzz demo \
+    psql start stop dist deb check-packages clean distclean
 override srcdir := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
 ifneq ($(filter $(commands),$(MAKECMDGOALS)),)

@@ -184,8 +184,8 @@ SELECT copy_in_loop(f::bytea) FROM stored WHERE name = 'fitted';
 
 -- @row Join of 10M rows to 2M, 2% matching, work_mem 4MB
 -- @target >= 1.7x
--- @headline
 -- @before
+SET pgbloom.enable_join_filter = off;
 SET work_mem = '4MB';
 -- @ours
 SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id)
@@ -196,6 +196,7 @@ SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id);
 -- @row Join of 10M rows to 2M, 2% matching, work_mem 1GB
 -- @target >= 2.5x
 -- @before
+SET pgbloom.enable_join_filter = off;
 SET work_mem = '1GB';
 -- @ours
 SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id)
@@ -205,6 +206,7 @@ SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id);
 
 -- @row Join of 10M rows to 2M, 2% matching, in parallel
 -- @before
+SET pgbloom.enable_join_filter = off;
 SET max_parallel_workers_per_gather = 2;
 -- @ours
 SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id)
@@ -213,6 +215,8 @@ WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
 SELECT count(*), sum(o.shop) FROM events e JOIN orders o USING (order_id);
 
 -- @row Join of 10M rows to 2M on two columns, 2% matching
+-- @before
+SET pgbloom.enable_join_filter = off;
 -- @ours
 SELECT count(*) FROM lines l JOIN returns USING (order_id, line)
 WHERE (SELECT bloom_agg(ROW(order_id, line)) FROM returns) @> ROW(l.order_id, l.line);
@@ -220,6 +224,8 @@ WHERE (SELECT bloom_agg(ROW(order_id, line)) FROM returns) @> ROW(l.order_id, l.
 SELECT count(*) FROM lines JOIN returns USING (order_id, line);
 
 -- @row Join where a pre-filter does not pay: every row matches
+-- @before
+SET pgbloom.enable_join_filter = off;
 -- @ours
 SELECT count(*), sum(o.shop) FROM orders e JOIN orders o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
@@ -227,6 +233,8 @@ WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM orders);
 SELECT count(*), sum(o.shop) FROM orders e JOIN orders o USING (order_id);
 
 -- @row Join of 10M rows to 100
+-- @before
+SET pgbloom.enable_join_filter = off;
 -- @ours
 SELECT count(*), sum(o.shop) FROM events e JOIN hundred o USING (order_id)
 WHERE e.order_id <@ (SELECT bloom_agg(order_id) FROM hundred);

@@ -22,6 +22,9 @@ test-versions:
 test-sanitize:
 	+@SANITIZE=1 $(scripts)/sandbox fresh scripts/test
 
+test-server:
+	+@PG=$${PG:-15-assert} $(scripts)/sandbox fresh scripts/test-server
+
 test-upgrade:
 	+@$(scripts)/sandbox fresh scripts/test-upgrade
 

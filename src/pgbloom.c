@@ -8,6 +8,7 @@
 #include "index/init.h"
 #include "planner/fuse.h"
 #include "scan/hooks.h"
+#include "scan/join_filter/join_filter.h"
 #include "scan/worker_params.h"
 
 PG_MODULE_MAGIC;
@@ -16,8 +17,14 @@ PGDLLEXPORT void _PG_init(void);
 
 void _PG_init(void)
 {
-    static void (*const steps[])(void) = {croaring_init, cpu_init,        cache_init,
-                                          fuse_init,     scan_hooks_init, worker_params_init,
+    static void (*const steps[])(void) = {croaring_init,
+                                          cpu_init,
+                                          cache_init,
+                                          fuse_init,
+                                          scan_hooks_init,
+                                          worker_params_init,
+                                          join_filter_planner_init,
+                                          join_filter_executor_init,
                                           index_init};
     static Size done = 0;
 

@@ -9,6 +9,7 @@
 #include "commands/explain.h"
 #include "commands/vacuum.h"
 #include "nodes/supportnodes.h"
+#include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -127,6 +128,17 @@ static inline int compat_cached_offset(TupleDesc columns, int position)
     return TupleDescCompactAttr(columns, position)->attcacheoff;
 #else
     return TupleDescAttr(columns, position)->attcacheoff;
+#endif
+}
+
+/* As so many calls of pgstat_count_heap_getnext. */
+static inline void compat_count_rows_read(Relation table, int rows)
+{
+    if (pgstat_should_count_relation(table))
+#if PG_VERSION_NUM >= 160000
+        table->pgstat_info->counts.tuples_returned += rows;
+#else
+        table->pgstat_info->t_counts.t_tuples_returned += rows;
 #endif
 }
 

@@ -1,25 +1,31 @@
 #include "scan/page_rows.h"
 
-#include "pgstat.h"
-#include "storage/bufmgr.h"
-#include "utils/rel.h"
-
 #include "base/compat.h"
+
+#define CACHE_LINE 64
+
+/* A page with fewer rows has many cache lines that no test reads. */
+#define MIN_ROWS_TO_FETCH_PAGE 24
 
 void page_rows_open(PageRows *rows, TableScanDesc table_scan)
 {
     HeapScanDesc scan = (HeapScanDesc)table_scan;
     Page page = BufferGetPage(scan->rs_cbuf);
     int count = (int)scan->rs_ntuples;
+    bool is_dense = count >= MIN_ROWS_TO_FETCH_PAGE;
 
     Assert(page_rows_are_new(table_scan) && count > 0 && count <= MaxHeapTuplesPerPage);
     Assert(ItemPointerGetOffsetNumber(&scan->rs_ctup.t_self) == scan->rs_vistuples[0]);
+    /* Waiting for memory is most of a scan's time, and it is read fastest in ascending order. */
+    for (int at = ((PageHeader)page)->pd_upper; is_dense && at < BLCKSZ; at += CACHE_LINE)
+        __builtin_prefetch(page + at);
     rows->scan = scan;
     rows->count = count;
     for (int i = 0; i < count; i++) {
         rows->items[i] = scan->rs_vistuples[i];
         rows->tuples[i] = (HeapTupleHeader)PageGetItem(page, PageGetItemId(page, rows->items[i]));
-        __builtin_prefetch(rows->tuples[i]);
+        if (!is_dense)
+            __builtin_prefetch(rows->tuples[i]);
     }
 }
 
@@ -32,25 +38,35 @@ static pg_noinline Datum read_any(const PageRows *rows, int row, AttrNumber colu
     return heap_getattr(&tuple, column, RelationGetDescr(rows->scan->rs_base.rs_rd), is_null);
 }
 
-/* Must follow fastgetattr, for a column at a fixed offset of a row that has no NULL. */
+/* Whether a column that has a fixed offset lies there in this row. Must follow fastgetattr. */
+static inline bool is_at_offset(HeapTupleHeader tuple, AttrNumber column)
+{
+    return (tuple->t_infomask & HEAP_HASNULL) == 0 && column <= HeapTupleHeaderGetNatts(tuple);
+}
+
 static pg_attribute_always_inline bool read_as(const PageRows *rows, AttrNumber column, int stride,
                                                Datum *values, bool *nulls, int offset,
                                                bool by_value, int length)
 {
+    int count = rows->count;
+    bool any_left = offset < 0;
     bool any_null = false;
 
-    for (int i = 0, count = rows->count, at = 0; i < count; i++, at += stride) {
+    /* This loop calls nothing, so that all it needs stays in registers. */
+    for (Size i = 0, at = 0; offset >= 0 && i < count; i++, at += stride) {
         HeapTupleHeader tuple = rows->tuples[i];
 
-        if (likely(offset >= 0 && (tuple->t_infomask & HEAP_HASNULL) == 0 &&
-                   column <= HeapTupleHeaderGetNatts(tuple))) {
+        nulls[at] = false;
+        if (likely(is_at_offset(tuple, column)))
             values[at] = fetch_att((char *)tuple + tuple->t_hoff + offset, by_value, length);
-            nulls[at] = false;
-        } else {
+        else
+            any_left = true;
+    }
+    for (int i = 0, at = 0; any_left && i < count; i++, at += stride)
+        if (offset < 0 || !is_at_offset(rows->tuples[i], column)) {
             values[at] = read_any(rows, i, column, &nulls[at]);
             any_null |= nulls[at];
         }
-    }
     return any_null;
 }
 
@@ -82,13 +98,10 @@ void page_rows_keep(PageRows *rows, const bool *passes)
 bool page_rows_close(PageRows *rows)
 {
     HeapScanDesc scan = rows->scan;
-    Relation table = scan->rs_base.rs_rd;
     int first = rows->count > 0 && rows->items[0] == scan->rs_vistuples[0];
     int kept = 1 + rows->count - first;
 
-    if (pgstat_should_count_relation(table))
-        for (int i = kept; i < (int)scan->rs_ntuples; i++)
-            pgstat_count_heap_getnext(table);
+    compat_count_rows_read(scan->rs_base.rs_rd, (int)scan->rs_ntuples - kept);
     /* The first row keeps its place, since the scan goes on from there. */
     memcpy(scan->rs_vistuples + 1, rows->items + first, (kept - 1) * sizeof(OffsetNumber));
     scan->rs_ntuples = kept;
