@@ -38,6 +38,23 @@ SET max_parallel_workers_per_gather = 4;
 SELECT parts('TABLE judged'), * FROM judged;
 RESET ALL;
 
+-- A few parts have layers at any capacity. Within it they give the serial bytes, with repeats too.
+CREATE TABLE few (i integer) PARTITION BY HASH (i);
+CREATE TABLE few_0 PARTITION OF few FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE few_1 PARTITION OF few FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO few SELECT generate_series(1, 60000);
+ANALYZE few;
+CREATE VIEW within AS
+SELECT bloom_agg(i, 60000)::bytea AS shared, bloom_agg(i % 2999, 3000, 1e-6)::bytea AS repeated FROM few;
+CREATE TABLE within_serial AS TABLE within;
+SET enable_partitionwise_aggregate = on;
+SELECT parts('TABLE within'), within::text = within_serial::text AS same FROM within, within_serial;
+CREATE VIEW past AS SELECT ARRAY[bloom_agg(i, 20), bloom_agg(i, 30000), bloom_agg(i, 20000, 0.3)] AS filters FROM few;
+SELECT parts('TABLE past'), capacity, current_fpp <= target_fpp AS bounded, layers <= 4 AS few_layers,
+       (SELECT count(*) FROM generate_series(1, 60000) i WHERE f @> i) AS held
+FROM past, unnest(filters) f, bloom_info(f);
+RESET ALL;
+
 -- Parts that are large enough for a layer: three that each fill the capacity, and that share it.
 CREATE TABLE large (i integer) PARTITION BY RANGE (i);
 CREATE UNLOGGED TABLE large_0 PARTITION OF large FOR VALUES FROM (0) TO (1000000);
@@ -57,6 +74,6 @@ SELECT parts('TABLE split'), bloom_fpp(past) <= 0.01 AS bounded,
 FROM split, serial;
 RESET ALL;
 
-DROP VIEW judged, built, split;
-DROP TABLE ids, large, serial;
+DROP VIEW judged, built, split, within, past;
+DROP TABLE ids, few, within_serial, large, serial;
 DROP FUNCTION parts;

@@ -1,5 +1,6 @@
 #include "bloomfilter/agg_call.h"
 
+#include "access/parallel.h"
 #include "catalog/pg_aggregate.h"
 #include "executor/executor.h"
 #include "executor/nodeAgg.h"
@@ -76,14 +77,33 @@ void bloom_agg_check_text_keys(FunctionCallInfo fcinfo)
     }
 }
 
-bool bloom_agg_is_partial(FunctionCallInfo fcinfo)
+/* The share of the query's relations that a node reads, or less. Partitionwise parts share none. */
+static double share_of_relations(const PlanState *node)
+{
+    double all = Max(node->state->es_range_table_size, 1);
+
+    while (node != NULL && !IsA(node, AppendState))
+        node = outerPlanState(node);
+    return (node != NULL ? ((const AppendState *)node)->as_nplans : 1) / all;
+}
+
+bool bloom_agg_is_partial(FunctionCallInfo fcinfo, float *share)
 {
     const AggState *node = (AggState *)fcinfo->context;
 
+    if (!IsA(node, AggState))
+        return false;
     /* On Citus's workers, an aggregate of its own calls the function and sends the state on. */
-    return IsA(node, AggState) &&
-           (DO_AGGSPLIT_SKIPFINAL(node->aggsplit) ||
-            (node->curpertrans != NULL && fcinfo->flinfo != &node->curpertrans->transfn));
+    if (node->curpertrans != NULL && fcinfo->flinfo != &node->curpertrans->transfn)
+        return true;
+    if (!DO_AGGSPLIT_SKIPFINAL(node->aggsplit))
+        return false;
+
+    /* No worker knows their number, so the leader (-1) and they take 3 / (3 * 4), 3 / (4 * 5)... */
+    double place = ParallelWorkerNumber + 4;
+
+    *share = (float)(3 / (place * (place + 1)) * share_of_relations(&node->ss.ps));
+    return true;
 }
 
 /* Follows a column of a node's input down to the partial aggregate that computes it; or NULL. */

@@ -32,7 +32,7 @@ static pg_noinline BloomFilter *start_build(FunctionCallInfo fcinfo, Oid type, b
 
     if (type == TEXTOID)
         bloom_agg_check_text_keys(fcinfo);
-    state->partial = bloom_agg_is_partial(fcinfo);
+    state->partial = bloom_agg_is_partial(fcinfo, &state->plan_share);
     if (!bloom_is_blank(state))
         return state;
     if (PG_NARGS() > 2 && !PG_ARGISNULL(2))

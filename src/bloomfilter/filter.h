@@ -34,6 +34,7 @@ typedef struct BloomFilter {
     uint16 refills;       /* how often the tail has filled up, to a maximum */
     uint32 list_limit;    /* the list was worth keeping up to this length, when last flushed */
     uint32 partial_limit; /* how many bits of its first layer a partial state may set */
+    float plan_share;     /* a partial state's share of the rate, by its place in the plan; or 0 */
     double reserved;      /* the part of fpp that a merge leaves for filters still to come */
     double unmergeable;   /* if not 0, a merge of about this many keys has failed: see setops.h */
 } BloomFilter;

@@ -1,5 +1,7 @@
 #include "bloomfilter/growth.h"
 
+#include <math.h>
+
 #include "port/pg_bitutils.h"
 
 #include "bloomfilter/counting.h"
@@ -13,8 +15,9 @@
 #define MIN_GROWN_CAPACITY 128
 /* A merge with less than this to spare of its rate keeps hashes rather than start a layer. */
 #define MIN_LAYER_FPP 1e-15
-/* A partial state of less capacity is only a list: thousands of its layers could fit a filter. */
+/* A part with less of both is only a list, since too many such layers could end up in a filter. */
 #define MIN_PARTIAL_LAYER_CAPACITY 1000000
+#define MIN_PARTIAL_LAYER_SHARE 0.02
 
 void bloom_adopt_kind(BloomFilter *filter, BloomKeyKind kind)
 {
@@ -215,22 +218,21 @@ void bloom_drain_list(BloomFilter *filter)
     check_list_size(filter);
 }
 
-/* The rate that a part may give a layer, if as many such layers as fit a filter are to keep fpp. */
-static double partial_rate(const BloomFilter *filter, const BloomLayerHeader *head)
-{
-    return filter->fpp / 2 * (double)bloom_layer_bytes(head, false) / (double)MAX_EXPORT_BYTES;
-}
-
-/* Gives a partial state the first layer of its shape, once that is smaller than its list. */
+/*
+ * Gives a partial state the first layer of its shape, once that is smaller than its list. The
+ * layer's share of the rate is the plan's, or its share of the size limit if that is more.
+ */
 static void start_partial_layer(BloomFilter *filter)
 {
     BloomLayerHeader head = bloom_first_layer(filter->capacity, filter->fpp);
+    double size_share = (double)bloom_layer_bytes(&head, false) / (double)MAX_EXPORT_BYTES;
+    double allowed = filter->fpp / 2 * Max(filter->plan_share, size_share);
 
     if (filter->list.count <= break_even_hashes(&head))
         return;
     bloom_append_layer(filter, head, NULL);
-    while (head.limit > 0 && bloom_shape_full_rate(&head) > partial_rate(filter, &head))
-        head.limit -= head.limit / 100 + 1;
+    for (double rate; head.limit > 0 && (rate = bloom_shape_full_rate(&head)) > allowed;)
+        head.limit = (uint32)(0.99 * head.limit * pow(allowed / rate, 1.0 / head.hashes));
     filter->partial_limit = head.limit;
 }
 
@@ -240,8 +242,10 @@ static void fill_layer_to(BloomLayer *layer, BloomHashList *list, uint32 limit)
     BloomLayer limited = *layer;
 
     limited.head.limit = limit;
-    if (!bloom_layer_has_room(&limited.head))
+    if (!bloom_layer_has_room(&limited.head)) {
+        drop_held_hashes(list, list->sorted, layer, layer + 1);
         return;
+    }
     if (fill_layer(&limited, list))
         list->count = list->sorted = 0;
     limited.head.limit = layer->head.limit;
@@ -258,7 +262,8 @@ static void drain_partial(BloomFilter *filter)
 {
     BloomHashList *list = &filter->list;
 
-    if (filter->layer_count == 0 && filter->capacity >= MIN_PARTIAL_LAYER_CAPACITY) {
+    if (filter->layer_count == 0 && (filter->capacity >= MIN_PARTIAL_LAYER_CAPACITY ||
+                                     filter->plan_share >= MIN_PARTIAL_LAYER_SHARE)) {
         bloom_hashlist_sort(list);
         start_partial_layer(filter);
     }
