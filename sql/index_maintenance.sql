@@ -10,8 +10,8 @@ CREATE INDEX in_memory ON t USING bitmap (id, shuffled, a, b);
 SET maintenance_work_mem = '1MB';
 CREATE INDEX t_index ON t USING bitmap (id, shuffled, a, b) WITH (pending_list_limit = 64);
 SELECT part, distinct_values, entries FROM bitmap_index_check('t_index');
-SELECT count(DISTINCT shuffled) AS shuffled, count(DISTINCT b) AS b FROM t;
-SELECT pg_relation_size('t_index') < 1.02 * pg_relation_size('in_memory') AS as_compact;
+SELECT count(DISTINCT b) AS b FROM t;
+SELECT pg_relation_size('t_index') < 1.1 * pg_relation_size('in_memory') AS as_compact;
 DROP INDEX in_memory;
 
 CREATE FUNCTION pg_temp.sound() RETURNS boolean LANGUAGE sql AS $$

@@ -133,6 +133,6 @@ SELECT pg_temp.compare('t', 'other = 1 AND a = 1');
 CREATE UNIQUE INDEX ON own USING bitmap (id);
 CREATE INDEX ON own USING bitmap (a) INCLUDE (b);
 CREATE INDEX ON own USING bitmap (a) WITH (pending_list_limit = 1);
-CREATE INDEX ON own USING bitmap ((ARRAY[a]));
+CREATE INDEX ON own USING bitmap ((point(a, a)));
 
 DROP TABLE heir, t, own, parts;

@@ -49,6 +49,12 @@ SELECT pg_temp.try('varchar(5)', '{"",a,"a ",A,ab}', $${'a'::varchar,'a '::text}
 SELECT pg_temp.try('bpchar', '{"",a,"a ","a  ",b}', $${"'a '::bpchar","'b'::char(4)"}$$);
 SELECT pg_temp.try('uuid', ARRAY[md5('a'), md5('b'), md5('c'), repeat('0', 32), repeat('f', 32)],
                    $${md5('b')::uuid,md5('z')::uuid}$$);
+SELECT pg_temp.try('time', '{00:00,12:00:00.000001,24:00,NULL}', $${'12:00'::time,'24:00'::time}$$);
+SELECT pg_temp.try('interval', '{1 day,24 hours,1 month,-1 second,NULL}', $${'1 day'::interval}$$);
+SELECT pg_temp.try('inet', '{10.0.0.1,10.0.0.1/8,::1,NULL}', $${'10.0.0.1'::inet,'10.0.0.2'::inet}$$);
+SELECT pg_temp.try('bytea', ARRAY['', '\x00', '\x0000', '\xff', NULL], $${''::bytea,'a'::bytea}$$);
+SELECT pg_temp.try('jsonb', ARRAY['null', '1', '1.0', '"a"', '[]', '[1]', '{"a": 1}', NULL],
+                   $${'1.00'::jsonb,'[]'::jsonb,'null'::jsonb}$$);
 SET timezone = 'Asia/Tokyo';
 SELECT pg_temp.try(type, '{-infinity,1999-12-31,2024-03-01,2024-03-01 12:00,infinity,NULL}',
                    $${'2024-03-01'::date,'2024-03-01 12:00'::timestamp,'infinity'::date,
@@ -156,14 +162,14 @@ SELECT opcname, amvalidate(oid) FROM pg_opclass WHERE opcname = 'mistyped';
 CREATE INDEX ON long USING bitmap ((length(a)::oid) lacking);
 
 -- A class for another type is a few lines.
-CREATE OPERATOR CLASS interval_ops DEFAULT FOR TYPE interval USING bitmap AS
+CREATE OPERATOR CLASS timetz_ops DEFAULT FOR TYPE timetz USING bitmap AS
     OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
-    FUNCTION 1 interval_cmp(interval, interval);
-SELECT pg_temp.try('interval', '{1 day,24 hours,1 month,-1 second,NULL}', $${'1 day'::interval}$$);
+    FUNCTION 1 timetz_cmp(timetz, timetz);
+SELECT pg_temp.try('timetz', '{12:00+01,11:00+00,24:00-03,NULL}', $${'11:00+00'::timetz}$$);
 
 DROP TABLE spelling, long;
 DROP TYPE size;
 DROP DOMAIN positive;
 DROP OPERATOR FAMILY lacking USING bitmap;
 DROP OPERATOR FAMILY mistyped USING bitmap;
-DROP OPERATOR FAMILY interval_ops USING bitmap;
+DROP OPERATOR FAMILY timetz_ops USING bitmap;

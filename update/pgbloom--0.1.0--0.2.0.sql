@@ -92,6 +92,49 @@ COMMENT ON FUNCTION bitmap_tags(text) IS 'the tags that an expression names, sor
 
 -- index
 
+ALTER OPERATOR FAMILY integer_ops USING bitmap ADD
+    OPERATOR 9 <@ (int2, bitmap), OPERATOR 9 <@ (int4, bitmap), OPERATOR 9 <@ (int8, bitmap);
+
+-- A user may have made a class for one of these types. It stays as it is, and stays the default.
+DO $$
+DECLARE
+    class record;
+    name pg_catalog.text;
+BEGIN
+    FOR class IN
+        SELECT * FROM (VALUES ('time', 'time', 'time_cmp'), ('interval', 'interval', 'interval_cmp'),
+                              ('inet', 'inet', 'network_cmp'), ('bytea', 'bytea', 'byteacmp'),
+                              ('jsonb', 'jsonb', 'jsonb_cmp'), ('array', 'anyarray', NULL))
+            classes (stem, type, function)
+    LOOP
+        CONTINUE WHEN EXISTS (
+            SELECT FROM pg_catalog.pg_opclass JOIN pg_catalog.pg_am a ON a.oid = opcmethod
+            WHERE amname = 'bitmap' AND opcdefault
+              AND opcintype = pg_catalog.format('pg_catalog.%I', class.type)::pg_catalog.regtype::pg_catalog.oid);
+        name := pg_catalog.concat(class.stem, '_ops');
+        WHILE EXISTS (
+            SELECT FROM pg_catalog.pg_am a,
+                 LATERAL (SELECT opcname FROM pg_catalog.pg_opclass WHERE opcmethod = a.oid UNION
+                          SELECT opfname FROM pg_catalog.pg_opfamily WHERE opfmethod = a.oid) taken
+            WHERE amname = 'bitmap' AND opcname::pg_catalog.text = name)
+        LOOP
+            name := pg_catalog.concat('pgbloom_', name);
+        END LOOP;
+        EXECUTE pg_catalog.format(
+            'CREATE OPERATOR CLASS %1$I DEFAULT FOR TYPE pg_catalog.%2$I USING bitmap AS %3$s;
+             COMMENT ON OPERATOR CLASS %1$I USING bitmap IS %4$L;
+             COMMENT ON OPERATOR FAMILY %1$I USING bitmap IS %4$L',
+            name, class.type,
+            CASE WHEN class.function IS NULL THEN 'OPERATOR 7 &&, OPERATOR 8 @>'
+                 ELSE pg_catalog.format(
+                     'OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
+                      OPERATOR 6 <>, FUNCTION 1 pg_catalog.%I(pg_catalog.%2$I, pg_catalog.%2$I)',
+                     class.function, class.type) END,
+            pg_catalog.concat('bitmap index on ', CASE WHEN class.function IS NULL
+                                                       THEN 'the elements of arrays' ELSE class.type END));
+    END LOOP;
+END $$;
+
 
 -- planner and scan
 

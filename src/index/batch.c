@@ -1,75 +1,76 @@
 #include "index/batch.h"
 
-#include "common/hashfn.h"
-#include "utils/datum.h"
+#include "lib/qunique.h"
 #include "utils/memutils.h"
 
-#include "index/rowset.h"
+#include "index/array.h"
+#include "index/form.h"
 #include "index/tree_add.h"
+#include "index/value_filter.h"
 
 #define VARINT_MAX_BYTES 10
 
+/* Columns' forms are chosen whenever this many more rows have come, and when a batch is drained. */
+#define CHOICE_ROWS 32768
+
+/* A column is not packed while less than one place in this many would have a value. */
+#define MAX_PLACES_PER_VALUE 8
+
 typedef struct ValueRows {
-    Datum value;
     RowId last;
     BatchRows rows;
     uint32 capacity; /* of rows.steps */
-    uint32 hash;
-    char status; /* for the hash table; a NULL's entry is in use if this is set */
+    uint32 count;
 } ValueRows;
 
-/* Values are told apart by their bytes, just as the tree tells them apart. */
-static inline uint32 hash_value(const IndexColumn *column, Datum value)
-{
-    if (column->by_value)
-        return murmurhash32((uint32)value ^ (uint32)(((uint64)value >> 32) * 0x9E3779B1));
-    return hash_bytes((const unsigned char *)DatumGetPointer(value),
-                      (int)datumGetSize(value, false, column->length));
-}
-
-static inline bool same_value(const IndexColumn *column, Datum a, Datum b)
-{
-    return column->by_value ? a == b : datumIsEqual(a, b, false, column->length);
-}
-
-#define SH_PREFIX values
-#define SH_ELEMENT_TYPE ValueRows
-#define SH_KEY_TYPE Datum
-#define SH_KEY value
-#define SH_HASH_KEY(table, key) hash_value((table)->private_data, key)
-#define SH_EQUAL(table, a, b) same_value((table)->private_data, a, b)
-#define SH_STORE_HASH
-#define SH_GET_HASH(table, entry) (entry)->hash
-#define SH_SCOPE static inline __attribute__((unused))
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
+typedef struct BatchColumn {
+    Dictionary values;
+    ValueRows *sets; /* by the values' codes */
+    Size set_capacity;
+    RowValue *packed;
+    Size npacked;
+    Size packed_capacity;
+} BatchColumn;
 
 struct RowBatch {
     IndexState *state;
+    TreeWriter *writer;
     MemoryContext context;
     Size limit;
-    values_hash *tables[INDEX_MAX_KEYS];
-    ValueRows nulls[INDEX_MAX_KEYS + 1]; /* the last in use is the set of all rows */
+    bool is_partial;
+    FormChoice choices[INDEX_MAX_KEYS];
+    RowId rows[2 * PIECE_MAX_ROWS]; /* on their way to the tree */
+    int64 values[2 * PIECE_MAX_ROWS];
+
+    uint64 places; /* that packed pieces would have for a column with no NULLs */
+    BatchColumn columns[INDEX_MAX_KEYS];
+    /* The sets with no value, by their number as a column. */
+    ValueRows nulls[INDEX_PARTS * INDEX_MAX_KEYS + 1];
 };
 
 static void start_empty(RowBatch *batch)
 {
     MemoryContextReset(batch->context);
+    batch->places = 0;
     memset(batch->nulls, 0, sizeof(batch->nulls));
+    memset(batch->columns, 0, sizeof(batch->columns));
     for (int i = 0; i < batch->state->ncolumns; i++)
-        batch->tables[i] = values_create(batch->context, 16, &batch->state->columns[i]);
+        dictionary_init(&batch->columns[i].values, &batch->state->columns[i], batch->context);
 }
 
-RowBatch *batch_create(IndexState *state)
+RowBatch *batch_create(IndexState *state, bool logged)
 {
     RowBatch *batch = palloc(sizeof(RowBatch));
 
     batch->state = state;
+    batch->writer = writer_create(state, logged);
     batch->context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index batch", 0, 8192, 65536);
     /* While a table or a list doubles, it takes three times its size. */
     batch->limit = Min((Size)maintenance_work_mem * 1024, MaxAllocSize) / 3;
+    batch->is_partial = RelationGetIndexPredicate(state->index) != NIL;
+    for (int i = 0; i < state->ncolumns; i++)
+        form_load(&batch->choices[i], state, i);
     start_empty(batch);
     return batch;
 }
@@ -79,18 +80,22 @@ bool batch_is_full(const RowBatch *batch)
     return MemoryContextMemAllocated(batch->context, false) > batch->limit;
 }
 
-static void start_rows(ValueRows *entry, RowId row)
+/* Doubles an array, which may be NULL. */
+static void *grow(RowBatch *batch, void *array, Size *capacity, Size element)
 {
-    entry->rows = (BatchRows){.first = row};
-    entry->last = row;
-    entry->capacity = 0;
+    *capacity = Max(16, 2 * *capacity);
+    return array ? repalloc(array, *capacity * element)
+                 : MemoryContextAlloc(batch->context, *capacity * element);
 }
 
-/* Adds a row to a value that has one already. */
 static inline void append_row(RowBatch *batch, ValueRows *entry, RowId row)
 {
     BatchRows *rows = &entry->rows;
 
+    if (entry->count++ == 0) {
+        rows->first = entry->last = row;
+        return;
+    }
     if (unlikely(rows->size + VARINT_MAX_BYTES > entry->capacity)) {
         entry->capacity = Max(16, entry->capacity * 2);
         rows->steps = rows->steps ? repalloc(rows->steps, entry->capacity)
@@ -108,56 +113,143 @@ static inline void append_row(RowBatch *batch, ValueRows *entry, RowId row)
     entry->last = row;
 }
 
-static inline void add_null(RowBatch *batch, int column, RowId row)
+/* Reads the step at *at, and moves past it. */
+static inline RowId next_row(const BatchRows *rows, uint32 *at, RowId row)
 {
-    ValueRows *entry = &batch->nulls[column];
+    uint64 step = 0;
+    uint8 byte;
+    int shift = 0;
 
-    if (entry->status) {
-        append_row(batch, entry, row);
-    } else {
-        entry->status = true;
-        start_rows(entry, row);
+    do {
+        byte = rows->steps[(*at)++];
+        step |= (uint64)(byte & 0x7F) << shift;
+        shift += 7;
+    } while (byte & 0x80);
+    return likely(step % 2 == 0) ? row + (step >> 1) : row - (step >> 1);
+}
+
+static inline void add_to_set(RowBatch *batch, BatchColumn *column, RowId row, Datum value)
+{
+    uint32 known = column->values.count;
+    uint32 code = dictionary_code(&column->values, value);
+
+    if (code == known) {
+        if (code == column->set_capacity)
+            column->sets = grow(batch, column->sets, &column->set_capacity, sizeof(ValueRows));
+        column->sets[code] = (ValueRows){0};
+    }
+    append_row(batch, &column->sets[code], row);
+}
+
+static inline void add_packed(RowBatch *batch, BatchColumn *column, RowId row, int64 value)
+{
+    if (column->npacked == column->packed_capacity)
+        column->packed = grow(batch, column->packed, &column->packed_capacity, sizeof(RowValue));
+    column->packed[column->npacked++] = (RowValue){row, value};
+}
+
+static void add_array(RowBatch *batch, int column, RowId row, Datum array)
+{
+    const IndexState *state = batch->state;
+    ElementReader reader = elements_open(&state->columns[column], array);
+    Datum value;
+    bool isnull;
+
+    if (reader.count == 0)
+        append_row(batch, &batch->nulls[index_part(state, column, PART_EMPTY_ARRAY)], row);
+    while (elements_next(&reader, &value, &isnull)) {
+        if (isnull)
+            append_row(batch, &batch->nulls[index_part(state, column, PART_NULL_ELEMENT)], row);
+        else
+            add_to_set(batch, &batch->columns[column], row, value);
     }
 }
 
-static inline void add_value(RowBatch *batch, int column, RowId row, Datum value)
+static inline int compare_rows(const void *a, const void *b)
 {
-    const IndexColumn *type = &batch->state->columns[column];
-    bool found;
+    RowId left = ((const RowValue *)a)->row;
+    RowId right = ((const RowValue *)b)->row;
 
-    /* A Datum's bits beyond the type's length may be anything. */
-    if (type->by_value)
-        value &= PG_UINT64_MAX >> (64 - BITS_PER_BYTE * type->length);
+    return (left > right) - (left < right);
+}
 
-    ValueRows *entry = values_insert(batch->tables[column], value, &found);
+#define ST_SORT sort_row_values
+#define ST_ELEMENT_TYPE RowValue
+#define ST_COMPARE(a, b) compare_rows(a, b)
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
 
-    if (found) {
-        append_row(batch, entry, row);
-        return;
+/* Moves the rows of a column's sets to its packed values, if they fit. */
+static void pack_sets(RowBatch *batch, int number)
+{
+    BatchColumn *column = &batch->columns[number];
+
+    for (uint32 code = 0; code < column->values.count; code++) {
+        ValueRows *set = &column->sets[code];
+        RowId row = set->rows.first;
+        int64 value;
+
+        if (!form_integer(&batch->choices[number], column->values.values[code], &value))
+            continue;
+        add_packed(batch, column, row, value);
+        for (uint32 at = 0; at < set->rows.size;) {
+            row = next_row(&set->rows, &at, row);
+            add_packed(batch, column, row, value);
+        }
+        set->count = 0;
     }
-    start_rows(entry, row);
-    if (!type->by_value) {
-        MemoryContext caller = MemoryContextSwitchTo(batch->context);
+    sort_row_values(column->packed, column->npacked);
+}
 
-        entry->value = datumCopy(value, false, type->length);
-        MemoryContextSwitchTo(caller);
+static void choose_forms(RowBatch *batch)
+{
+    uint64 rows = batch->nulls[batch->state->ncolumns].count;
+
+    for (int i = 0; i < batch->state->ncolumns; i++) {
+        BatchColumn *column = &batch->columns[i];
+        uint64 values = rows - batch->nulls[i].count;
+
+        if (!batch->choices[i].open ||
+            values * MAX_PLACES_PER_VALUE < (batch->is_partial ? batch->places : rows) ||
+            !form_should_pack(&batch->choices[i], &column->values))
+            continue;
+        /* Many rows of few values would take far more memory that way. They can stay. */
+        if (rows <= CHOICE_ROWS)
+            pack_sets(batch, i);
+        form_store(&batch->choices[i], batch->writer, i, column->packed, column->npacked);
     }
 }
 
 void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, const bool *isnull)
 {
+    const IndexState *state = batch->state;
+    ValueRows *all = &batch->nulls[state->ncolumns];
     RowId row = row_from_tid(tid);
     Datum plain[INDEX_MAX_KEYS];
+    int64 integer;
 
-    value_prepare_row(batch->state->index, tid, values, isnull, plain);
-    for (int i = 0; i < batch->state->ncolumns; i++) {
+    value_prepare_row(state->index, tid, values, isnull, plain);
+    for (int i = 0; i < state->ncolumns; i++) {
         if (isnull[i])
-            add_null(batch, i, row);
+            append_row(batch, &batch->nulls[i], row);
+        else if (state->columns[i].is_array)
+            add_array(batch, i, row, plain[i]);
+        else if (batch->choices[i].form.packed &&
+                 form_integer(&batch->choices[i], plain[i], &integer))
+            add_packed(batch, &batch->columns[i], row, integer);
         else
-            add_value(batch, i, row, plain[i]);
+            add_to_set(batch, &batch->columns[i], row, plain[i]);
     }
-    add_null(batch, batch->state->ncolumns, row);
-    value_free_row(batch->state->index, values, plain);
+    value_free_row(state->index, values, plain);
+    if (all->count > 0 && row_block(row) == row_block(all->last))
+        batch->places += Max(row, all->last) - all->last;
+    else
+        batch->places += row_slot(row) + 1;
+    append_row(batch, all, row);
+    if (all->count % CHOICE_ROWS == 0)
+        choose_forms(batch);
 }
 
 typedef struct SortedValue {
@@ -182,89 +274,101 @@ static inline int compare_sorted(const SortedValue *a, const SortedValue *b, Ind
 #include "lib/sort_template.h"
 
 /* Passes a column's values other than NULL to the receiver, in order. */
-static void drain_values(RowBatch *batch, int column, BatchReceiver receiver, void *argument)
+static void drain_sets(RowBatch *batch, int number, BatchReceiver receiver, void *argument)
 {
-    IndexColumn *type = &batch->state->columns[column];
-    values_hash *table = batch->tables[column];
-    SortedValue *sorted = MemoryContextAlloc(batch->context, table->members * sizeof(SortedValue));
+    const BatchColumn *column = &batch->columns[number];
+    SortedValue *sorted =
+        MemoryContextAlloc(batch->context, column->values.count * sizeof(SortedValue));
     Size count = 0;
-    values_iterator iterator;
     PieceBuffer key;
 
-    values_start_iterate(table, &iterator);
-    for (ValueRows *entry; (entry = values_iterate(table, &iterator)) != NULL;) {
-        Datum value = type->by_value ? fetch_att(&entry->value, true, type->length) : entry->value;
-
-        sorted[count++] = (SortedValue){value, &entry->rows};
+    for (uint32 code = 0; code < column->values.count; code++) {
+        if (column->sets[code].count > 0)
+            sorted[count++] = (SortedValue){column->values.values[code], &column->sets[code].rows};
     }
-    sort_values(sorted, count, type);
+    sort_values(sorted, count, &batch->state->columns[number]);
     for (Size i = 0; i < count; i++) {
-        piece_start(batch->state, &key.piece, column, sorted[i].value, false);
+        piece_start(batch->state, &key.piece, number, sorted[i].value, false);
         receiver(argument, &key.piece, sorted[i].rows);
     }
     pfree(sorted);
 }
 
+static void write_packed(RowBatch *batch, int number)
+{
+    BatchColumn *column = &batch->columns[number];
+    ColumnForm form = batch->choices[number].form;
+    IndexPiece key = {.column = index_part(batch->state, number, PART_PACKED)};
+
+    sort_row_values(column->packed, column->npacked);
+    column->npacked = qunique(column->packed, column->npacked, sizeof(RowValue), compare_rows);
+    for (Size done = 0; done < column->npacked;) {
+        PieceRows some = {batch->rows, batch->values,
+                          (int)Min(column->npacked - done, lengthof(batch->rows))};
+
+        for (int i = 0; i < some.count; i++, done++) {
+            some.rows[i] = column->packed[done].row;
+            some.values[i] = column->packed[done].value;
+        }
+        /* The filter goes first, so that it has every value that is packed. */
+        if (form.filter_shift > 0)
+            value_filter_add(batch->writer, number, form, some.rows, some.values, some.count);
+        tree_add_rows(batch->writer, &key, some);
+    }
+}
+
 void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument)
 {
-    for (int column = 0; column <= batch->state->ncolumns; column++) {
-        if (column < batch->state->ncolumns)
-            drain_values(batch, column, receiver, argument);
-        if (batch->nulls[column].status) {
+    const IndexState *state = batch->state;
+
+    choose_forms(batch);
+    for (int column = 0; column < state->ncolumns; column++) {
+        if (batch->columns[column].npacked > 0)
+            write_packed(batch, column);
+    }
+    for (int column = 0; column < index_part(state, 0, INDEX_PARTS); column++) {
+        if (column < state->ncolumns)
+            drain_sets(batch, column, receiver, argument);
+        if (batch->nulls[column].count > 0) {
             IndexPiece key;
 
-            piece_start(batch->state, &key, column, (Datum)0, true);
+            piece_start(state, &key, column, (Datum)0, true);
             receiver(argument, &key, &batch->nulls[column].rows);
         }
     }
     start_empty(batch);
 }
 
-BatchTarget *batch_target_create(IndexState *state, bool logged)
-{
-    BatchTarget *target = palloc(sizeof(BatchTarget));
-
-    target->writer = writer_create(state, logged);
-    return target;
-}
-
-static void write_rows(BatchTarget *target, const IndexPiece *key, int count, bool sorted)
+static void write_rows(RowBatch *batch, const IndexPiece *key, int count, bool sorted)
 {
     if (!sorted)
-        count = row_ids_sort(target->rows, count);
-    tree_add_rows(target->writer, key, target->rows, count);
+        count = row_ids_sort(batch->rows, count);
+    tree_add_rows(batch->writer, key, (PieceRows){batch->rows, NULL, count});
 }
 
 void batch_write(void *argument, const IndexPiece *key, const BatchRows *rows)
 {
-    BatchTarget *target = argument;
+    RowBatch *batch = argument;
     RowId row = rows->first;
     int count = 0;
     bool sorted = true;
 
-    target->rows[count++] = row;
+    batch->rows[count++] = row;
     for (uint32 at = 0; at < rows->size;) {
-        uint64 step = 0;
-        uint8 byte;
-        int shift = 0;
+        RowId next = next_row(rows, &at, row);
 
-        do {
-            byte = rows->steps[at++];
-            step |= (uint64)(byte & 0x7F) << shift;
-            shift += 7;
-        } while (byte & 0x80);
-        if (count == lengthof(target->rows)) {
-            write_rows(target, key, count, sorted);
+        if (count == lengthof(batch->rows)) {
+            write_rows(batch, key, count, sorted);
             count = 0;
             sorted = true;
         }
-        if (likely(step % 2 == 0 && step > 0)) {
-            row += step >> 1;
-        } else {
-            row -= step >> 1;
-            sorted = false;
-        }
-        target->rows[count++] = row;
+        sorted &= next > row;
+        batch->rows[count++] = row = next;
     }
-    write_rows(target, key, count, sorted);
+    write_rows(batch, key, count, sorted);
+}
+
+void batch_flush(RowBatch *batch)
+{
+    writer_flush(batch->writer);
 }

@@ -18,7 +18,8 @@ typedef struct BatchRows {
 
 typedef void (*BatchReceiver)(void *argument, const IndexPiece *key, const BatchRows *rows);
 
-extern RowBatch *batch_create(IndexState *state);
+/* Needs the writer's lock for as long as it is in use. */
+extern RowBatch *batch_create(IndexState *state, bool logged);
 
 /* Copies the values, and refuses a row that the index cannot hold. */
 extern void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, const bool *isnull);
@@ -26,16 +27,13 @@ extern void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, con
 /* Whether more rows could take the batch past maintenance_work_mem. */
 extern bool batch_is_full(const RowBatch *batch);
 
-/* Passes every value to the receiver, in order, and empties the batch. */
+/* Adds the packed values to the tree, passes every set to the receiver in order, and ends empty. */
 extern void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument);
 
-/* The receiver that adds rows to the tree. Its argument is a BatchTarget. */
-typedef struct BatchTarget {
-    TreeWriter *writer;
-    RowId rows[2 * PIECE_MAX_ROWS];
-} BatchTarget;
-
-extern BatchTarget *batch_target_create(IndexState *state, bool logged);
+/* The receiver that adds rows to the tree. Its argument is the batch. */
 extern void batch_write(void *argument, const IndexPiece *key, const BatchRows *rows);
+
+/* Stores the last of what has been added to the tree. */
+extern void batch_flush(RowBatch *batch);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * CREATE INDEX. Rows gather in a batch. Each time it fills, it goes to a temporary file as one
- * sorted run; the runs are then merged, so that the tree is written once, from left to right.
+ * CREATE INDEX. Rows gather in a batch. Each time it fills, its packed values go to the tree, and
+ * its sets to a temporary file as one sorted run. The runs are then merged, so that each leaf is
+ * written once.
  */
 #include "index/am.h"
 
@@ -150,7 +151,7 @@ static int compare_runs(Datum a, Datum b, void *state)
 }
 
 /* Writes the runs' records to the tree, in its order. */
-static void merge_runs(BuildState *build, BatchTarget *target)
+static void merge_runs(BuildState *build)
 {
     binaryheap *heap = binaryheap_allocate(list_length(build->runs), compare_runs, build->state);
     StringInfoData steps;
@@ -171,7 +172,7 @@ static void merge_runs(BuildState *build, BatchTarget *target)
         BatchRows rows = {run->record.first, (uint8 *)steps.data, run->record.steps_size};
 
         read_exactly(run, rows.steps, rows.size);
-        batch_write(target, run->key, &rows);
+        batch_write(build->batch, run->key, &rows);
         pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE, ++done);
         if (read_key(run))
             binaryheap_replace_first(heap, PointerGetDatum(run));
@@ -201,8 +202,8 @@ IndexBuildResult *am_build(Relation heap, Relation index, IndexInfo *info)
     MemoryContext caller = MemoryContextSwitchTo(context);
     BuildState build = {.state = index_state_create(index), .context = context};
 
-    build.batch = batch_create(build.state);
     write_first_pages(index, MAIN_FORKNUM);
+    build.batch = batch_create(build.state, false);
 
     /* The scan must start at block 0 for each value's runs to follow one another. */
     pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, PHASE_SCAN);
@@ -212,16 +213,14 @@ IndexBuildResult *am_build(Relation heap, Relation index, IndexInfo *info)
     result->index_tuples = (double)build.rows;
     MemoryContextSwitchTo(context);
 
-    BatchTarget *target = batch_target_create(build.state, false);
-
     pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, PHASE_LOAD);
     if (build.runs == NIL) {
-        batch_drain(build.batch, batch_write, target);
+        batch_drain(build.batch, batch_write, build.batch);
     } else {
         write_run(&build);
-        merge_runs(&build, target);
+        merge_runs(&build);
     }
-    writer_flush(target->writer);
+    batch_flush(build.batch);
     if (RelationNeedsWAL(index))
         log_newpage_range(index, MAIN_FORKNUM, 0, RelationGetNumberOfBlocks(index), true);
 

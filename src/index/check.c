@@ -126,7 +126,7 @@ PGBLOOM_FUNCTION(bitmap_index_check)
 
     for (int i = 0; i < state->ncolumns; i++)
         put_row(fcinfo, NameStr(TupleDescAttr(RelationGetDescr(index), i)->attname), sizes[i],
-                true);
+                !sizes[i].packed);
     put_row(fcinfo, "(all rows)", sizes[state->ncolumns], false);
     put_row(fcinfo, "(pending)", pending_size(index), false);
 

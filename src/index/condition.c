@@ -13,6 +13,9 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "index/element_paths.h"
 
 /* A step is a list that starts with one of these. */
 typedef enum StepKind {
@@ -132,6 +135,14 @@ static bool is_leakproof(const IndexOptInfo *index, const IndexComparison *compa
     Oid family = index->opfamily[comparison->column];
     Oid type = index->opcintype[comparison->column];
 
+    if (abs(comparison->strategy) == INDEX_MEMBER_STRATEGY)
+        return true;
+    if (element_column(index, comparison->column)) {
+        const TargetEntry *entry = list_nth(index->indextlist, comparison->column);
+        Oid element = get_base_element_type(exprType((Node *)entry->expr));
+
+        return get_func_leakproof(lookup_type_cache(element, TYPECACHE_CMP_PROC)->cmp_proc);
+    }
     return get_func_leakproof(get_opfamily_proc(family, type, type, INDEX_COMPARE_PROC)) &&
            get_func_leakproof(
                get_opfamily_proc(family, type, comparison->type, INDEX_COMPARE_PROC));
@@ -146,26 +157,11 @@ static List *comparison_step(Compiler *compiler, const IndexComparison *comparis
                    makeInteger(comparison->quantifier));
 }
 
-/* The strategy of each operator's negator. */
-static const int opposite_strategy[] = {
-    [BTLessStrategyNumber] = BTGreaterEqualStrategyNumber,
-    [BTLessEqualStrategyNumber] = BTGreaterStrategyNumber,
-    [BTEqualStrategyNumber] = INDEX_NOT_EQUAL_STRATEGY,
-    [BTGreaterEqualStrategyNumber] = BTLessStrategyNumber,
-    [BTGreaterStrategyNumber] = BTLessEqualStrategyNumber,
-    [INDEX_NOT_EQUAL_STRATEGY] = BTEqualStrategyNumber,
-};
-
 static List *compile_comparison(Compiler *compiler, IndexComparison comparison, Node *clause,
                                 Node *argument, bool truth)
 {
-    if (!truth) {
-        Assert(comparison.strategy >= 1 && comparison.strategy <= INDEX_STRATEGIES);
-        comparison.strategy = opposite_strategy[comparison.strategy];
-        if (comparison.quantifier != QUANTIFIER_NONE)
-            comparison.quantifier =
-                comparison.quantifier == QUANTIFIER_ANY ? QUANTIFIER_ALL : QUANTIFIER_ANY;
-    }
+    if (!truth)
+        predicate_negate(&comparison);
     add_cost_term(compiler, comparison.column, cost_term_shape(comparison.strategy), clause, truth);
     return comparison_step(compiler, &comparison, argument);
 }
@@ -217,7 +213,18 @@ static List *compile_distinct(Compiler *compiler, DistinctExpr *clause, bool tru
 static List *compile_array(Compiler *compiler, ScalarArrayOpExpr *clause, bool truth)
 {
     IndexComparison comparison = {.quantifier = clause->useOr ? QUANTIFIER_ANY : QUANTIFIER_ALL};
+    /* The planner has turned "NOT x = ANY (column)" into "x <> ALL (column)". */
+    Node *any = clause->useOr ? (Node *)clause : negate_clause((Node *)clause);
+    Node *element =
+        IsA(any, ScalarArrayOpExpr)
+            ? element_match(compiler->index, (ScalarArrayOpExpr *)any, &comparison.column)
+            : NULL;
 
+    if (element && is_argument(element)) {
+        comparison =
+            (IndexComparison){comparison.column, INDEX_ELEMENT_STRATEGY, exprType(element)};
+        return compile_comparison(compiler, comparison, any, element, truth == clause->useOr);
+    }
     if (!is_argument(lsecond(clause->args)) ||
         !match_operator(compiler->index, linitial(clause->args), clause->opno, clause->inputcollid,
                         &comparison))

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "access/genam.h"
+#include "catalog/pg_statistic.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
@@ -10,39 +11,83 @@
 #include "utils/spccache.h"
 
 #include "index/am.h"
+#include "index/element_paths.h"
 #include "index/search.h"
+#include "index/value_filter.h"
 
 /* What each step takes, in operator calls, from profiles beside a sequential scan. */
 #define DESCENT_OPERATIONS 100
 #define VALUE_OPERATIONS 2
 #define BLOCK_OPERATIONS 0.25
 #define LIST_ROW_OPERATIONS 0.1
+#define PACKED_RANGE_OPERATIONS 0.02 /* for each row */
+#define PACKED_TEST_OPERATIONS 0.25
+
+/* What it takes to pass over a leaf by its pieces' bounds, as a share of reading it. */
+#define SKIPPED_LEAF_SHARE 0.2
+
+#define FILTER_FALSE_POSITIVES 0.03
+
+/* What a value takes in memory while a column is read from its sets. */
+#define INVERTED_VALUE_BYTES 64
 
 /* A piece's header, a short value and its line pointer. */
 #define PIECE_OVERHEAD 28
+
+/* The elements that a test of an array is taken to name. */
+#define ELEMENTS_PER_TERM 2
 
 /* The window that is read around each row of a very selective term. */
 #define BLOCKS_NEAR_ROW 256
 
 CostTermShape cost_term_shape(int strategy)
 {
-    if (strategy == INDEX_NOT_EQUAL_STRATEGY)
+    if (abs(strategy) == INDEX_MEMBER_STRATEGY)
+        return COST_TERM_MEMBER;
+    if (strategy == INDEX_NOT_EQUAL_STRATEGY || strategy < 0)
         return COST_TERM_COMPLEMENT;
+    if (strategy > INDEX_NOT_EQUAL_STRATEGY)
+        return COST_TERM_VALUES;
     return strategy == BTEqualStrategyNumber ? COST_TERM_VALUES : COST_TERM_RANGE;
 }
 
-static double distinct_values(const IndexReadEstimate *estimate, int column)
+static IndexMeta read_meta(const IndexOptInfo *index)
+{
+    if (index->hypothetical)
+        return (IndexMeta){0};
+
+    /* The planner already holds a lock. */
+    Relation relation = index_open(index->indexoid, NoLock);
+    IndexMeta meta = page_read_meta(relation, NULL);
+
+    index_close(relation, NoLock);
+    return meta;
+}
+
+typedef struct ColumnStatistics {
+    double values;
+    double disorder; /* from 0, if they lie in the table in order, to 1 */
+} ColumnStatistics;
+
+static ColumnStatistics column_statistics(const IndexReadEstimate *estimate, int column)
 {
     const TargetEntry *entry = list_nth(estimate->index->indextlist, column);
+    ColumnStatistics result = {.disorder = 1};
     VariableStatData statistics;
+    AttStatsSlot slot;
     bool is_default;
 
     examine_variable(estimate->root, (Node *)entry->expr, 0, &statistics);
-
-    double count = get_variable_numdistinct(&statistics, &is_default);
-
+    result.values = get_variable_numdistinct(&statistics, &is_default);
+    if (HeapTupleIsValid(statistics.statsTuple) &&
+        get_attstatsslot(&slot, statistics.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid,
+                         ATTSTATSSLOT_NUMBERS)) {
+        /* One stray value in a thousand is enough to widen the bounds of most pieces. */
+        result.disorder = Min(1, 1000 * (1 - fabs(slot.numbers[0])));
+        free_attstatsslot(&slot);
+    }
     ReleaseVariableStats(statistics);
-    return count;
+    return result;
 }
 
 static double index_rows(const IndexReadEstimate *estimate)
@@ -63,12 +108,52 @@ static void add_read(IndexReadEstimate *estimate, double values, double rows, do
         estimate->rows += rows * share;
 }
 
+static double packed_pages(const IndexReadEstimate *estimate, ColumnStatistics column)
+{
+    return index_rows(estimate) * (log2(column.values) + 1) / BITS_PER_BYTE / BLCKSZ;
+}
+
+/* Adds a term on a packed column, which names this many values, or 0 for a range or a set. */
+static void add_packed_term(IndexReadEstimate *estimate, const CostTerm *term, ColumnForm form,
+                            double values, double selectivity, double share)
+{
+    ColumnStatistics column = column_statistics(estimate, term->column);
+    double pages = packed_pages(estimate, column);
+    double read = Min(1, selectivity + values / Max(pages, 1) + column.disorder);
+    bool one_by_one = values > 1 || term->shape == COST_TERM_MEMBER;
+
+    if (term->shape == COST_TERM_MEMBER && values == 0)
+        read = 1;
+    if (form.filter_shift > 0 && values > 0 && values <= FILTER_MAX_VALUES) {
+        double segments = (double)(estimate->index->rel->pages >> form.filter_shift) + 1;
+
+        estimate->pages += segments * values * share;
+        share *=
+            Min(1, values * FILTER_FALSE_POSITIVES + selectivity * index_rows(estimate) / segments);
+    }
+    estimate->seeks++;
+    estimate->terms += share * read;
+    estimate->pages += pages * share * Max(read, SKIPPED_LEAF_SHARE);
+    estimate->operations += values * VALUE_OPERATIONS +
+                            index_rows(estimate) * share * read *
+                                (one_by_one ? PACKED_TEST_OPERATIONS : PACKED_RANGE_OPERATIONS);
+}
+
+static Node *bare_clause(Node *clause)
+{
+    return IsA(clause, RestrictInfo) ? (Node *)((RestrictInfo *)clause)->clause : clause;
+}
+
 /* How many values a clause names: one, or for an array, the estimate given. */
 static double listed_values(Node *clause, double otherwise)
 {
-    if (IsA(clause, RestrictInfo))
-        clause = (Node *)((RestrictInfo *)clause)->clause;
-    return IsA(clause, ScalarArrayOpExpr) ? otherwise : 1;
+    return IsA(bare_clause(clause), ScalarArrayOpExpr) ? otherwise : 1;
+}
+
+/* NULLs are in a set, whatever the column's form. */
+static bool reads_packed(const IndexMeta *meta, const CostTerm *term)
+{
+    return meta->forms[term->column].packed && !IsA(bare_clause(term->clause), NullTest);
 }
 
 /* The share of rows that a term reads, or below zero if an earlier range has taken it in. */
@@ -96,6 +181,7 @@ static double term_selectivity(const IndexReadEstimate *estimate, List *terms, c
 void cost_add_terms(IndexReadEstimate *estimate, List *terms)
 {
     double *selectivities = palloc(list_length(terms) * sizeof(double));
+    IndexMeta meta = read_meta(estimate->index);
     double lowest_selectivity = 1;
     bool positive = false;
     ListCell *cell;
@@ -107,7 +193,9 @@ void cost_add_terms(IndexReadEstimate *estimate, List *terms)
         selectivities[foreach_current_index(cell)] = selectivity;
         if (term->shape != COST_TERM_COMPLEMENT && selectivity >= 0) {
             positive = true;
-            lowest_selectivity = Min(lowest_selectivity, selectivity);
+            /* Packed terms come last, so they spare the others nothing. */
+            if (!reads_packed(&meta, term))
+                lowest_selectivity = Min(lowest_selectivity, selectivity);
         }
     }
 
@@ -125,35 +213,44 @@ void cost_add_terms(IndexReadEstimate *estimate, List *terms)
         if (selectivity < 0)
             continue;
 
-        double values = clamp_row_est(selectivity * distinct_values(estimate, term->column));
+        double all_values = column_statistics(estimate, term->column).values;
+        double values = clamp_row_est(selectivity * all_values);
+        bool listed = term->shape == COST_TERM_MEMBER ? values <= INTEGER_SET_MAX_LISTED
+                                                      : term->shape != COST_TERM_RANGE;
 
-        if (term->shape != COST_TERM_RANGE)
-            values = listed_values(term->clause, values);
-        estimate->seeks += term->shape == COST_TERM_RANGE ? 1 : Min(values, estimate->index->pages);
+        if (term->shape != COST_TERM_MEMBER && listed)
+            values = element_column(estimate->index, term->column)
+                         ? ELEMENTS_PER_TERM
+                         : listed_values(term->clause, values);
+        if (reads_packed(&meta, term)) {
+            add_packed_term(estimate, term, meta.forms[term->column], listed ? values : 0,
+                            selectivity, share);
+            continue;
+        }
+        if (term->shape == COST_TERM_MEMBER && !listed)
+            values = all_values;
+        estimate->seeks += listed ? Min(values, estimate->index->pages) : 1;
         add_read(estimate, values, selectivity * index_rows(estimate), share);
     }
 }
 
 double cost_add_column(IndexReadEstimate *estimate, int column)
 {
-    double values = distinct_values(estimate, column);
+    ColumnStatistics statistics = column_statistics(estimate, column);
 
     estimate->seeks++;
-    add_read(estimate, values, index_rows(estimate), 1);
-    return values;
-}
+    if (read_meta(estimate->index).forms[column].packed) {
+        estimate->terms++;
+        estimate->pages += packed_pages(estimate, statistics);
+        return statistics.values;
+    }
 
-static double pending_pages(const IndexOptInfo *index)
-{
-    if (index->hypothetical)
-        return 0;
+    /* All values are visited again whenever those that were found have filled the memory. */
+    double found = Min(statistics.values, estimate->index->rel->rows);
 
-    /* The planner already holds a lock. */
-    Relation relation = index_open(index->indexoid, NoLock);
-    IndexMeta meta = page_read_meta(relation, NULL);
-
-    index_close(relation, NoLock);
-    return (double)(meta.tail_sequence - meta.head_sequence);
+    add_read(estimate, statistics.values, index_rows(estimate), 1);
+    estimate->values += statistics.values * found * INVERTED_VALUE_BYTES / (work_mem * 1024.0);
+    return statistics.values;
 }
 
 Cost cost_of_search(const IndexReadEstimate *estimate, bool in_windows, double loops)
@@ -161,12 +258,13 @@ Cost cost_of_search(const IndexReadEstimate *estimate, bool in_windows, double l
     const IndexOptInfo *index = estimate->index;
     double blocks = in_windows ? index->rel->pages : 0;
     double windows = Max(1, ceil(blocks / search_max_window(work_mem, 2)));
-    double pending = pending_pages(index);
+    IndexMeta meta = read_meta(index);
+    double pending = (double)(meta.tail_sequence - meta.head_sequence);
     double pending_rows = pending * BLCKSZ / (16 + 4 * index->ncolumns);
     double operations = estimate->seeks * DESCENT_OPERATIONS * windows +
                         estimate->values * VALUE_OPERATIONS * windows +
                         estimate->terms * blocks * BLOCK_OPERATIONS +
-                        estimate->rows * LIST_ROW_OPERATIONS + pending_rows;
+                        estimate->rows * LIST_ROW_OPERATIONS + estimate->operations + pending_rows;
     double random_cost;
     double sequential_cost;
 
@@ -231,8 +329,10 @@ void am_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cos
     *selectivity = clauselist_selectivity(root, add_predicate_to_index_quals(index, quals),
                                           (int)index->rel->relid, JOIN_INNER, NULL);
     *startup_cost = index_other_operands_eval_cost(root, quals);
-    *total_cost = *startup_cost + cost_of_search(&estimate, list_length(terms) > 1, loop_count) +
-                  *selectivity * index->rel->tuples * cpu_index_tuple_cost;
+    *total_cost =
+        *startup_cost +
+        cost_of_search(&estimate, list_length(terms) > 1 || estimate.operations > 0, loop_count) +
+        *selectivity * index->rel->tuples * cpu_index_tuple_cost;
     *correlation = 0;
     *pages = estimate.seeks + estimate.pages;
 }

@@ -10,6 +10,7 @@ typedef enum CostTermShape {
     COST_TERM_VALUES,     /* =, IN, IS NULL: reads the rows that it selects */
     COST_TERM_RANGE,      /* the same, and merges with other ranges on its column */
     COST_TERM_COMPLEMENT, /* <>, NOT IN, IS NOT NULL: reads the rows that it rejects */
+    COST_TERM_MEMBER,     /* <@ and its negation: tests every value, unless the set is small */
 } CostTermShape;
 
 typedef struct CostTerm {
@@ -26,7 +27,8 @@ typedef struct IndexReadEstimate {
     double seeks;
     double values; /* each is visited once for every window */
     double pages;
-    double rows; /* those stored as lists, which are read one by one */
+    double rows;       /* those stored as lists, which are read one by one */
+    double operations; /* on packed pieces */
 } IndexReadEstimate;
 
 extern CostTermShape cost_term_shape(int strategy);
@@ -34,7 +36,8 @@ extern CostTermShape cost_term_shape(int strategy);
 /* Adds the CostTerms of one AND. An empty list reads the set of all rows. */
 extern void cost_add_terms(IndexReadEstimate *estimate, List *terms);
 
-/* Adds a read of a whole column. Returns its number of distinct values. */
+/* Adds what column_read takes, besides the work for each row. Returns its number of distinct
+ * values. */
 extern double cost_add_column(IndexReadEstimate *estimate, int column);
 
 /* The cost of one of `loops` searches, the pending list included. */

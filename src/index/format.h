@@ -8,8 +8,9 @@
 #include "storage/bufpage.h"
 
 #define INDEX_MAGIC 0x58444942 /* "BIDX" */
-#define INDEX_VERSION 1
-#define INDEX_PAGE_ID 0xFF8B /* ends every page, so that tools can tell it from other indexes' */
+#define INDEX_VERSION 2
+#define INDEX_PACKING_VERSION 2 /* an index keeps the version that it was built with */
+#define INDEX_PAGE_ID 0xFF8B    /* ends every page, so that tools can tell it from other indexes' */
 
 #define INDEX_META_BLOCK 0
 #define INDEX_ROOT_BLOCK 1
@@ -33,6 +34,14 @@ typedef struct IndexPageTrailer {
     uint16 page_id;
 } IndexPageTrailer;
 
+/* Where a column's new rows go. It is all zeros at first, and changes at most once. */
+typedef struct ColumnForm {
+    uint8 packed;       /* to packed pieces, if their values fit; or else to sets */
+    uint8 scale;        /* of the packed numerics */
+    uint8 filter_shift; /* a filter covers 2^this blocks; 0 for no filters */
+    uint8 unused;
+} ColumnForm;
+
 typedef struct IndexMeta {
     uint32 magic;
     uint32 version;
@@ -41,6 +50,7 @@ typedef struct IndexMeta {
     uint64 tail_sequence; /* of the newest, which takes the inserts */
     BlockNumber head;
     BlockNumber tail;
+    ColumnForm forms[INDEX_MAX_KEYS];
 } IndexMeta;
 
 /*
@@ -55,9 +65,20 @@ typedef struct IndexPiece {
     };
     uint16 size;       /* of the whole item */
     uint16 value_size; /* 0 for NULL */
-    uint16 column;     /* from 0; one past the last column is the set of all rows */
-    uint16 width;      /* bytes for each block of a bitset; 0 for a list of gaps */
+    uint16 column;     /* from 0; then the set of all rows; then see index_part */
+    uint16 width;      /* bytes for each block of a bitset; 0 for a list of gaps; or PIECE_PACKED */
 } IndexPiece;
+
+#define PIECE_PACKED 0xFFFF
+
+/* What the tree keeps for a column besides its values' sets. */
+typedef enum IndexPart {
+    PART_PACKED = 1,
+    PART_FILTER,
+    PART_NULL_ELEMENT, /* the set of the arrays that have one */
+    PART_EMPTY_ARRAY,
+    INDEX_PARTS,
+} IndexPart;
 
 #define INDEX_PAGE_CAPACITY (BLCKSZ - SizeOfPageHeaderData - sizeof(IndexPageTrailer))
 

@@ -4,13 +4,16 @@
 
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
+#include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "utils/lsyscache.h"
 
-#include "index/am.h"
 #include "base/compat.h"
+#include "index/am.h"
+#include "index/element_paths.h"
 
 static get_relation_info_hook_type previous_relation_hook;
+static set_rel_pathlist_hook_type previous_paths_hook;
 
 static bool has_builtin_boolean_operators(Oid family)
 {
@@ -43,9 +46,19 @@ static void present_boolean_columns(PlannerInfo *root, Oid table, bool inherited
     }
 }
 
+static void add_paths(PlannerInfo *root, RelOptInfo *rel, Index position, RangeTblEntry *entry)
+{
+    if (previous_paths_hook)
+        previous_paths_hook(root, rel, position, entry);
+    if (rel->indexlist != NIL && !entry->inh && entry->tablesample == NULL && !IS_DUMMY_REL(rel))
+        element_add_paths(root, rel);
+}
+
 void index_init(void)
 {
     am_options_init();
+    previous_paths_hook = set_rel_pathlist_hook;
+    set_rel_pathlist_hook = add_paths;
     if (COMPAT_BOOLEAN_NEEDS_BUILTIN_FAMILY) {
         previous_relation_hook = get_relation_info_hook;
         get_relation_info_hook = present_boolean_columns;

@@ -27,7 +27,6 @@ typedef struct MergeState {
     PendingReader reader;
     IndexState *state;
     RowBatch *batch;
-    BatchTarget *target;
 } MergeState;
 
 /* When to stop: halfway to the statement's timeout, or never. */
@@ -77,8 +76,8 @@ static uint64 merge_step(MergeState *merge, uint64 max_pages)
             page_corrupt(merge->state->index, "Its pending list is broken.");
         add_page_to_batch(merge);
     } while (++pages < max_pages && !batch_is_full(merge->batch));
-    batch_drain(merge->batch, batch_write, merge->target);
-    writer_flush(merge->target->writer);
+    batch_drain(merge->batch, batch_write, merge->batch);
+    batch_flush(merge->batch);
     for (uint64 i = 0; i < pages; i++)
         pending_drop_first_page(merge->state->index);
     return pages;
@@ -94,8 +93,7 @@ static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required,
     int64 page_time = FIRST_PAGE_TIME;
     uint64 done = 0;
 
-    merge.batch = batch_create(merge.state);
-    merge.target = batch_target_create(merge.state, true);
+    merge.batch = batch_create(merge.state, true);
     pending_read_begin(&merge.reader, index);
     while (done < total) {
         TimestampTz start = GetCurrentTimestamp();

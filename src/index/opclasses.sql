@@ -1,5 +1,6 @@
 -- Operator classes of the bitmap index. Strategies 1 to 5 and the support function are those of
--- the B-tree; strategy 6 is <>. Types that can be compared with each other share a family.
+-- the B-tree; strategy 6 is <>, and value.h names the rest.
+-- Types that can be compared with each other share a family.
 
 CREATE OPERATOR FAMILY integer_ops USING bitmap;
 COMMENT ON OPERATOR FAMILY integer_ops USING bitmap IS 'bitmap index on integers';
@@ -139,3 +140,42 @@ CREATE OPERATOR CLASS numeric_ops DEFAULT FOR TYPE numeric USING bitmap AS
     FUNCTION 1 pg_catalog.numeric_cmp(numeric, numeric);
 COMMENT ON OPERATOR CLASS numeric_ops USING bitmap IS 'bitmap index on numeric';
 COMMENT ON OPERATOR FAMILY numeric_ops USING bitmap IS 'bitmap index on numeric';
+
+ALTER OPERATOR FAMILY integer_ops USING bitmap ADD
+    OPERATOR 9 <@ (int2, bitmap), OPERATOR 9 <@ (int4, bitmap), OPERATOR 9 <@ (int8, bitmap);
+
+CREATE OPERATOR CLASS time_ops DEFAULT FOR TYPE time USING bitmap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+    FUNCTION 1 pg_catalog.time_cmp(time, time);
+COMMENT ON OPERATOR CLASS time_ops USING bitmap IS 'bitmap index on time';
+COMMENT ON OPERATOR FAMILY time_ops USING bitmap IS 'bitmap index on time';
+
+CREATE OPERATOR CLASS interval_ops DEFAULT FOR TYPE interval USING bitmap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+    FUNCTION 1 pg_catalog.interval_cmp(interval, interval);
+COMMENT ON OPERATOR CLASS interval_ops USING bitmap IS 'bitmap index on interval';
+COMMENT ON OPERATOR FAMILY interval_ops USING bitmap IS 'bitmap index on interval';
+
+CREATE OPERATOR CLASS inet_ops DEFAULT FOR TYPE inet USING bitmap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+    FUNCTION 1 pg_catalog.network_cmp(inet, inet);
+COMMENT ON OPERATOR CLASS inet_ops USING bitmap IS 'bitmap index on inet';
+COMMENT ON OPERATOR FAMILY inet_ops USING bitmap IS 'bitmap index on inet';
+
+CREATE OPERATOR CLASS bytea_ops DEFAULT FOR TYPE bytea USING bitmap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+    FUNCTION 1 pg_catalog.byteacmp(bytea, bytea);
+COMMENT ON OPERATOR CLASS bytea_ops USING bitmap IS 'bitmap index on bytea';
+COMMENT ON OPERATOR FAMILY bytea_ops USING bitmap IS 'bitmap index on bytea';
+
+CREATE OPERATOR CLASS jsonb_ops DEFAULT FOR TYPE jsonb USING bitmap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+    FUNCTION 1 pg_catalog.jsonb_cmp(jsonb, jsonb);
+COMMENT ON OPERATOR CLASS jsonb_ops USING bitmap IS 'bitmap index on jsonb';
+COMMENT ON OPERATOR FAMILY jsonb_ops USING bitmap IS 'bitmap index on jsonb';
+
+-- With no support function, the elements are ordered by their type's default B-tree class.
+CREATE OPERATOR CLASS array_ops DEFAULT FOR TYPE anyarray USING bitmap AS
+    OPERATOR 7 &&, OPERATOR 8 @>;
+COMMENT ON OPERATOR CLASS array_ops USING bitmap IS 'bitmap index on the elements of arrays';
+COMMENT ON OPERATOR FAMILY array_ops USING bitmap IS 'bitmap index on the elements of arrays';

@@ -31,7 +31,7 @@ static void check_meta(Relation index, const IndexMeta *meta)
 {
     if (meta->magic != INDEX_MAGIC)
         page_corrupt(index, "Its first page is not a metapage.");
-    if (meta->version != INDEX_VERSION)
+    if (meta->version < 1 || meta->version > INDEX_VERSION)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("bitmap index \"%s\" has format version %u, which this pgbloom cannot read",
                        RelationGetRelationName(index), meta->version),

@@ -33,7 +33,9 @@ static inline Datum pending_value(const IndexState *state, IndexTuple tuple, int
 {
     Datum value = index_getattr(tuple, column + 1, RelationGetDescr(state->index), isnull);
 
-    return *isnull ? value : value_detoast(state->columns[column].length, value);
+    return *isnull ? value
+                   : value_detoast(TupleDescAttr(RelationGetDescr(state->index), column)->attlen,
+                                   value);
 }
 
 /* Frees the first page, which is not the last, once it is merged. Needs the writer's lock. */

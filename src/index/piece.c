@@ -48,7 +48,7 @@ static inline uint64 sizes_bitset(const PayloadSizes *sizes)
     return ((uint64)row_block(sizes->previous) - sizes->first_block + 1) * sizes_width(sizes);
 }
 
-int piece_fit(const IndexPiece *piece, const RowId *rows, int count)
+static int set_fit(const IndexPiece *piece, const RowId *rows, int count)
 {
     uint64 limit = piece_payload_limit(piece);
     PayloadSizes sizes = sizes_start(rows[0]);
@@ -63,7 +63,7 @@ int piece_fit(const IndexPiece *piece, const RowId *rows, int count)
     return count;
 }
 
-void piece_encode(IndexPiece *piece, const RowId *rows, int count, int limit)
+static void set_encode(IndexPiece *piece, const RowId *rows, int count, int limit)
 {
     PayloadSizes sizes = sizes_start(rows[0]);
     RowId previous = sizes.previous;
@@ -188,7 +188,7 @@ static inline void bitset_advance(BitsetReader *bitset)
     bitset->bytes += bitset->width;
 }
 
-int piece_decode(const IndexPiece *piece, RowId *rows)
+static int set_decode(const IndexPiece *piece, RowId *rows)
 {
     int count = 0;
 
@@ -209,6 +209,28 @@ int piece_decode(const IndexPiece *piece, RowId *rows)
         }
     }
     return count;
+}
+
+int piece_fit(const IndexPiece *piece, PieceRows rows)
+{
+    return rows.values ? packed_fit(rows.rows, rows.values, rows.count)
+                       : set_fit(piece, rows.rows, rows.count);
+}
+
+void piece_encode(IndexPiece *piece, PieceRows rows, int limit)
+{
+    if (rows.values)
+        packed_encode(piece, rows.rows, rows.values, rows.count);
+    else
+        set_encode(piece, rows.rows, rows.count, limit);
+}
+
+PieceRows piece_decode(const IndexPiece *piece, PieceRowsBuffer *buffer)
+{
+    if (piece->width == PIECE_PACKED)
+        return (PieceRows){buffer->rows, buffer->values,
+                           packed_decode(piece, buffer->rows, buffer->values)};
+    return (PieceRows){buffer->rows, NULL, set_decode(piece, buffer->rows)};
 }
 
 CPU_CLONED(int, add_to_set,

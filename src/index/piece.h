@@ -1,12 +1,33 @@
 /*
- * The rows of a piece, stored as a bitset or as a list of gaps. Arrays of rows are sorted and free
- * of repeats. A piece to be read must lie in an IndexPageImage, and must have passed
- * piece_is_valid.
+ * The rows of a piece, stored as a bitset, as a list of gaps, or packed with values. Arrays of rows
+ * are sorted and free of repeats. A piece to be read must lie in an IndexPageImage, and must have
+ * passed piece_is_valid.
  */
 #ifndef PGBLOOM_INDEX_PIECE_H
 #define PGBLOOM_INDEX_PIECE_H
 
-#include "index/rowset.h"
+#include "index/packed.h"
+
+/* Sorted rows, for a set or, with a value for each, for packed pieces. */
+typedef struct PieceRows {
+    RowId *rows;
+    int64 *values; /* NULL for a set */
+    int count;
+} PieceRows;
+
+static inline PieceRows piece_rows_slice(PieceRows rows, int from, int to)
+{
+    return (PieceRows){rows.rows + from, rows.values ? rows.values + from : NULL, to - from};
+}
+
+/* Room for the rows of any one piece. */
+typedef struct PieceRowsBuffer {
+    RowId rows[PIECE_MAX_ROWS];
+    int64 values[PACKED_MAX_PLACES];
+} PieceRowsBuffer;
+
+StaticAssertDecl(PACKED_MAX_PLACES <= PIECE_MAX_ROWS,
+                 "a packed piece has no more rows than a set's");
 
 static inline int piece_payload_start(const IndexPiece *piece)
 {
@@ -29,22 +50,28 @@ static inline bool piece_is_valid(const IndexPiece *piece)
 {
     uint64 blocks = (uint64)piece->last_block - piece->first_block + 1;
 
-    return piece->size <= PIECE_MAX_SIZE && piece->value_size <= INDEX_VALUE_MAX_SIZE &&
-           piece_payload_size(piece) > 0 && piece->first_block <= piece->last_block &&
-           piece->last_block <= MaxBlockNumber && piece->width <= sizeof(BlockRows) &&
+    if (piece->size > PIECE_MAX_SIZE || piece->value_size > INDEX_VALUE_MAX_SIZE ||
+        piece_payload_size(piece) <= 0 || piece->first_block > piece->last_block ||
+        piece->last_block > MaxBlockNumber)
+        return false;
+    if (piece->width == PIECE_PACKED)
+        return packed_is_valid(piece);
+    return piece->width <= sizeof(BlockRows) &&
            (piece->width == 0 || blocks * piece->width == (uint64)piece_payload_size(piece));
 }
 
 /* How many of the rows, in whole blocks, make one piece with this value. At least one does. */
-extern int piece_fit(const IndexPiece *piece, const RowId *rows, int count);
+extern int piece_fit(const IndexPiece *piece, PieceRows rows);
 
-/* Stores rows after the piece's value. They must fit `limit` bytes in one of the two forms. */
-extern void piece_encode(IndexPiece *piece, const RowId *rows, int count, int limit);
+/*
+ * Stores rows after the piece's value. They are what piece_fit allows, or some of an old piece's,
+ * which never take more room than it did. A set's take at most `limit` bytes.
+ */
+extern void piece_encode(IndexPiece *piece, PieceRows rows, int limit);
 
-/* Lists the rows, at most PIECE_MAX_ROWS, and returns their number. */
-extern int piece_decode(const IndexPiece *piece, RowId *rows);
+extern PieceRows piece_decode(const IndexPiece *piece, PieceRowsBuffer *buffer);
 
-/* These take the piece's rows in the blocks [from, to), and a set whose first block is `from`. */
+/* These take an unpacked piece's rows in the blocks [from, to), and a set that starts at `from`. */
 extern void piece_add_to_set(const IndexPiece *piece, BlockNumber from, BlockNumber to,
                              BlockRows *set);
 extern uint32 piece_count_in_set(const IndexPiece *piece, BlockNumber from, BlockNumber to,

@@ -6,8 +6,9 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
-#include "index/pending.h"
+#include "index/array.h"
 #include "index/clock_change.h"
+#include "index/pending.h"
 
 IndexPredicate *predicate_create(PredicateKind kind, int column)
 {
@@ -98,8 +99,8 @@ static bool compares_types(const IndexState *state, const IndexComparison *compa
            comparison->type == operand_type;
 }
 
-/* Sorts an array's elements in the order in which they compare with the column's values. */
-static Operands array_operands(IndexState *state, const IndexComparison *comparison, Datum argument)
+/* An array's elements, as they come. */
+static Operands list_operands(Datum argument)
 {
     ArrayType *array = DatumGetArrayTypeP(argument);
     Operands operands = {0};
@@ -116,21 +117,36 @@ static Operands array_operands(IndexState *state, const IndexComparison *compari
         CHECK_FOR_INTERRUPTS();
         if (nulls[i])
             operands.has_null = true;
-        else if (compares_types(state, comparison, TIMESTAMPTZOID, TIMESTAMPOID))
-            operands.values[operands.count++] =
-                TimestampGetDatum(clock_change_normalize(DatumGetTimestamp(operands.values[i])));
         else
             operands.values[operands.count++] = operands.values[i];
     }
+    return operands;
+}
 
+static Operands sort_operands(Operands operands, ValueComparer *comparer)
+{
+    qsort_arg(operands.values, operands.count, sizeof(Datum), compare_operands, comparer);
+    operands.count = (int)qunique_arg(operands.values, operands.count, sizeof(Datum),
+                                      compare_operands, comparer);
+    return operands;
+}
+
+/* Sorts an array's elements in the order in which they compare with the column's values. */
+static Operands array_operands(IndexState *state, const IndexComparison *comparison, Datum argument)
+{
+    Operands operands = list_operands(argument);
     ValueComparer comparer;
 
+    if (compares_types(state, comparison, TIMESTAMPTZOID, TIMESTAMPOID)) {
+        for (int i = 0; i < operands.count; i++) {
+            CHECK_FOR_INTERRUPTS();
+            operands.values[i] =
+                TimestampGetDatum(clock_change_normalize(DatumGetTimestamp(operands.values[i])));
+        }
+    }
     value_comparer_init(&comparer, state->index, comparison->column, comparison->type,
                         comparison->type);
-    qsort_arg(operands.values, operands.count, sizeof(Datum), compare_operands, &comparer);
-    operands.count = (int)qunique_arg(operands.values, operands.count, sizeof(Datum),
-                                      compare_operands, &comparer);
-    return operands;
+    return sort_operands(operands, &comparer);
 }
 
 /* Compares the column's values, on the left, with the operands. */
@@ -249,9 +265,159 @@ static IndexPredicate *range_predicate(IndexState *state, const IndexComparison 
     return predicate;
 }
 
+static IndexPredicate *listed_values(int column, ValueComparer *comparer, Datum *values, int count)
+{
+    IndexPredicate *predicate = predicate_create(PREDICATE_VALUES, column);
+
+    predicate->comparer = comparer;
+    predicate->values = values;
+    predicate->nvalues = count;
+    return count > 0 ? predicate : predicate_constant(false);
+}
+
+IndexPredicate *predicate_members(IndexState *state, int column, IntegerSet *set)
+{
+    ValueComparer *comparer = palloc(sizeof(ValueComparer));
+
+    /* The column's integers on the left, and the set's, of 64 bits, on the right. */
+    Assert(state->columns[column].comparer.integers && !state->columns[column].is_array);
+    *comparer =
+        (ValueComparer){.integers = true, .left_shift = state->columns[column].comparer.left_shift};
+    if (set->least > set->greatest)
+        return predicate_constant(false);
+    if (set->members)
+        return listed_values(column, comparer, (Datum *)set->members, set->nmembers);
+
+    IndexPredicate *predicate = predicate_create(PREDICATE_MEMBER, column);
+    PredicateBound *bounds = palloc(2 * sizeof(PredicateBound));
+
+    bounds[0] = (PredicateBound){BTGreaterEqualStrategyNumber, Int64GetDatum(set->least), comparer};
+    bounds[1] = (PredicateBound){BTLessEqualStrategyNumber, Int64GetDatum(set->greatest), comparer};
+    predicate->bounds = list_make2(&bounds[0], &bounds[1]);
+    predicate->comparer = comparer;
+    predicate->members = set;
+    return predicate;
+}
+
+bool predicate_has_member(const IndexPredicate *term, Datum value)
+{
+    int spare = term->comparer->left_shift;
+    int64 integer = (int64)((uint64)value << spare) >> spare;
+    bool found;
+
+    term->members->test(term->members, &integer, 1, &found);
+    return found;
+}
+
+/* The rows for which @> holds. As in array_contain_compare, no array has a NULL. */
+static IndexPredicate *contains_all(IndexState *state, int column, Operands elements)
+{
+    if (elements.has_null)
+        return predicate_constant(false);
+    if (elements.count == 0)
+        return predicate_null_test(column, false);
+
+    IndexPredicate *all = predicate_constant(true);
+
+    for (int i = 0; i < elements.count; i++)
+        predicate_add(
+            all, listed_values(column, &state->columns[column].comparer, &elements.values[i], 1));
+    return all;
+}
+
+/* The rows for which a test of an array or a set is true, given an argument that is not NULL. */
+static IndexPredicate *passes_test(IndexState *state, int column, int strategy, Datum argument)
+{
+    IndexColumn *type = &state->columns[column];
+
+    if (strategy == INDEX_MEMBER_STRATEGY)
+        return predicate_members(state, column, integer_set_of_bitmap(argument));
+    if (!type->is_array)
+        elog(ERROR, "bitmap index strategy %d needs a column of arrays", strategy);
+    if (strategy == INDEX_ELEMENT_STRATEGY) {
+        Datum *element = palloc(sizeof(Datum));
+
+        *element = value_detoast(type->length, argument);
+        return listed_values(column, &type->comparer, element, 1);
+    }
+
+    Operands elements = sort_operands(list_operands(argument), &type->comparer);
+
+    return strategy == INDEX_CONTAINS_STRATEGY
+               ? contains_all(state, column, elements)
+               : listed_values(column, &type->comparer, elements.values, elements.count);
+}
+
+/* The same for either truth value and any argument. = ANY is as in ExecEvalScalarArrayOp. */
+static IndexPredicate *test_predicate(IndexState *state, int column, int strategy, Datum argument,
+                                      bool isnull)
+{
+    bool lacks_element = strategy == -INDEX_ELEMENT_STRATEGY;
+
+    if (isnull)
+        return lacks_element
+                   ? predicate_null_test(index_part(state, column, PART_EMPTY_ARRAY), true)
+                   : predicate_constant(false);
+
+    IndexPredicate *passing = passes_test(state, column, abs(strategy), argument);
+
+    if (strategy > 0)
+        return passing;
+
+    IndexPredicate *failing = predicate_null_test(column, false);
+
+    failing->excluded = lappend(failing->excluded, passing);
+    if (lacks_element)
+        failing->excluded =
+            lappend(failing->excluded,
+                    predicate_null_test(index_part(state, column, PART_NULL_ELEMENT), true));
+    return failing;
+}
+
+/* Such a test with ANY or ALL, as in "id <@ ANY (sets)". */
+static IndexPredicate *quantified_test(IndexState *state, const IndexComparison *comparison,
+                                       Datum array)
+{
+    Operands operands = list_operands(array);
+    IndexPredicate *predicate = predicate_constant(comparison->quantifier == QUANTIFIER_ALL);
+
+    if (operands.has_null)
+        predicate_add(predicate, predicate_constant(false));
+    for (int i = 0; i < operands.count; i++)
+        predicate_add(predicate, test_predicate(state, comparison->column, comparison->strategy,
+                                                operands.values[i], false));
+    return predicate;
+}
+
+void predicate_negate(IndexComparison *comparison)
+{
+    static const int negators[] = {
+        [BTLessStrategyNumber] = BTGreaterEqualStrategyNumber,
+        [BTLessEqualStrategyNumber] = BTGreaterStrategyNumber,
+        [BTEqualStrategyNumber] = INDEX_NOT_EQUAL_STRATEGY,
+        [BTGreaterEqualStrategyNumber] = BTLessStrategyNumber,
+        [BTGreaterStrategyNumber] = BTLessEqualStrategyNumber,
+        [INDEX_NOT_EQUAL_STRATEGY] = BTEqualStrategyNumber,
+    };
+    int strategy = comparison->strategy;
+
+    Assert(strategy != INDEX_NOT_DISTINCT_STRATEGY);
+    comparison->strategy =
+        strategy > 0 && strategy < lengthof(negators) ? negators[strategy] : -strategy;
+    if (comparison->quantifier != QUANTIFIER_NONE)
+        comparison->quantifier =
+            comparison->quantifier == QUANTIFIER_ANY ? QUANTIFIER_ALL : QUANTIFIER_ANY;
+}
+
 IndexPredicate *predicate_comparison(IndexState *state, const IndexComparison *comparison,
                                      Datum argument, bool isnull)
 {
+    if (abs(comparison->strategy) > INDEX_NOT_EQUAL_STRATEGY &&
+        comparison->strategy != INDEX_NOT_DISTINCT_STRATEGY) {
+        if (comparison->quantifier != QUANTIFIER_NONE && !isnull)
+            return quantified_test(state, comparison, argument);
+        return test_predicate(state, comparison->column, comparison->strategy, argument, isnull);
+    }
     if (isnull)
         return comparison->strategy == INDEX_NOT_DISTINCT_STRATEGY
                    ? predicate_null_test(comparison->column, true)
@@ -323,19 +489,43 @@ static bool has_value(const IndexPredicate *term, Datum value)
     return false;
 }
 
+/* Tests an array against a list of elements, or for being in one of its column's parts. */
+static bool array_matches(IndexState *state, const IndexPredicate *term, int column, Datum array)
+{
+    ElementReader reader = elements_open(&state->columns[column], array);
+    bool wants_null = index_part_is(state, term->column, PART_NULL_ELEMENT);
+    Datum value;
+    bool isnull;
+
+    if (index_part_is(state, term->column, PART_EMPTY_ARRAY))
+        return reader.count == 0;
+    while (elements_next(&reader, &value, &isnull)) {
+        if (isnull ? wants_null : has_value(term, value))
+            return true;
+    }
+    return false;
+}
+
 static bool term_matches(IndexState *state, const IndexPredicate *term, IndexTuple tuple)
 {
     if (term->column == state->ncolumns)
         return true;
 
+    int column =
+        term->column < state->ncolumns ? term->column : index_part_column(state, term->column);
+    bool is_null_test = term->kind == PREDICATE_NULL && column == term->column;
     bool isnull;
-    Datum value = pending_value(state, tuple, term->column, &isnull);
+    Datum value = pending_value(state, tuple, column, &isnull);
     ListCell *cell;
 
-    if (isnull || term->kind == PREDICATE_NULL)
-        return isnull && term->kind == PREDICATE_NULL;
+    if (isnull || is_null_test)
+        return isnull && is_null_test;
+    if (state->columns[column].is_array)
+        return array_matches(state, term, column, value);
     if (term->kind == PREDICATE_VALUES)
         return has_value(term, value);
+    if (term->kind == PREDICATE_MEMBER)
+        return predicate_has_member(term, value);
     foreach (cell, term->bounds) {
         if (!predicate_bound_holds(lfirst(cell), value))
             return false;

@@ -13,7 +13,7 @@
 typedef struct ScanOpaque {
     IndexState *state;
     MemoryContext context; /* for one search */
-    RowId rows[PIECE_MAX_ROWS];
+    PieceRowsBuffer buffer;
 } ScanOpaque;
 
 IndexScanDesc am_begin_scan(Relation index, int nkeys, int norderbys)
@@ -61,9 +61,10 @@ static IndexPredicate *predicate_for_key(IndexState *state, ScanKey key)
                                 (key->sk_flags & SK_ISNULL) != 0);
 }
 
-/* A lone term needs no set operations, so its pieces are read once, whatever the table's size. */
-static int64 add_term(const IndexSearch *search, const IndexPredicate *term, RowId *rows,
-                      TIDBitmap *bitmap)
+/* A lone term of sets needs no set operations, so its pieces are read once, whatever the table's
+ * size. */
+static int64 add_term(const IndexSearch *search, const IndexPredicate *term,
+                      PieceRowsBuffer *buffer, TIDBitmap *bitmap)
 {
     ItemPointerData tids[TID_BATCH];
     int64 total = 0;
@@ -76,13 +77,13 @@ static int64 add_term(const IndexSearch *search, const IndexPredicate *term, Row
     }
     walk_begin(&walk, search->cursor, term, 0, InvalidBlockNumber);
     for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;) {
-        int count = piece_decode(piece, rows);
+        int count = piece_decode(piece, buffer).count;
 
         for (int done = 0; done < count; done += TID_BATCH) {
             int batch = Min(count - done, TID_BATCH);
 
             for (int i = 0; i < batch; i++)
-                row_to_tid(rows[done + i], &tids[i]);
+                row_to_tid(buffer->rows[done + i], &tids[i]);
             tbm_add_tuples(bitmap, tids, batch, false);
         }
         total += count;
@@ -126,9 +127,9 @@ int64 am_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
     IndexSearch *search = search_begin(opaque->state, predicate, options);
     const IndexPredicate *first = linitial(predicate->children);
     bool lone_term = list_length(predicate->children) == 1 && predicate->excluded == NIL &&
-                     first->kind != PREDICATE_OR;
+                     first->kind != PREDICATE_OR && first->packed == NULL;
     int64 total =
-        lone_term ? add_term(search, first, opaque->rows, bitmap) : add_windows(search, bitmap);
+        lone_term ? add_term(search, first, &opaque->buffer, bitmap) : add_windows(search, bitmap);
 
     /* VACUUM changes the metapage, so this tells whether the snapshot has become too old. */
     page_read_meta(scan->indexRelation, scan->xs_snapshot);

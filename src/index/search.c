@@ -2,6 +2,7 @@
 
 #include "utils/memutils.h"
 
+#include "index/packed_term.h"
 #include "index/pending.h"
 #include "index/piece.h"
 
@@ -22,6 +23,8 @@
 typedef struct BlockRange {
     BlockNumber from;
     BlockNumber to;
+    /* The number of a set, plus one, outside which it does not matter what is found; or 0. */
+    int within;
 } BlockRange;
 
 uint32 search_max_window(int kilobytes, int nsets)
@@ -31,6 +34,51 @@ uint32 search_max_window(int kilobytes, int nsets)
     return Max(bytes / sizeof(BlockRows), FIRST_WINDOW);
 }
 
+static bool is_packed(const IndexSearch *search, const IndexPredicate *predicate)
+{
+    return (predicate->kind == PREDICATE_VALUES || predicate->kind == PREDICATE_RANGE ||
+            predicate->kind == PREDICATE_MEMBER) &&
+           search->forms[predicate->column].packed;
+}
+
+/* A packed term is cheaper for fewer rows, so it comes later in an AND, and a set's test last. */
+static int turn_of(const IndexSearch *search, const IndexPredicate *child)
+{
+    if (!is_packed(search, child))
+        return 0;
+    return child->kind == PREDICATE_MEMBER || child->nvalues > 1 ? 3
+           : child->kind == PREDICATE_RANGE                      ? 2
+                                                                 : 1;
+}
+
+#define TURNS 4
+
+static List *order_children(const IndexSearch *search, List *children)
+{
+    List *ordered = NIL;
+    ListCell *cell;
+
+    for (int turn = 0; turn < TURNS; turn++) {
+        foreach (cell, children) {
+            if (turn_of(search, lfirst(cell)) == turn)
+                ordered = lappend(ordered, lfirst(cell));
+        }
+    }
+    return ordered;
+}
+
+static bool has_exclusions(const IndexPredicate *predicate)
+{
+    ListCell *cell;
+
+    check_stack_depth();
+    foreach (cell, predicate->children) {
+        if (has_exclusions(lfirst(cell)))
+            return true;
+    }
+    return predicate->excluded != NIL;
+}
+
 /* Gives each AND a child to start from. Returns how many scratch sets filling a set needs. */
 static int prepare_predicate(IndexSearch *search, IndexPredicate *predicate)
 {
@@ -38,12 +86,15 @@ static int prepare_predicate(IndexSearch *search, IndexPredicate *predicate)
     ListCell *cell;
 
     check_stack_depth();
-    if (predicate->kind == PREDICATE_RANGE)
+    if (is_packed(search, predicate))
+        predicate->packed =
+            packed_term_create(search->state, predicate, search->forms[predicate->column]);
+    else if (predicate->bounds != NIL)
         search->window = SEARCH_WINDOW;
     if (predicate->kind == PREDICATE_AND && predicate->children == NIL)
         predicate->children = list_make1(predicate_create(PREDICATE_NULL, search->state->ncolumns));
-    if (predicate->excluded != NIL)
-        search->has_exclusions = true;
+    if (predicate->kind == PREDICATE_AND)
+        predicate->children = order_children(search, predicate->children);
     foreach (cell, list_concat_copy(predicate->children, predicate->excluded)) {
         int below = prepare_predicate(search, lfirst(cell));
         bool own_set = predicate->kind == PREDICATE_AND
@@ -70,6 +121,7 @@ static void read_pending_rows(IndexSearch *search, bool keep_tuples)
 {
     MemoryContext scratch =
         AllocSetContextCreate(search->context, "pending page", ALLOCSET_SMALL_SIZES);
+    bool keep_all = has_exclusions(search->predicate);
     PendingReader reader;
     Size capacity = 16;
     Size count = 0;
@@ -82,7 +134,7 @@ static void read_pending_rows(IndexSearch *search, bool keep_tuples)
             IndexTuple tuple = page_item(reader.page.data, i);
             bool matches = predicate_matches(search->state, search->predicate, tuple);
 
-            if (!matches && !search->has_exclusions)
+            if (!matches && !keep_all)
                 continue;
             if (count == capacity) {
                 capacity *= 2;
@@ -129,8 +181,14 @@ IndexSearch *search_begin(IndexState *state, IndexPredicate *predicate, SearchOp
                             .end = options.end,
                             .kilobytes = options.kilobytes,
                             .window = FIRST_WINDOW};
-    need_sets(search, 1 + prepare_predicate(search, predicate));
     read_pending_rows(search, options.keep_tuples);
+
+    /* Only now: a merge may have packed a column, and taken rows from the list before their turn.
+     */
+    IndexMeta meta = page_read_meta(state->index, NULL);
+
+    memcpy(search->forms, meta.forms, sizeof(meta.forms));
+    need_sets(search, 1 + prepare_predicate(search, predicate));
     return search;
 }
 
@@ -150,13 +208,26 @@ void search_note_walk(IndexSearch *search, const TermWalk *walk)
 /* Adds a term's rows within a range of blocks to a set. */
 static void add_term(IndexSearch *search, IndexPredicate *term, BlockRange range, int set)
 {
-    TermWalk walk;
+    if (term->next_set_block < range.to) {
+        TermWalk walk;
 
-    walk_begin(&walk, search->cursor, term, range.from, range.to);
-    for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;)
-        piece_add_to_set(piece, walk.piece_from, range.to, set_at(search, set, walk.piece_from));
-    term->next_block = walk.next_block;
-    search_note_walk(search, &walk);
+        walk_begin(&walk, search->cursor, term, range.from, range.to);
+        for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;)
+            piece_add_to_set(piece, walk.piece_from, range.to,
+                             set_at(search, set, walk.piece_from));
+        term->next_set_block = walk.next_block;
+        search_note_walk(search, &walk);
+    }
+    term->next_block = term->next_set_block;
+    if (term->packed) {
+        const BlockRows *wanted =
+            range.within ? set_at(search, range.within - 1, range.from) : NULL;
+        BlockNumber next = packed_term_add(term->packed, search->cursor, range.from, range.to,
+                                           wanted, set_at(search, set, range.from));
+
+        term->next_block = Min(term->next_block, next);
+        search->cursor->descents = 0;
+    }
 }
 
 static void fill_set(IndexSearch *search, IndexPredicate *predicate, BlockRange range, int set);
@@ -195,6 +266,7 @@ static void fill_intersection(IndexSearch *search, IndexPredicate *predicate, Bl
             combine_into_set(search, child, range, set, ROWSET_AND);
         predicate->next_block = Max(predicate->next_block, child->next_block);
         range = trim_empty_ends(search, range, set);
+        range.within = set + 1;
     }
     foreach (cell, predicate->excluded)
         combine_into_set(search, lfirst(cell), range, set, ROWSET_AND_NOT);
@@ -309,7 +381,7 @@ void search_filter(IndexSearch *search, IndexPredicate *filter, BlockRows *resul
         AllocSetContextCreate(search->context, "pending rows", ALLOCSET_SMALL_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-    fill_set(search, filter, (BlockRange){search->from, search->to}, 1);
+    fill_set(search, filter, (BlockRange){search->from, search->to, .within = 1}, 1);
     for (int i = 0; i < search->npending; i++) {
         const PendingRow *row = &search->pending[i];
 

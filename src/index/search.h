@@ -34,8 +34,8 @@ typedef struct IndexSearch {
     uint32 allocated; /* blocks in each set */
     uint32 window;    /* blocks in the next window */
     uint32 max_window;
+    ColumnForm forms[INDEX_MAX_KEYS];
     int kilobytes;
-    bool has_exclusions;
     uint64 seek_work; /* spent on finding pieces in this window, as opposed to reading them */
     uint64 column_passes;
 } IndexSearch;

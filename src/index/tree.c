@@ -88,7 +88,9 @@ static const IndexPiece *checked_piece(IndexState *state, Page leaf, int item)
 
     if (unlikely((const char *)piece + sizeof(IndexPiece) > leaf + BLCKSZ ||
                  !piece_is_valid(piece) || (const char *)piece + piece->size > leaf + BLCKSZ ||
-                 piece->column > state->ncolumns))
+                 piece->column > INDEX_PARTS * state->ncolumns ||
+                 (piece->width == PIECE_PACKED) !=
+                     index_part_is(state, piece->column, PART_PACKED)))
         page_corrupt(state->index, "A piece has a damaged header.");
     return piece;
 }
@@ -119,46 +121,65 @@ TreeCursor *tree_cursor_create(IndexState *state)
     TreeCursor *cursor = palloc(sizeof(TreeCursor));
 
     cursor->state = state;
-    cursor->buffer = InvalidBuffer;
+    cursor->block = InvalidBlockNumber;
     cursor->descents = 0;
     return cursor;
 }
 
 void tree_cursor_release(TreeCursor *cursor)
 {
-    if (BufferIsValid(cursor->buffer))
-        ReleaseBuffer(cursor->buffer);
-    cursor->buffer = InvalidBuffer;
+    cursor->block = InvalidBlockNumber;
 }
 
-/* Copies a locked leaf, or the first after it that is not empty, and keeps only the pin. */
-static void copy_leaf(TreeCursor *cursor, Buffer buffer)
+/* Whether a locked leaf has only pieces to pass over. Its last must be of the part, as its first
+ * is. */
+static bool skips_leaf(Page leaf, int part, const TreeSkipper *skipper)
+{
+    for (int i = page_items(leaf) - 1; i >= 0; i--) {
+        const IndexPiece *piece = page_item(leaf, i);
+
+        if (skipper == NULL || (const char *)piece + sizeof(PackedPiece) > leaf + BLCKSZ ||
+            piece->column != part || piece->width != PIECE_PACKED ||
+            piece->last_block >= skipper->end || !skipper->skips(piece, skipper->argument))
+            return false;
+    }
+    return true;
+}
+
+/* A cancel waits for at most this many leaves to be passed over. */
+#define MAX_SKIPPED_LEAVES 256
+
+/* Copies a locked leaf, or the first after it that has a piece to look at, and lets go of it. */
+static void copy_leaf(TreeCursor *cursor, Buffer buffer, int part, const TreeSkipper *skipper)
 {
     Page page = BufferGetPage(buffer);
 
     Assert(page_trailer(page)->level == 0);
-    while (page_items(page) == 0 && page_trailer(page)->next != InvalidBlockNumber) {
+    for (int skipped = 0; page_trailer(page)->next != InvalidBlockNumber &&
+                          skips_leaf(page, part, skipped < MAX_SKIPPED_LEAVES ? skipper : NULL);
+         skipped++) {
         buffer = follow_link(cursor->state->index, buffer, page_trailer(page)->next, 0);
         page = BufferGetPage(buffer);
     }
     memcpy(cursor->leaf.data, page, BLCKSZ);
-    LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
-    cursor->buffer = buffer;
+    cursor->block = BufferGetBlockNumber(buffer);
     cursor->item = 0;
+    UnlockReleaseBuffer(buffer);
     CHECK_FOR_INTERRUPTS();
 }
 
 /* Moves to the next leaf. Fails if this one has changed, since the copy's link may be stale. */
-static bool step_right(TreeCursor *cursor)
+static bool step_right(TreeCursor *cursor, int part, const TreeSkipper *skipper)
 {
     const IndexPageTrailer *copied = page_trailer(cursor->leaf.data);
+    Buffer buffer = ReadBuffer(cursor->state->index, cursor->block);
 
-    LockBuffer(cursor->buffer, BUFFER_LOCK_SHARE);
-    if (page_trailer(BufferGetPage(cursor->buffer))->rewrites != copied->rewrites) {
-        LockBuffer(cursor->buffer, BUFFER_LOCK_UNLOCK);
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    if (page_trailer(BufferGetPage(buffer))->rewrites != copied->rewrites) {
+        UnlockReleaseBuffer(buffer);
         return false;
     }
-    copy_leaf(cursor, follow_link(cursor->state->index, cursor->buffer, copied->next, 0));
+    copy_leaf(cursor, follow_link(cursor->state->index, buffer, copied->next, 0), part, skipper);
     return true;
 }
 
@@ -201,16 +222,16 @@ const IndexPiece *tree_seek(TreeCursor *cursor, const TreePosition *position)
     bool descended = false;
 
     for (;;) {
-        if (BufferIsValid(cursor->buffer)) {
+        if (BlockNumberIsValid(cursor->block)) {
             const IndexPiece *piece = seek_in_copy(cursor, position);
 
             if (piece || page_trailer(cursor->leaf.data)->next == InvalidBlockNumber)
                 return piece;
-            if (descended && step_right(cursor))
+            if (descended && step_right(cursor, 0, NULL))
                 continue;
             tree_cursor_release(cursor);
         }
-        copy_leaf(cursor, descend(cursor->state, position, NULL));
+        copy_leaf(cursor, descend(cursor->state, position, NULL), 0, NULL);
         cursor->descents++;
         descended = true;
     }
@@ -218,7 +239,7 @@ const IndexPiece *tree_seek(TreeCursor *cursor, const TreePosition *position)
 
 const IndexPiece *tree_skip(TreeCursor *cursor, BlockNumber block)
 {
-    Assert(BufferIsValid(cursor->buffer));
+    Assert(BlockNumberIsValid(cursor->block));
     piece_copy_key(&cursor->saved.piece, page_item(cursor->leaf.data, cursor->item));
 
     TreePosition position = piece_position(cursor->state, &cursor->saved.piece, block);
@@ -227,18 +248,46 @@ const IndexPiece *tree_skip(TreeCursor *cursor, BlockNumber block)
     return tree_seek(cursor, &position);
 }
 
-const IndexPiece *tree_next(TreeCursor *cursor)
+static const IndexPiece *next_piece(TreeCursor *cursor, int part, const TreeSkipper *skipper)
 {
     Page leaf = cursor->leaf.data;
 
-    Assert(BufferIsValid(cursor->buffer));
+    Assert(BlockNumberIsValid(cursor->block));
     if (cursor->item + 1 < page_items(leaf))
         cursor->item++;
     else if (page_trailer(leaf)->next == InvalidBlockNumber)
         return NULL;
-    else if (!step_right(cursor))
+    else if (!step_right(cursor, part, skipper))
         return tree_skip(cursor,
                          ((const IndexPiece *)page_item(leaf, cursor->item))->last_block + 1);
     cursor->floor = 0;
     return page_items(leaf) > 0 ? checked_piece(cursor->state, leaf, cursor->item) : NULL;
+}
+
+const IndexPiece *tree_next(TreeCursor *cursor)
+{
+    return next_piece(cursor, 0, NULL);
+}
+
+const IndexPiece *tree_seek_packed(TreeCursor *cursor, const IndexPiece *last, int part,
+                                   BlockNumber block, const TreeSkipper *skipper)
+{
+    const IndexPiece *piece = last;
+
+    /* The target is most often the next piece, which takes no descent even on another leaf. */
+    if (piece && piece->last_block < block) {
+        piece = next_piece(cursor, part, skipper);
+        if (piece == NULL || piece->column != part)
+            return NULL;
+    }
+    if (piece == NULL || piece->last_block < block) {
+        IndexPiece key = {.column = part};
+        TreePosition position = piece_position(cursor->state, &key, block);
+
+        piece = tree_seek(cursor, &position);
+    }
+    while (skipper && piece && piece->column == part && piece->first_block < skipper->end &&
+           skipper->skips(piece, skipper->argument))
+        piece = next_piece(cursor, part, skipper);
+    return piece && piece->column == part ? piece : NULL;
 }

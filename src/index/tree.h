@@ -20,12 +20,12 @@ typedef struct TreePath {
 } TreePath;
 
 /*
- * Moves forward through the pieces. It works on a copy of one leaf, and holds a pin but no lock
+ * Moves forward through the pieces. It works on a copy of one leaf, and holds no pin or lock
  * between calls. A piece that it returns is valid until the next call.
  */
 typedef struct TreeCursor {
     IndexState *state;
-    Buffer buffer; /* the leaf that was copied */
+    BlockNumber block; /* of the leaf that was copied, if any */
     int item;
     BlockNumber floor; /* the piece's rows in earlier blocks are behind the cursor */
     uint64 descents;
@@ -49,7 +49,7 @@ extern bool tree_path_next(IndexState *state, const TreePath *path, PieceBuffer 
 
 extern TreeCursor *tree_cursor_create(IndexState *state);
 
-/* Drops the copy and its pin. The next seek may go anywhere, and sees the tree as it is then. */
+/* Drops the copy. The next seek may go anywhere, and sees the tree as it is then. */
 extern void tree_cursor_release(TreeCursor *cursor);
 
 /* These return the first piece that has not ended before the target, or NULL. */
@@ -58,5 +58,19 @@ extern const IndexPiece *tree_next(TreeCursor *cursor);
 
 /* Seeks a block of the current piece's value; InvalidBlockNumber leads to the next value. */
 extern const IndexPiece *tree_skip(TreeCursor *cursor, BlockNumber block);
+
+/* Pieces to pass over, of those that start before the block `end`. */
+typedef struct TreeSkipper {
+    bool (*skips)(const IndexPiece *piece, const void *argument);
+    const void *argument;
+    BlockNumber end;
+} TreeSkipper;
+
+/*
+ * The first packed piece of a part that has not ended before a block, or NULL. `last` is what the
+ * cursor last returned, or NULL if it has been released. The skipper may be NULL.
+ */
+extern const IndexPiece *tree_seek_packed(TreeCursor *cursor, const IndexPiece *last, int part,
+                                          BlockNumber block, const TreeSkipper *skipper);
 
 #endif

@@ -38,9 +38,10 @@ static bool make_room(TreeWriter *writer, Size bytes, int rank, bool new_piece)
     return false;
 }
 
-static void encode_new_piece(TreeWriter *writer, const RowId *rows, int count)
+static void encode_new_piece(TreeWriter *writer, PieceRows rows, int count)
 {
-    piece_encode(&writer->piece.piece, rows, count, piece_payload_limit(&writer->piece.piece));
+    piece_encode(&writer->piece.piece, piece_rows_slice(rows, 0, count),
+                 piece_payload_limit(&writer->piece.piece));
 }
 
 static void insert_piece(TreeWriter *writer, int item)
@@ -63,34 +64,37 @@ static Size growth(const IndexPiece *old, const IndexPiece *new)
     return new->size > old->size ? MAXALIGN(new->size) - MAXALIGN(old->size) : 0;
 }
 
-/* Cuts the piece before `rank`, whose rows are in old_rows and span several blocks, in two. */
-static void cut_piece(TreeWriter *writer, int rank, int count)
+/* Cuts the piece before `rank`, whose rows these are and span several blocks, in two. */
+static void cut_piece(TreeWriter *writer, int rank, PieceRows rows)
 {
-    const RowId *rows = writer->old_rows;
     const IndexPiece *old = page_item(writer->leaf.data, rank - 1);
     IndexPiece *half = &writer->piece.piece;
     int limit = piece_payload_size(old);
-    int left = row_ids_before(rows, count, Max(row_block(rows[count / 2]), old->first_block + 1));
+    int cut = row_ids_before(rows.rows, rows.count,
+                             Max(row_block(rows.rows[rows.count / 2]), old->first_block + 1));
+    PieceRows left = piece_rows_slice(rows, 0, cut);
+    PieceRows right = piece_rows_slice(rows, cut, rows.count);
 
-    if (left == 0 || left == count)
+    if (left.count == 0 || right.count == 0)
         page_corrupt(writer->state->index, "A piece's rows lie outside its blocks.");
-    piece_encode(half, rows + left, count - left, limit);
+    piece_encode(half, right, limit);
 
     Size both = MAXALIGN(half->size) + sizeof(ItemIdData);
 
-    piece_encode(half, rows, left, limit);
+    piece_encode(half, left, limit);
     both += MAXALIGN(half->size);
     if (!make_room(writer, Max(both, MAXALIGN(old->size)) - MAXALIGN(old->size), rank, false))
         return;
     replace_piece(writer, rank - 1);
-    piece_encode(half, rows + left, count - left, limit);
+    piece_encode(half, right, limit);
     insert_piece(writer, rank);
 }
 
 /* Makes a new piece of the first rows. Returns how many it took: none if the leaf had to split. */
-static int add_as_new_piece(TreeWriter *writer, int rank, const RowId *rows, int count)
+static int add_as_new_piece(TreeWriter *writer, int rank, PieceRows rows)
 {
-    count = piece_fit(&writer->piece.piece, rows, count);
+    int count = piece_fit(&writer->piece.piece, rows);
+
     encode_new_piece(writer, rows, count);
     if (!make_room(writer, MAXALIGN(writer->piece.piece.size) + sizeof(ItemIdData), rank, true))
         return 0;
@@ -98,31 +102,45 @@ static int add_as_new_piece(TreeWriter *writer, int rank, const RowId *rows, int
     return count;
 }
 
+static PieceRows unite(TreeWriter *writer, PieceRows a, PieceRows b)
+{
+    PieceRows united = {writer->new_rows, a.values ? writer->new_values : NULL, 0};
+
+    united.count = row_ids_unite(a.rows, a.count, b.rows, b.count, united.rows);
+    for (int at = 0, i = 0, j = 0; united.values && at < united.count; at++) {
+        if (i < a.count && a.rows[i] == united.rows[at])
+            united.values[at] = a.values[i++];
+        if (j < b.count && b.rows[j] == united.rows[at])
+            united.values[at] = b.values[j++];
+    }
+    return united;
+}
+
 /* The same for adding them to the piece before `rank`, which has their value. */
-static int add_to_piece(TreeWriter *writer, int rank, const RowId *rows, int count)
+static int add_to_piece(TreeWriter *writer, int rank, PieceRows rows, bool known_full)
 {
     const IndexPiece *old = page_item(writer->leaf.data, rank - 1);
-    bool beyond = row_block(rows[0]) > old->last_block;
+    bool beyond = row_block(rows.rows[0]) > old->last_block;
 
-    if (beyond && piece_payload_size(old) + (int)sizeof(BlockRows) > piece_payload_limit(old))
-        return add_as_new_piece(writer, rank, rows, count);
+    if (beyond &&
+        (known_full || piece_payload_size(old) + (int)sizeof(BlockRows) > piece_payload_limit(old)))
+        return add_as_new_piece(writer, rank, rows);
 
-    RowId *united = writer->new_rows;
-    int old_count = piece_decode(old, writer->old_rows);
-    int total = row_ids_unite(writer->old_rows, old_count, rows, count, united);
+    PieceRows old_rows = piece_decode(old, &writer->old);
+    PieceRows united = unite(writer, old_rows, rows);
 
     /* An interrupted merge has added them. Repeating it writes nothing, and so gets further. */
-    if (total == old_count)
-        return count;
+    if (united.count == old_rows.count)
+        return rows.count;
 
-    int fit = piece_fit(old, united, total);
-    BlockNumber last_block = row_block(united[fit - 1]);
-    int taken = row_ids_before(rows, count, last_block + 1);
+    int fit = piece_fit(old, united);
+    BlockNumber last_block = row_block(united.rows[fit - 1]);
+    int taken = row_ids_before(rows.rows, rows.count, last_block + 1);
 
     if (taken == 0 || last_block < old->last_block) {
         if (beyond)
-            return add_as_new_piece(writer, rank, rows, count);
-        cut_piece(writer, rank, old_count);
+            return add_as_new_piece(writer, rank, rows);
+        cut_piece(writer, rank, old_rows);
         return 0;
     }
     encode_new_piece(writer, united, fit);
@@ -132,15 +150,16 @@ static int add_to_piece(TreeWriter *writer, int rank, const RowId *rows, int cou
     return taken;
 }
 
-void tree_add_rows(TreeWriter *writer, const IndexPiece *key, const RowId *rows, int count)
+void tree_add_rows(TreeWriter *writer, const IndexPiece *key, PieceRows rows)
 {
     Page leaf = writer->leaf.data;
+    bool filled = false; /* the last piece that was written had no room for the next row */
 
     piece_copy_key(&writer->piece.piece, key);
-    while (count > 0) {
-        TreePosition position = piece_position(writer->state, key, row_block(rows[0]));
+    while (rows.count > 0) {
+        TreePosition position = piece_position(writer->state, key, row_block(rows.rows[0]));
         int rank = find_place(writer, &position);
-        int usable = Min(count, PIECE_MAX_ROWS);
+        int usable = Min(rows.count, rows.values ? PACKED_MAX_PLACES : PIECE_MAX_ROWS);
 
         /* Pieces never overlap each other, or the start of the next leaf. */
         if (rank < page_items(leaf) || writer->path.has_upper) {
@@ -148,16 +167,18 @@ void tree_add_rows(TreeWriter *writer, const IndexPiece *key, const RowId *rows,
                 rank < page_items(leaf) ? page_item(leaf, rank) : &writer->path.upper.piece;
 
             if (piece_same_value(next, key))
-                usable = row_ids_before(rows, usable, next->first_block);
+                usable = row_ids_before(rows.rows, usable, next->first_block);
         }
         if (usable == 0)
             page_corrupt(writer->state->index, "Its values are out of order.");
 
+        PieceRows some = piece_rows_slice(rows, 0, usable);
         int taken = rank > 0 && piece_same_value(page_item(leaf, rank - 1), key)
-                        ? add_to_piece(writer, rank, rows, usable)
-                        : add_as_new_piece(writer, rank, rows, usable);
+                        ? add_to_piece(writer, rank, some, filled)
+                        : add_as_new_piece(writer, rank, some);
 
-        rows += taken;
-        count -= taken;
+        if (taken > 0)
+            filled = taken < usable;
+        rows = piece_rows_slice(rows, taken, rows.count);
     }
 }

@@ -4,7 +4,10 @@
 
 #include "index/writer.h"
 
-/* Adds sorted rows to a value's set; some may be there already. Ascending values are fastest. */
-extern void tree_add_rows(TreeWriter *writer, const IndexPiece *key, const RowId *rows, int count);
+/*
+ * Adds rows to a value's set, or to a column's packed pieces; some may be there already. Ascending
+ * keys are fastest.
+ */
+extern void tree_add_rows(TreeWriter *writer, const IndexPiece *key, PieceRows rows);
 
 #endif

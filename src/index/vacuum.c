@@ -1,6 +1,6 @@
 /*
  * VACUUM. The set of all rows tells which rows are dead, with one question for each, and one sweep
- * over the leaves removes them. That set is last in the tree, so a sweep that is cut short leaves
+ * over the leaves removes them. That set is swept last, so a sweep that is cut short leaves
  * its rows there for the next VACUUM to find.
  */
 #include "index/am.h"
@@ -28,7 +28,7 @@ typedef struct VacuumState {
     DeadBlock *dead; /* ascending */
     int ndead;
     int capacity;
-    RowId rows[PIECE_MAX_ROWS];
+    PieceRowsBuffer buffer;
 } VacuumState;
 
 static void remember_dead(VacuumState *vacuum, RowId row)
@@ -58,15 +58,18 @@ static BlockNumber find_dead_rows(VacuumState *vacuum, BlockNumber from)
     const IndexPiece *piece = tree_seek(cursor, &start);
 
     vacuum->ndead = 0;
-    for (; piece && (Size)vacuum->ndead < limit; piece = tree_next(cursor)) {
-        int count = piece_decode(piece, vacuum->rows);
+    for (; piece && piece->column == all_rows.column; piece = tree_next(cursor)) {
+        if ((Size)vacuum->ndead >= limit)
+            break;
 
-        for (int i = row_ids_before(vacuum->rows, count, cursor->floor); i < count; i++) {
+        PieceRows all = piece_decode(piece, &vacuum->buffer);
+
+        for (int i = row_ids_before(all.rows, all.count, cursor->floor); i < all.count; i++) {
             ItemPointerData tid;
 
-            row_to_tid(vacuum->rows[i], &tid);
+            row_to_tid(all.rows[i], &tid);
             if (vacuum->is_dead(&tid, vacuum->argument)) {
-                remember_dead(vacuum, vacuum->rows[i]);
+                remember_dead(vacuum, all.rows[i]);
                 vacuum->stats->tuples_removed++;
             } else {
                 vacuum->stats->num_index_tuples++;
@@ -75,9 +78,10 @@ static BlockNumber find_dead_rows(VacuumState *vacuum, BlockNumber from)
         from = piece->last_block + 1;
         compat_vacuum_delay_point(false);
     }
-    tree_cursor_release(cursor);
+    if (piece == NULL || piece->column != all_rows.column)
+        from = InvalidBlockNumber;
     pfree(cursor);
-    return piece ? from : InvalidBlockNumber;
+    return from;
 }
 
 /* The first dead block, at or after entry `low`, that is not before this block. */
@@ -100,31 +104,34 @@ static int find_dead_block(const VacuumState *vacuum, int low, BlockNumber block
     return low;
 }
 
-/* Lists a piece's live rows and returns their number, or -1 if it has no dead ones. */
-static int list_live_rows(VacuumState *vacuum, const IndexPiece *piece)
+/* Lists a piece's live rows. Returns false if it has no dead ones. */
+static bool list_live_rows(VacuumState *vacuum, const IndexPiece *piece, PieceRows *live)
 {
     int at = find_dead_block(vacuum, 0, piece->first_block);
 
     if (at == vacuum->ndead || vacuum->dead[at].block > piece->last_block)
-        return -1;
+        return false;
 
-    int count = piece_decode(piece, vacuum->rows);
-    int live = 0;
+    PieceRows all = piece_decode(piece, &vacuum->buffer);
 
-    for (int i = 0; i < count; i++) {
-        RowId row = vacuum->rows[i];
+    *live = piece_rows_slice(all, 0, 0);
+    for (int i = 0; i < all.count; i++) {
+        RowId row = all.rows[i];
 
         if (at < vacuum->ndead && vacuum->dead[at].block < row_block(row))
             at = find_dead_block(vacuum, at + 1, row_block(row));
-        if (at == vacuum->ndead || vacuum->dead[at].block != row_block(row) ||
-            !block_rows_has(&vacuum->dead[at].rows, row_slot(row)))
-            vacuum->rows[live++] = row;
+        if (at < vacuum->ndead && vacuum->dead[at].block == row_block(row) &&
+            block_rows_has(&vacuum->dead[at].rows, row_slot(row)))
+            continue;
+        if (all.values)
+            live->values[live->count] = all.values[i];
+        live->rows[live->count++] = row;
     }
-    return live < count ? live : -1;
+    return live->count < all.count;
 }
 
-/* Takes the dead rows out of the writer's leaf. */
-static void sweep_leaf(VacuumState *vacuum)
+/* Takes the dead rows out of the writer's leaf, in the pieces of the columns [first, end). */
+static void sweep_leaf(VacuumState *vacuum, int first, int end)
 {
     TreeWriter *writer = vacuum->writer;
     Page leaf = writer->leaf.data;
@@ -135,36 +142,48 @@ static void sweep_leaf(VacuumState *vacuum)
     *page_trailer(swept.data) = *page_trailer(leaf);
     for (int i = 0; i < page_items(leaf); i++) {
         const IndexPiece *piece = page_item(leaf, i);
-        int live = list_live_rows(vacuum, piece);
+        PieceRows live;
 
-        if (live > 0) {
+        /* A filter's bits are not rows. */
+        if (piece->column >= first && piece->column < end &&
+            !index_part_is(vacuum->state, piece->column, PART_FILTER) &&
+            list_live_rows(vacuum, piece, &live)) {
+            writer->dirty = true;
+            if (live.count == 0)
+                continue;
             piece_copy_key(smaller, piece);
-            piece_encode(smaller, vacuum->rows, live, piece_payload_size(piece));
+            piece_encode(smaller, live, piece_payload_size(piece));
             piece = smaller;
         }
-        if (live != 0)
-            page_insert(swept.data, page_items(swept.data), piece, piece->size);
-        if (live >= 0)
-            writer->dirty = true;
+        page_insert(swept.data, page_items(swept.data), piece, piece->size);
     }
     memcpy(leaf, swept.data, BLCKSZ);
 }
 
 /* The lock is taken for one leaf at a time, so that merges go on during a long sweep. */
-static void sweep(VacuumState *vacuum)
+static void sweep_columns(VacuumState *vacuum, int first, int end)
 {
     Relation index = vacuum->state->index;
-    TreePosition position = {.column = 0};
+    TreePosition position = {.column = first};
     PieceBuffer storage;
 
     do {
         compat_vacuum_delay_point(false);
         writer_lock(index, true);
         writer_load(vacuum->writer, &position);
-        sweep_leaf(vacuum);
+        sweep_leaf(vacuum, first, end);
         vacuum->stats->pages_newly_deleted += split_join_leaf(vacuum->writer);
         writer_unlock(index);
-    } while (tree_path_next(vacuum->state, &vacuum->writer->path, &storage, &position));
+    } while (tree_path_next(vacuum->state, &vacuum->writer->path, &storage, &position) &&
+             position.column < end);
+}
+
+static void sweep(VacuumState *vacuum)
+{
+    int parts = index_part(vacuum->state, 0, PART_PACKED);
+
+    sweep_columns(vacuum, parts, index_part(vacuum->state, 0, INDEX_PARTS));
+    sweep_columns(vacuum, 0, parts);
 }
 
 /* Tells running counts that the visibility map may no longer speak for the rows they have read. */

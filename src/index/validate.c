@@ -13,7 +13,10 @@
 
 #include "index/value.h"
 
-#define ALL_STRATEGIES (((UINT64CONST(1) << INDEX_STRATEGIES) - 1) << 1)
+/* The sets of strategies that a pair of types may have. */
+#define COMPARISONS (((UINT64CONST(1) << INDEX_NOT_EQUAL_STRATEGY) - 1) << 1)
+#define ARRAY_TESTS (1 << INDEX_OVERLAP_STRATEGY | 1 << INDEX_CONTAINS_STRATEGY)
+#define SET_TESTS (1 << INDEX_MEMBER_STRATEGY)
 
 typedef struct Validation {
     Form_pg_opclass opclass;
@@ -69,7 +72,16 @@ static void check_type_pairs(Validation *validation, List *groups)
     foreach (cell, groups) {
         const OpFamilyOpFuncGroup *group = lfirst(cell);
 
-        if (group->operatorset != ALL_STRATEGIES)
+        if (group->operatorset == ARRAY_TESTS && group->lefttype == ANYARRAYOID &&
+            group->functionset == 0) {
+            has_own_type |= own_type == ANYARRAYOID;
+            continue;
+        }
+        if (group->operatorset == SET_TESTS &&
+            (group->lefttype == INT2OID || group->lefttype == INT4OID ||
+             group->lefttype == INT8OID))
+            continue;
+        if (group->operatorset != COMPARISONS)
             report(validation,
                    psprintf("operators are missing for %s and %s", format_type_be(group->lefttype),
                             format_type_be(group->righttype)));

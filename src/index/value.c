@@ -1,10 +1,14 @@
 #include "index/value.h"
 
 #include "access/genam.h"
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "index/array.h"
 
 /* The built-in support functions that order their arguments as signed integers of these widths. */
 static const struct {
@@ -16,8 +20,21 @@ static const struct {
     {F_BTINT28CMP, 16, 64}, {F_BTINT42CMP, 32, 16},    {F_BTINT4CMP, 32, 32},
     {F_BTINT48CMP, 32, 64}, {F_BTINT82CMP, 64, 16},    {F_BTINT84CMP, 64, 32},
     {F_BTINT8CMP, 64, 64},  {F_TIMESTAMP_CMP, 64, 64}, {F_TIMESTAMPTZ_CMP, 64, 64},
-    {F_DATE_CMP, 32, 32},
+    {F_DATE_CMP, 32, 32},   {F_TIME_CMP, 64, 64},
 };
+
+static void comparer_of_function(ValueComparer *comparer, Oid function, Oid collation)
+{
+    *comparer = (ValueComparer){.collation = collation};
+    fmgr_info(function, &comparer->function);
+    for (size_t i = 0; i < lengthof(integer_functions); i++) {
+        if (integer_functions[i].function == function) {
+            comparer->integers = true;
+            comparer->left_shift = 64 - integer_functions[i].left_bits;
+            comparer->right_shift = 64 - integer_functions[i].right_bits;
+        }
+    }
+}
 
 void value_comparer_init(ValueComparer *comparer, Relation index, int column, Oid left, Oid right)
 {
@@ -32,15 +49,7 @@ void value_comparer_init(ValueComparer *comparer, Relation index, int column, Oi
                 errmsg("column %d of bitmap index \"%s\" has no function to compare %s with %s",
                        column + 1, RelationGetRelationName(index), format_type_be(left),
                        format_type_be(right)));
-    *comparer = (ValueComparer){.collation = index->rd_indcollation[column]};
-    fmgr_info(function, &comparer->function);
-    for (size_t i = 0; i < lengthof(integer_functions); i++) {
-        if (integer_functions[i].function == function) {
-            comparer->integers = true;
-            comparer->left_shift = 64 - integer_functions[i].left_bits;
-            comparer->right_shift = 64 - integer_functions[i].right_bits;
-        }
-    }
+    comparer_of_function(comparer, function, index->rd_indcollation[column]);
 }
 
 /* Whether values that this function finds equal are known to have equal bytes. */
@@ -51,14 +60,45 @@ static bool is_equal_image(const ValueComparer *comparer)
     if (function == F_BTTEXTCMP)
         return OidIsValid(comparer->collation) &&
                get_collation_isdeterministic(comparer->collation);
-    return comparer->integers || function == F_UUID_CMP || function == F_ENUM_CMP;
+    return comparer->integers || function == F_UUID_CMP || function == F_ENUM_CMP ||
+           function == F_BYTEACMP;
+}
+
+bool index_column_is_array(Relation index, int column)
+{
+    return index->rd_opcintype[column] == ANYARRAYOID &&
+           !OidIsValid(index_getprocid(index, (AttrNumber)(column + 1), INDEX_COMPARE_PROC));
+}
+
+static TypeCacheEntry *element_type(Relation index, int column)
+{
+    Oid array = TupleDescAttr(RelationGetDescr(index), column)->atttypid;
+
+    return lookup_type_cache(get_base_element_type(array), TYPECACHE_CMP_PROC);
+}
+
+/* Elements have the order of their type's default B-tree class, whose equality @> and && use. */
+static void describe_elements(IndexColumn *column, Relation index, int number)
+{
+    const TypeCacheEntry *type = element_type(index, number);
+
+    if (!OidIsValid(type->cmp_proc))
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+                errmsg("bitmap index \"%s\" cannot order array elements of type %s",
+                       RelationGetRelationName(index), format_type_be(type->type_id)),
+                errhint("The type needs a default B-tree operator class."));
+    *column = (IndexColumn){.is_array = true,
+                            .alignment = type->typalign,
+                            .length = type->typlen,
+                            .by_value = type->typbyval};
+    comparer_of_function(&column->comparer, type->cmp_proc, index->rd_indcollation[number]);
 }
 
 IndexState *index_state_create(Relation index)
 {
     int ncolumns = IndexRelationGetNumberOfKeyAttributes(index);
     IndexState *state =
-        palloc0(offsetof(IndexState, columns) + (ncolumns + 1) * sizeof(IndexColumn));
+        palloc0(offsetof(IndexState, columns) + (INDEX_PARTS * ncolumns + 1) * sizeof(IndexColumn));
 
     state->index = index;
     state->ncolumns = ncolumns;
@@ -66,11 +106,22 @@ IndexState *index_state_create(Relation index)
         IndexColumn *column = &state->columns[i];
         Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), i);
 
-        column->length = attribute->attlen;
-        column->by_value = attribute->attbyval;
-        value_comparer_init(&column->comparer, index, i, index->rd_opcintype[i],
-                            index->rd_opcintype[i]);
+        if (index_column_is_array(index, i)) {
+            describe_elements(column, index, i);
+        } else {
+            column->length = attribute->attlen;
+            column->by_value = attribute->attbyval;
+            value_comparer_init(&column->comparer, index, i, index->rd_opcintype[i],
+                                index->rd_opcintype[i]);
+        }
         column->equal_image = is_equal_image(&column->comparer);
+
+        /* A filter's value is the number of its segment. */
+        state->columns[index_part(state, i, PART_FILTER)] =
+            (IndexColumn){.length = sizeof(int32),
+                          .by_value = true,
+                          .equal_image = true,
+                          .comparer = {.integers = true, .left_shift = 32, .right_shift = 32}};
     }
     return state;
 }
@@ -81,6 +132,21 @@ static void refuse_size(Relation index, const char *what, Size size, int limit)
             errmsg("%s of %zu bytes exceeds the maximum of %d for bitmap index \"%s\"", what, size,
                    limit, RelationGetRelationName(index)),
             errhint("Index a hash or a prefix of long values, such as md5(value)."));
+}
+
+static void check_elements(Relation index, int column, Datum array)
+{
+    const TypeCacheEntry *element = element_type(index, column);
+    IndexColumn type = {
+        .alignment = element->typalign, .length = element->typlen, .by_value = element->typbyval};
+    ElementReader reader = elements_open(&type, array);
+    Datum value;
+    bool isnull;
+
+    while (elements_next(&reader, &value, &isnull)) {
+        if (!isnull && value_size(&type, value) > INDEX_VALUE_MAX_SIZE)
+            refuse_size(index, "array element", value_size(&type, value), INDEX_VALUE_MAX_SIZE);
+    }
 }
 
 void value_prepare_row(Relation index, ItemPointer tid, const Datum *values, const bool *isnull,
@@ -104,7 +170,9 @@ void value_prepare_row(Relation index, ItemPointer tid, const Datum *values, con
             plain[i] = value_detoast(attribute->attlen, values[i]);
             size = datumGetSize(plain[i], false, attribute->attlen);
         }
-        if (size > INDEX_VALUE_MAX_SIZE)
+        if (size > INDEX_VALUE_MAX_SIZE && index_column_is_array(index, i))
+            check_elements(index, i, plain[i]);
+        else if (size > INDEX_VALUE_MAX_SIZE)
             refuse_size(index, "value", size, INDEX_VALUE_MAX_SIZE);
         total += size;
     }

@@ -12,9 +12,12 @@
 #include "access/stratnum.h"
 #include "utils/rel.h"
 
-/* The strategies are the B-tree's five and this one. The one support function is its first. */
+/* The strategies are the B-tree's five and these. The one support function is its first. */
 #define INDEX_NOT_EQUAL_STRATEGY 6
-#define INDEX_STRATEGIES 6
+#define INDEX_OVERLAP_STRATEGY 7  /* array && array */
+#define INDEX_CONTAINS_STRATEGY 8 /* array @> array */
+#define INDEX_MEMBER_STRATEGY 9   /* integer <@ bitmap */
+#define INDEX_STRATEGIES 9
 #define INDEX_COMPARE_PROC 1
 
 /* A support function, ready to call. Those that compare plain integers are done inline. */
@@ -26,19 +29,44 @@ typedef struct ValueComparer {
     int right_shift;
 } ValueComparer;
 
+/* For a column of arrays, this describes their elements. */
 typedef struct IndexColumn {
+    bool is_array;
+    char alignment;
     int16 length; /* as in pg_type */
     bool by_value;
     bool equal_image; /* equal values have equal bytes, as with a B-tree's equalimage */
     ValueComparer comparer;
 } IndexColumn;
 
-/* An open index. The entry after the last column stands for the set of all rows. */
+/* An open index. It has an entry for each number that a piece may have as its column. */
 typedef struct IndexState {
     Relation index;
     int ncolumns;
     IndexColumn columns[FLEXIBLE_ARRAY_MEMBER];
 } IndexState;
+
+/* The number that the pieces of a column's part have as their column. */
+static inline int index_part(const IndexState *state, int column, IndexPart part)
+{
+    return (int)part * state->ncolumns + 1 + column;
+}
+
+/* The two halves of such a number, which must be past that of the set of all rows. */
+static inline IndexPart index_part_kind(const IndexState *state, int number)
+{
+    return (number - 1) / state->ncolumns;
+}
+
+static inline int index_part_column(const IndexState *state, int number)
+{
+    return (number - 1) % state->ncolumns;
+}
+
+static inline bool index_part_is(const IndexState *state, int number, IndexPart part)
+{
+    return number >= index_part(state, 0, part) && number < index_part(state, 0, part + 1);
+}
 
 typedef enum TreePositionSide {
     POSITION_BEFORE_VALUE = -1,
@@ -63,6 +91,9 @@ typedef union PieceBuffer {
     char data[PIECE_MAX_SIZE];
     uint64 alignment;
 } PieceBuffer;
+
+/* Whether a column's operator class is the one that indexes the elements of arrays. */
+extern bool index_column_is_array(Relation index, int column);
 
 /* Looks up each column's comparison. The state lives in the current memory context. */
 extern IndexState *index_state_create(Relation index);

@@ -3,9 +3,13 @@
 #include "access/tableam.h"
 #include "catalog/index.h"
 #include "common/hashfn.h"
+#include "utils/memutils.h"
 
+#include "index/array.h"
+#include "index/dictionary.h"
+#include "index/integer.h"
 #include "index/pending.h"
-#include "index/piece.h"
+#include "index/value_filter.h"
 #include "index/visible.h"
 
 static bool ends_before(IndexState *state, const IndexPiece *piece, const IndexPiece *next)
@@ -41,23 +45,41 @@ static void check_leaf_order(IndexState *state, const TreePath *path, Page leaf)
 }
 
 /* Lists a piece's rows, which must agree with its header. */
-static int checked_rows(IndexState *state, const IndexPiece *piece, RowId *rows)
+static PieceRows checked_rows(IndexState *state, const IndexPiece *piece, PieceRowsBuffer *buffer)
 {
-    int count = piece_decode(piece, rows);
-    bool valid = count > 0 && row_block(rows[0]) == piece->first_block &&
-                 row_block(rows[count - 1]) == piece->last_block;
+    PieceRows all = piece_decode(piece, buffer);
+    bool valid = all.count > 0 && row_block(all.rows[0]) == piece->first_block &&
+                 row_block(all.rows[all.count - 1]) == piece->last_block;
 
-    for (int i = 0; i < count; i++)
-        valid &= row_slot(rows[i]) < MaxHeapTuplesPerPage;
+    for (int i = 0; i < all.count; i++)
+        valid &= row_slot(all.rows[i]) < MaxHeapTuplesPerPage;
     if (!valid)
         page_corrupt(state->index, "A piece's rows lie outside its blocks.");
-    return count;
+    return all;
+}
+
+/* Checks a packed piece against its header and its column's filters. */
+static void check_packed(IndexState *state, const IndexPiece *piece, PieceRows all)
+{
+    int column = index_part_column(state, piece->column);
+    ColumnForm form = page_read_meta(state->index, NULL).forms[column];
+    IntegerMapping mapping = integer_mapping(state->index, column);
+    const PackedPiece *packed = packed_piece(piece);
+    bool valid = form.packed && mapping.kind != INTEGER_NONE && all.count == packed->rows &&
+                 packed->least >= mapping.lowest && packed->greatest <= mapping.highest;
+
+    for (int i = 0; i < all.count; i++)
+        valid &= all.values[i] >= packed->least && all.values[i] <= packed->greatest;
+    if (!valid)
+        page_corrupt(state->index, "A packed piece's values do not agree with its header.");
+    if (form.filter_shift > 0 && !value_filter_has_all(state, column, form, all))
+        page_corrupt(state->index, "A filter lacks a value of its column.");
 }
 
 void verify_structure(IndexState *state, IndexColumnSize *sizes)
 {
     TreePath *path = palloc(sizeof(TreePath));
-    RowId *rows = palloc(sizeof(RowId[PIECE_MAX_ROWS]));
+    PieceRowsBuffer *buffer = palloc(sizeof(PieceRowsBuffer));
     TreePosition position = {.column = 0};
     PieceBuffer previous = {.piece.column = PG_UINT16_MAX};
     PieceBuffer storage;
@@ -69,13 +91,24 @@ void verify_structure(IndexState *state, IndexColumnSize *sizes)
         check_leaf_order(state, path, leaf.data);
         for (int i = 0; i < page_items(leaf.data); i++) {
             const IndexPiece *piece = page_item(leaf.data, i);
-            IndexColumnSize *size = &sizes[piece->column];
+            bool is_part = piece->column > state->ncolumns;
+            IndexColumnSize *size =
+                &sizes[is_part ? index_part_column(state, piece->column) : piece->column];
 
             /* A leaf that was joined to the one before it repeats that one's pieces. */
             if (piece_compare(state, piece, piece->last_block, &position) < 0)
                 continue;
-            size->values += piece->value_size > 0 && !piece_same_value(piece, &previous.piece);
-            size->entries += checked_rows(state, piece, rows);
+
+            PieceRows all = checked_rows(state, piece, buffer);
+
+            if (all.values) {
+                check_packed(state, piece, all);
+                size->packed = true;
+            }
+            size->values +=
+                !is_part && piece->value_size > 0 && !piece_same_value(piece, &previous.piece);
+            if (!index_part_is(state, piece->column, PART_FILTER))
+                size->entries += all.count;
             size->bytes += (int64)(MAXALIGN(piece->size) + sizeof(ItemIdData));
             piece_copy_key(&previous.piece, piece);
         }
@@ -85,13 +118,15 @@ void verify_structure(IndexState *state, IndexColumnSize *sizes)
 /* For each column, a sum over its (value, row) pairs that does not depend on their order. */
 typedef struct Checksums {
     IndexState *state;
+    MemoryContext scratch; /* for one row or piece */
+    BlockRows *in_sets;    /* the window's rows that the column's sets have */
     int64 rows[INDEX_MAX_KEYS + 1];
     uint64 hashes[INDEX_MAX_KEYS + 1];
 } Checksums;
 
 static uint64 hash_key(const IndexPiece *key)
 {
-    return hash_bytes_extended((const unsigned char *)(key + 1), key->value_size, 0);
+    return hash_bytes_extended((const unsigned char *)(key + 1), key->value_size, key->column);
 }
 
 static void add_entry(Checksums *sums, int column, uint64 key_hash, RowId row)
@@ -100,18 +135,52 @@ static void add_entry(Checksums *sums, int column, uint64 key_hash, RowId row)
     sums->hashes[column] += hash_bytes_extended((const unsigned char *)&row, sizeof(row), key_hash);
 }
 
+/* Adds a row under a value of a column, or of one of its parts. */
+static void add_value(Checksums *sums, int column, int part, Datum value, bool isnull, RowId row)
+{
+    PieceBuffer key;
+
+    piece_start(sums->state, &key.piece, part, value, isnull);
+    add_entry(sums, column, hash_key(&key.piece), row);
+}
+
+static void add_array(Checksums *sums, int column, Datum array, RowId row)
+{
+    const IndexState *state = sums->state;
+    ElementReader reader = elements_open(&state->columns[column], array);
+    bool has_null = false;
+    Dictionary seen;
+    Datum value;
+    bool isnull;
+
+    dictionary_init(&seen, &state->columns[column], sums->scratch);
+    while (elements_next(&reader, &value, &isnull)) {
+        has_null |= isnull;
+        if (!isnull)
+            dictionary_code(&seen, value);
+    }
+    for (uint32 i = 0; i < seen.count; i++)
+        add_value(sums, column, column, seen.values[i], false, row);
+    if (has_null || reader.count == 0)
+        add_value(sums, column,
+                  index_part(state, column, has_null ? PART_NULL_ELEMENT : PART_EMPTY_ARRAY),
+                  (Datum)0, true, row);
+    MemoryContextReset(sums->scratch);
+}
+
 static void add_row(Relation index, ItemPointer tid, Datum *values, bool *isnull, bool alive,
                     void *argument)
 {
     Checksums *sums = argument;
     int ncolumns = sums->state->ncolumns;
     Datum plain[INDEX_MAX_KEYS + 1] = {0};
-    PieceBuffer key;
 
     value_prepare_row(index, tid, values, isnull, plain);
     for (int i = 0; i <= ncolumns; i++) {
-        piece_start(sums->state, &key.piece, i, plain[i], i == ncolumns || isnull[i]);
-        add_entry(sums, i, hash_key(&key.piece), row_from_tid(tid));
+        if (sums->state->columns[i].is_array && !isnull[i])
+            add_array(sums, i, plain[i], row_from_tid(tid));
+        else
+            add_value(sums, i, i, plain[i], i == ncolumns || isnull[i], row_from_tid(tid));
     }
     value_free_row(index, values, plain);
 }
@@ -132,23 +201,82 @@ static void add_pending_rows(Checksums *sums, const IndexSearch *search)
     }
 }
 
-/* Adds the column's entries for the rows in the search's window. */
-static void add_column(Checksums *sums, IndexSearch *search, int column, RowId *rows)
+static bool set_has_row(IndexSearch *search, int column, Datum value, RowId row)
 {
-    IndexPredicate term = {.kind = PREDICATE_COLUMN, .column = column};
+    TreeCursor *cursor = tree_cursor_create(search->state);
+    BlockRows *rows = rowset_allocate(CurrentMemoryContext, 1);
+    PieceBuffer key;
+
+    piece_start(search->state, &key.piece, column, value, false);
+
+    TreePosition position = piece_position(search->state, &key.piece, row_block(row));
+    const IndexPiece *piece = tree_seek(cursor, &position);
+
+    if (piece && piece_same_value(piece, &key.piece))
+        piece_add_to_set(piece, position.block, position.block + 1, rows);
+    pfree(cursor);
+    return block_rows_has(rows, row_slot(row));
+}
+
+/* Adds the entries of a column, or of one of its parts, for the rows in the search's window. */
+static void add_part(Checksums *sums, IndexSearch *search, int column, int part,
+                     PieceRowsBuffer *buffer)
+{
+    IndexPredicate term = {.kind = part == column ? PREDICATE_COLUMN : PREDICATE_NULL,
+                           .column = part};
+    IntegerMapping mapping = {.kind = INTEGER_NONE};
     TermWalk walk;
 
+    if (index_part_is(sums->state, part, PART_PACKED)) {
+        mapping = integer_mapping(sums->state->index, column);
+        mapping.scale = search->forms[column].scale;
+    }
     walk_begin(&walk, search->cursor, &term, search->from, search->to);
     for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;) {
         uint64 key_hash = hash_key(piece);
-        int count = row_ids_before(rows, checked_rows(sums->state, piece, rows), search->to);
+        PieceRows all = checked_rows(sums->state, piece, buffer);
+        int count = row_ids_before(all.rows, all.count, search->to);
+        MemoryContext caller = MemoryContextSwitchTo(sums->scratch);
 
-        for (int i = row_ids_before(rows, count, walk.piece_from); i < count; i++) {
-            if (block_rows_has(&search->rows[row_block(rows[i]) - search->from], row_slot(rows[i])))
-                add_entry(sums, column, key_hash, rows[i]);
+        for (int i = row_ids_before(all.rows, count, walk.piece_from); i < count; i++) {
+            RowId row = all.rows[i];
+
+            if (!block_rows_has(&search->rows[row_block(row) - search->from], row_slot(row)))
+                continue;
+
+            BlockRows *in_sets = &sums->in_sets[row_block(row) - search->from];
+
+            if (all.values == NULL) {
+                add_entry(sums, column, key_hash, row);
+                block_rows_add(in_sets, row_slot(row));
+                continue;
+            }
+
+            Datum value = integer_to_datum(&mapping, all.values[i]);
+
+            /* A merge that was cut short may have put it in a set before the column was packed. */
+            if (!block_rows_has(in_sets, row_slot(row)) || !set_has_row(search, column, value, row))
+                add_value(sums, column, column, value, false, row);
         }
+        MemoryContextSwitchTo(caller);
+        MemoryContextReset(sums->scratch);
     }
     search_note_walk(search, &walk);
+}
+
+static void add_column(Checksums *sums, IndexSearch *search, int column, PieceRowsBuffer *buffer)
+{
+    const IndexState *state = sums->state;
+
+    sums->in_sets = rowset_allocate(CurrentMemoryContext, search->to - search->from);
+    add_part(sums, search, column, column, buffer);
+    if (state->columns[column].is_array) {
+        add_part(sums, search, column, index_part(state, column, PART_NULL_ELEMENT), buffer);
+        add_part(sums, search, column, index_part(state, column, PART_EMPTY_ARRAY), buffer);
+    } else if (column < state->ncolumns && search->forms[column].packed) {
+        add_part(sums, search, column, index_part(state, column, PART_PACKED), buffer);
+    }
+    pfree(sums->in_sets);
 }
 
 /* Reads the index just as a grouped count does, so it trusts the visibility map as far. */
@@ -157,12 +285,12 @@ static void read_index(Checksums *sums, Relation heap, Snapshot snapshot)
     SearchOptions options = {.kilobytes = maintenance_work_mem, .keep_tuples = true};
     VisibleScan *scan =
         visible_begin(heap, sums->state, snapshot, predicate_constant(true), options);
-    RowId *rows = palloc(sizeof(RowId[PIECE_MAX_ROWS]));
+    PieceRowsBuffer *buffer = palloc(sizeof(PieceRowsBuffer));
 
     while (visible_next(scan)) {
         add_pending_rows(sums, scan->search);
         for (int column = 0; column <= sums->state->ncolumns; column++)
-            add_column(sums, scan->search, column, rows);
+            add_column(sums, scan->search, column, buffer);
     }
     visible_end(scan);
 }
@@ -179,8 +307,10 @@ static void read_table(Checksums *sums, Relation heap, Snapshot snapshot)
 
 void verify_contents(IndexState *state, Relation heap, Snapshot snapshot)
 {
-    Checksums table = {.state = state};
-    Checksums index = {.state = state};
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "bitmap index check", ALLOCSET_DEFAULT_SIZES);
+    Checksums table = {.state = state, .scratch = scratch};
+    Checksums index = {.state = state, .scratch = scratch};
 
     read_table(&table, heap, snapshot);
     read_index(&index, heap, snapshot);

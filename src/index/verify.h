@@ -10,6 +10,7 @@
 #include "utils/snapshot.h"
 
 typedef struct IndexColumnSize {
+    bool packed; /* then `values` counts only those that have sets */
     int64 values;
     int64 entries;
     int64 bytes;

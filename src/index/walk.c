@@ -110,8 +110,8 @@ static bool is_wanted(TermWalk *walk, const IndexPiece *piece)
 static bool is_past_term(const IndexPredicate *term, const IndexPiece *piece)
 {
     return piece == NULL || piece->column != term->column ||
-           (piece->value_size == 0 &&
-            (term->kind == PREDICATE_VALUES || term->kind == PREDICATE_RANGE));
+           (piece->value_size == 0 && term->kind != PREDICATE_NULL &&
+            term->kind != PREDICATE_COLUMN);
 }
 
 /* Moves to the next listed value, unless the cursor has already reached it. */
@@ -150,6 +150,9 @@ const IndexPiece *walk_next(TermWalk *walk)
         walk->pieces++;
         if (!is_wanted(walk, piece)) {
             piece = seek_unless_there(walk, piece);
+        } else if (walk->term->members &&
+                   !predicate_has_member(walk->term, piece_value(walk->cursor->state, piece))) {
+            piece = seek_next_value(walk);
         } else if (piece->last_block < walk->from) {
             piece = tree_skip(walk->cursor, walk->from);
         } else if (Max(piece->first_block, walk->cursor->floor) >= walk->to) {

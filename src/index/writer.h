@@ -5,6 +5,7 @@
 #ifndef PGBLOOM_INDEX_WRITER_H
 #define PGBLOOM_INDEX_WRITER_H
 
+#include "index/piece.h"
 #include "index/tree.h"
 
 typedef struct TreeWriter {
@@ -15,8 +16,9 @@ typedef struct TreeWriter {
     TreePath path;
     IndexPageImage leaf;
     PieceBuffer piece; /* being made */
-    RowId old_rows[PIECE_MAX_ROWS];
+    PieceRowsBuffer old;
     RowId new_rows[2 * PIECE_MAX_ROWS];
+    int64 new_values[2 * PACKED_MAX_PLACES];
 } TreeWriter;
 
 /* The right to write. Outside a build, hold it from a writer's first call to its flush. */

@@ -11,9 +11,12 @@ my $node = start_node('damage', conf => "autovacuum = off\nignore_checksum_failu
 # bitset for the value 0, and lies just before the page's 24-byte trailer.
 my $trailer = 8192 - 24;
 my $piece   = 8192 + $trailer - 40;
-my %damage  = (
+
+# A table whose name says so has 120 values, in one packed piece that lies there instead.
+my $packed = 8192 + $trailer - 144;
+my %damage = (
     magic    => [24,                   pack('L', 0),    qr/not a metapage/],
-    version  => [28,                   pack('L', 2),    qr/has format version 2/],
+    version  => [28,                   pack('L', 3),    qr/has format version 3/],
     kind     => [8192 + $trailer + 16, pack('S', 3),    qr/Page 1 is of the wrong kind/],
     link     => [8192 + $trailer + 12, pack('L', 1),    qr/Page 1 has a wrong link/],
     sequence => [2 * 8192 + $trailer,  pack('Q', 9),    qr/pending list is broken/],
@@ -21,11 +24,15 @@ my %damage  = (
     value    => [$piece + 16,          pack('l', 5),    qr/out of order/],
     lost     => [$piece + 20,          pack('C', 0),    qr/has 116 live entries, and should have 120/],
     moved    => [$piece + 20,          pack('C', 0x55), qr/Column "a" does not match the table/],
+
+    packed_places => [$packed + 34, pack('S', 500), qr/damaged header/],
+    packed_bound  => [$packed + 24, pack('q', 100), qr/do not agree with its header/],
+    packed_code   => [$packed + 36, pack('C', 2),   qr/Column "a" does not match the table/],
 );
 
 my %file = map {
     $_ => $node->data_dir . '/' . $node->safe_psql('postgres', <<"SQL")
-CREATE TABLE t_$_ AS SELECT g % 2 AS a FROM generate_series(1, 120) g;
+CREATE TABLE t_$_ AS SELECT g % @{[ /packed/ ? 1000 : 2 ]} AS a FROM generate_series(1, 120) g;
 CREATE INDEX i_$_ ON t_$_ USING bitmap (a);
 SELECT pg_relation_filepath('i_$_');
 SQL
