@@ -49,6 +49,14 @@ COMMENT ON FUNCTION bitmap_to_jsonb(bitmap) IS 'the members as a JSON array, asc
 CREATE CAST (bitmap AS jsonb) WITH FUNCTION bitmap_to_jsonb(bitmap) AS ASSIGNMENT;
 COMMENT ON CAST (bitmap AS jsonb) IS 'see bitmap_to_jsonb';
 
+CREATE FUNCTION bitmap_import(bytes bytea, format text) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_import' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_import(bytea, text) IS 'reads another product''s bitmap: clickhouse32, clickhouse64, doris, java64 or redis';
+
+CREATE FUNCTION bitmap_export(b bitmap, format text) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_export' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_export(bitmap, text) IS 'writes another product''s bitmap: clickhouse32, clickhouse64, doris, java64 or redis';
+
 -- bloomfilter
 
 ALTER FUNCTION bloom_from_parquet(bytea, pg_catalog.text) CALLED ON NULL INPUT;

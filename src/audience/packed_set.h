@@ -10,7 +10,7 @@ static inline void packed_put_bitmap(StringInfo out, Datum datum)
     Bitmap set;
 
     bitmap_open(&set, datum, NULL, 0);
-    packed_put_bytea(out, bitmap_export(&set, PORTABLE_64));
+    packed_put_bytea(out, portable_export(&set, PORTABLE_64));
     bitmap_close(&set);
 }
 
@@ -18,7 +18,7 @@ static inline FlatBitmap *packed_take_bitmap(StringInfo in)
 {
     StringInfoData field = packed_take(in);
 
-    return bitmap_import(field.data, field.len, PORTABLE_64);
+    return portable_import(field.data, field.len, PORTABLE_64);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include "utils/varbit.h"
 
 #include "bitmap/arrays.h"
+#include "bitmap/bit_string.h"
 #include "bitmap/builder.h"
 #include "bitmap/query.h"
 #include "bitmap/ranges.h"
@@ -141,34 +142,11 @@ PGBLOOM_FUNCTION(bitmap_to_multirange)
     PG_RETURN_MULTIRANGE_P(result);
 }
 
-/* A bit string counts the bits of each byte from the top, and a bitset from the bottom. */
-static void reverse_each_byte(uint64 *words)
-{
-    for (int i = 0; i < CHUNK_WORDS; i++) {
-        uint64 word = words[i];
-
-        word = (word & 0x5555555555555555) << 1 | (word >> 1 & 0x5555555555555555);
-        word = (word & 0x3333333333333333) << 2 | (word >> 2 & 0x3333333333333333);
-        words[i] = (word & 0x0F0F0F0F0F0F0F0F) << 4 | (word >> 4 & 0x0F0F0F0F0F0F0F0F);
-    }
-}
-
 PGBLOOM_FUNCTION(bitmap_from_varbit)
 {
     VarBit *bits = PG_GETARG_VARBIT_P(0);
-    Size size = VARBITBYTES(bits);
-    uint64 words[CHUNK_WORDS];
-    BitmapBuilder builder;
 
-    bitmap_builder_start(&builder, 0);
-    for (Size at = 0; at < size; at += CHUNK_BYTES) {
-        CHECK_FOR_INTERRUPTS();
-        memset(words, 0, CHUNK_BYTES);
-        memcpy(words, VARBITS(bits) + at, Min(size - at, CHUNK_BYTES));
-        reverse_each_byte(words);
-        bitmap_builder_add(&builder, (int64)(at / CHUNK_BYTES), chunk_of_bitset(words));
-    }
-    PG_RETURN_POINTER(bitmap_builder_finish(&builder));
+    PG_RETURN_POINTER(bitmap_from_bit_string(VARBITS(bits), VARBITBYTES(bits)));
 }
 
 PGBLOOM_FUNCTION(bitmap_to_varbit)
@@ -184,21 +162,9 @@ PGBLOOM_FUNCTION(bitmap_to_varbit)
                         VARBITMAXLEN));
 
     VarBit *bits = palloc(VARBITTOTALLEN(last + 1));
-    uint64 words[CHUNK_WORDS];
-    BitmapCursor cursor;
 
     SET_VARSIZE(bits, VARBITTOTALLEN(last + 1));
     VARBITLEN(bits) = (int32)last + 1;
-    bitmap_cursor_start(&cursor, &set);
-    for (Size at = 0, size = VARBITBYTES(bits); at < size; at += CHUNK_BYTES) {
-        CHECK_FOR_INTERRUPTS();
-        if (cursor.key == (int64)(at / CHUNK_BYTES)) {
-            chunk_to_words(bitmap_cursor_chunk(&cursor), words);
-            reverse_each_byte(words);
-            memcpy(VARBITS(bits) + at, words, Min(size - at, CHUNK_BYTES));
-            bitmap_cursor_next(&cursor);
-        } else
-            memset(VARBITS(bits) + at, 0, CHUNK_BYTES);
-    }
+    bitmap_to_bit_string(&set, VARBITS(bits), VARBITBYTES(bits));
     PG_RETURN_VARBIT_P(bits);
 }

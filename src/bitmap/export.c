@@ -1,6 +1,8 @@
 /* Writing portable Roaring. Our chunks are its containers; only the directory differs. */
 #include "bitmap/portable.h"
 
+#include "port/pg_bswap.h"
+
 #include "bitmap/query.h"
 
 static inline char *write16(char *at, uint16 value)
@@ -64,16 +66,19 @@ static char *write_roaring32(char *out, Bitmap *set, ChunkPositions low, ChunkPo
 }
 
 /* Writes the buckets from the cursor's to the one that has `end_key`. */
-static char *write_buckets(char *out, BitmapCursor cursor, int64 end_key)
+static char *write_buckets(char *out, BitmapCursor cursor, int64 end_key, bool swapped)
 {
-    for (; cursor.key < end_key; bitmap_cursor_enter_bucket(&cursor, cursor.bucket + 1))
-        out = write_roaring32(write32(out, (uint32)(cursor.key >> 16)), cursor.set,
+    for (; cursor.key < end_key; bitmap_cursor_enter_bucket(&cursor, cursor.bucket + 1)) {
+        uint32 high = (uint32)(cursor.key >> 16);
+
+        out = write_roaring32(write32(out, swapped ? pg_bswap32(high) : high), cursor.set,
                               (ChunkPositions){cursor.position, cursor.bucket_end},
                               (ChunkPositions){0});
+    }
     return out;
 }
 
-bytea *bitmap_export(Bitmap *set, PortableFormat format)
+bytea *portable_export(Bitmap *set, PortableFormat format)
 {
     if (format == PORTABLE_32)
         bitmap_require_range(set, 0, PG_UINT32_MAX, "the 32-bit Roaring format");
@@ -91,9 +96,11 @@ bytea *bitmap_export(Bitmap *set, PortableFormat format)
     BitmapCursor rest = negative;
 
     bitmap_cursor_seek(&rest, 0);
-    if (format == PORTABLE_64) {
+    if (format == PORTABLE_64 || format == PORTABLE_64_SWAPPED) {
+        bool swapped = format == PORTABLE_64_SWAPPED;
+
         out = write32(write32(out, set->buckets), 0);
-        out = write_buckets(write_buckets(out, rest, CHUNK_KEY_END), negative, 0);
+        out = write_buckets(write_buckets(out, rest, CHUNK_KEY_END, swapped), negative, 0, swapped);
     } else
         out = write_roaring32(out, set, (ChunkPositions){rest.position, set->chunks},
                               (ChunkPositions){0, rest.position});

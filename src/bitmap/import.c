@@ -5,7 +5,6 @@
 #include "bitmap/portable.h"
 
 #include "base/cpu.h"
-#include "bitmap/builder.h"
 
 /* Portable data has no alignment at all. */
 typedef uint16 Unaligned16 __attribute__((aligned(1)));
@@ -28,10 +27,14 @@ typedef struct ContainerHeader {
     ChunkKind kind;
 } ContainerHeader;
 
-static _Noreturn void refuse(const char *detail)
+static _Noreturn void refuse(const char *detail, bool may_be_foreign)
 {
     ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
-            errmsg("invalid portable Roaring bitmap"), errdetail_internal("%s", detail));
+            errmsg("invalid portable Roaring bitmap"), errdetail_internal("%s", detail),
+            may_be_foreign
+                ? errhint("For a bitmap of ClickHouse, Doris, StarRocks, Redis or Java's "
+                          "Roaring64NavigableMap, use bitmap_import(bytes, format).")
+                : 0);
 }
 
 static inline ContainerHeader container_header(const Roaring32 *roaring, Size i)
@@ -53,14 +56,11 @@ static inline Size data_size(ContainerHeader chunk, const char *data)
                                     : 2 * (Size)Min(chunk.count, CHUNK_BITSET_UNITS);
 }
 
-#define TRUNCATED "The bytes end before the bitmap does."
-#define TRAILING "There are bytes after the end of the bitmap."
-
 /* Checks the structure of the 32-bit bitmap at `bytes`. Returns what is wrong, or NULL. */
 static const char *check_structure_32(Roaring32 *roaring, const char *bytes, Size available)
 {
     if (available < 8)
-        return TRUNCATED;
+        return PORTABLE_TRUNCATED;
     if (READ16(bytes) == PORTABLE_COOKIE_RUNS)
         roaring->layout = portable_layout(READ16(bytes + 2) + 1, true);
     else if (READ32(bytes) == PORTABLE_COOKIE_NO_RUNS && READ32(bytes + 4) <= CHUNK_SPAN)
@@ -74,7 +74,7 @@ static const char *check_structure_32(Roaring32 *roaring, const char *bytes, Siz
 
     for (Size i = 0; i < chunks; i++) {
         if (at + 2 > available)
-            return TRUNCATED;
+            return PORTABLE_TRUNCATED;
 
         ContainerHeader chunk = container_header(roaring, i);
 
@@ -86,7 +86,7 @@ static const char *check_structure_32(Roaring32 *roaring, const char *bytes, Siz
         at += data_size(chunk, bytes + at);
     }
     roaring->length = at;
-    return at > available ? TRUNCATED : NULL;
+    return at > available ? PORTABLE_TRUNCATED : NULL;
 }
 
 /* The same for the 64-bit format. Finds where the buckets of negative members start. */
@@ -98,24 +98,24 @@ static const char *check_structure_64(const char *bytes, Size length, Size *nega
 
     *negative = length;
     if (length < at)
-        return TRUNCATED;
+        return PORTABLE_TRUNCATED;
     for (uint64 left = *(const Unaligned64 *)bytes; left > 0; left--) {
         CHECK_FOR_INTERRUPTS();
 
         const char *problem = length - at < 4
-                                  ? TRUNCATED
+                                  ? PORTABLE_TRUNCATED
                                   : check_structure_32(&roaring, bytes + at + 4, length - at - 4);
 
         if (problem != NULL)
             return problem;
         if (READ32(bytes + at) <= previous)
-            return "High words are not in ascending order.";
+            return PORTABLE_UNORDERED;
         previous = READ32(bytes + at);
         if (previous > PG_INT32_MAX)
             *negative = Min(*negative, at);
         at += 4 + roaring.length;
     }
-    return at < length ? TRAILING : NULL;
+    return at < length ? PORTABLE_TRAILING : NULL;
 }
 
 /* Loops of a fixed length are what the compiler turns into vector code. */
@@ -143,7 +143,7 @@ static BitmapChunk read_runs(const char *data, ChunkRun *runs)
         ChunkRun run = {READ16(data + 2 + 4 * i), READ16(data + 4 + 4 * i)};
 
         if (run.first < next || chunk_run_last(run) >= CHUNK_SPAN)
-            refuse("Runs overlap, or pass the end of their container.");
+            refuse("Runs overlap, or pass the end of their container.", false);
         if (count > 0 && run.first == next)
             runs[count - 1].last_offset += run.last_offset + 1;
         else
@@ -172,11 +172,11 @@ static void add_chunk(BitmapBuilder *builder, int64 key, ContainerHeader header,
         if ((uintptr_t)data % 2 != 0)
             chunk.data = memmove(&buffer, data, size);
         if (chunk.kind == CHUNK_ARRAY && !strictly_ascends(chunk.data, chunk.units))
-            refuse("An array container is not in ascending order.");
+            refuse("An array container is not in ascending order.", false);
     }
     bitmap_builder_add(builder, key, chunk);
     if (builder->count - count_before != header.count)
-        refuse("A container does not have as many members as its header says.");
+        refuse("A container does not have as many members as its header says.", false);
     if (many_runs != NULL)
         pfree(many_runs);
 }
@@ -196,17 +196,31 @@ static void add_roaring32(BitmapBuilder *builder, const Roaring32 *roaring, int6
     }
 }
 
+const char *portable_add_32(BitmapBuilder *builder, int32 high, const char **at, const char *end)
+{
+    Roaring32 roaring;
+    const char *problem = check_structure_32(&roaring, *at, end - *at);
+
+    CHECK_FOR_INTERRUPTS();
+    if (problem == NULL) {
+        add_roaring32(builder, &roaring, (int64)high * CHUNK_SPAN, 0, CHUNK_SPAN);
+        *at += roaring.length;
+    }
+    return problem;
+}
+
 /* Adds buckets of the 64-bit format, whose structure has been checked. */
 static void add_buckets(BitmapBuilder *builder, const char *at, const char *end)
 {
-    for (Roaring32 roaring = {0}; at < end; at += 4 + roaring.length) {
-        CHECK_FOR_INTERRUPTS();
-        check_structure_32(&roaring, at + 4, end - at - 4);
-        add_roaring32(builder, &roaring, (int64)(int32)READ32(at) * CHUNK_SPAN, 0, CHUNK_SPAN);
+    while (at < end) {
+        int32 high = (int32)READ32(at);
+
+        at += sizeof(high);
+        portable_add_32(builder, high, &at, end);
     }
 }
 
-FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format)
+FlatBitmap *portable_import(const char *bytes, Size length, PortableFormat format)
 {
     BitmapBuilder builder;
     Roaring32 roaring = {0};
@@ -223,14 +237,14 @@ FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format)
         }
         if (format == PORTABLE_64 || length < 4 ||
             (READ16(bytes) != PORTABLE_COOKIE_RUNS && READ32(bytes) != PORTABLE_COOKIE_NO_RUNS))
-            refuse(problem);
+            refuse(problem, format == PORTABLE_EITHER);
     }
 
     const char *problem = check_structure_32(&roaring, bytes, length);
     int first_negative = format == PORTABLE_32_SIGNED ? CHUNK_SPAN / 2 : CHUNK_SPAN;
 
     if (problem != NULL || roaring.length < length)
-        refuse(problem ? problem : TRAILING);
+        refuse(problem ? problem : PORTABLE_TRAILING, false);
     if (format == PORTABLE_EITHER && roaring.layout.chunks > 0 &&
         container_header(&roaring, roaring.layout.chunks - 1).key >= CHUNK_SPAN / 2)
         ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),

@@ -6,19 +6,32 @@
 #define PGBLOOM_PORTABLE_H
 
 #include "bitmap/bitmap.h"
+#include "bitmap/builder.h"
 
 typedef enum PortableFormat {
     PORTABLE_EITHER,    /* 64-bit, or else 32-bit with members below 2^31, whose sign is moot */
     PORTABLE_32,        /* members 0 to 2^32 - 1 */
     PORTABLE_32_SIGNED, /* members -2^31 to 2^31 - 1 */
     PORTABLE_64,
+    PORTABLE_64_SWAPPED, /* for export only: with big-endian high words */
 } PortableFormat;
 
 /* Checks every byte. Anything amiss is an invalid_binary_representation error. */
-extern FlatBitmap *bitmap_import(const char *bytes, Size length, PortableFormat format);
+extern FlatBitmap *portable_import(const char *bytes, Size length, PortableFormat format);
+
+/*
+ * Adds the 32-bit bitmap that starts at *at, under a high word, and moves past it. Returns what is
+ * wrong with its structure, or NULL. A fault within a container is an error.
+ */
+extern const char *portable_add_32(BitmapBuilder *builder, int32 high, const char **at,
+                                   const char *end);
+
+#define PORTABLE_TRUNCATED "The bytes end before the bitmap does."
+#define PORTABLE_TRAILING "There are bytes after the end of the bitmap."
+#define PORTABLE_UNORDERED "High words are not in ascending order."
 
 /* A member that does not fit the format is an error. */
-extern bytea *bitmap_export(Bitmap *set, PortableFormat format);
+extern bytea *portable_export(Bitmap *set, PortableFormat format);
 
 /* The layout of one 32-bit bitmap, which is also one bucket of the 64-bit format. */
 

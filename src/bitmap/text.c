@@ -21,7 +21,7 @@ FlatBitmap *bitmap_parse(const char *text)
 
     Size length;
     char *bytes = hex_text_to_bytes(text, "bitmap", &length);
-    FlatBitmap *set = bitmap_import(bytes, length, PORTABLE_EITHER);
+    FlatBitmap *set = portable_import(bytes, length, PORTABLE_EITHER);
 
     pfree(bytes);
     return set;
@@ -30,7 +30,7 @@ FlatBitmap *bitmap_parse(const char *text)
 char *bitmap_print(Bitmap *set)
 {
     if (set->count > MAX_PRINTED_MEMBERS) {
-        bytea *bytes = bitmap_export(set, PORTABLE_64);
+        bytea *bytes = portable_export(set, PORTABLE_64);
         char *text = hex_text_from_bytes(VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ);
 
         pfree(bytes);

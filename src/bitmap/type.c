@@ -30,21 +30,21 @@ PGBLOOM_FUNCTION(bitmap_recv)
     StringInfo message = (StringInfo)PG_GETARG_POINTER(0);
     int length = message->len - message->cursor;
 
-    PG_RETURN_POINTER(bitmap_import(pq_getmsgbytes(message, length), length, PORTABLE_EITHER));
+    PG_RETURN_POINTER(portable_import(pq_getmsgbytes(message, length), length, PORTABLE_EITHER));
 }
 
 PGBLOOM_FUNCTION(bitmap_send)
 {
     BITMAP_ARGUMENT(set, 0);
 
-    PG_RETURN_BYTEA_P(bitmap_export(&set, PORTABLE_64));
+    PG_RETURN_BYTEA_P(portable_export(&set, PORTABLE_64));
 }
 
 static Datum import_argument(FunctionCallInfo fcinfo, PortableFormat format)
 {
     bytea *bytes = PG_GETARG_BYTEA_PP(0);
 
-    PG_RETURN_POINTER(bitmap_import(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), format));
+    PG_RETURN_POINTER(portable_import(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), format));
 }
 
 PGBLOOM_FUNCTION(bitmap_from_bytea)
@@ -61,5 +61,5 @@ PGBLOOM_FUNCTION(bitmap_to_roaring32)
 {
     BITMAP_ARGUMENT(set, 0);
 
-    PG_RETURN_BYTEA_P(bitmap_export(&set, PG_GETARG_BOOL(1) ? PORTABLE_32_SIGNED : PORTABLE_32));
+    PG_RETURN_BYTEA_P(portable_export(&set, PG_GETARG_BOOL(1) ? PORTABLE_32_SIGNED : PORTABLE_32));
 }

@@ -50,7 +50,7 @@ FlatBsi *bsi_import(const char *bytes, Size length)
             "Its format version is not one that this version of pgbloom can read.");
 
     FlatBitmap *ids =
-        bitmap_import(take(&bytes, end, header.ids_size), header.ids_size, PORTABLE_64);
+        portable_import(take(&bytes, end, header.ids_size), header.ids_size, PORTABLE_64);
 
     bsi_writer_start(&writer);
     for (int64 remaining = bitmap_flat_count(ids); remaining > 0; remaining -= BSI_BLOCK_VALUES) {
@@ -83,7 +83,7 @@ static char *put(char *at, const void *bytes, Size size)
 
 bytea *bsi_export(Bsi *map)
 {
-    bytea *ids = bitmap_export(bsi_ids(map), PORTABLE_64);
+    bytea *ids = portable_export(bsi_ids(map), PORTABLE_64);
     ExportHeader header = {.version = EXPORT_VERSION, .ids_size = VARSIZE(ids) - VARHDRSZ};
     int64 blocks = bsi_block_count(map->header.count);
     Size size = sizeof(header) + VARSIZE(ids) + blocks * sizeof(Bounds) + map->header.planes_size;

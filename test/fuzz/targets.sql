@@ -14,6 +14,11 @@ BEGIN
     RETURN bitmap_from_roaring32(input, signed => true);
 END $$;
 
+SELECT format($f$CREATE FUNCTION parse_%1$s(input bytea) RETURNS bitmap LANGUAGE plpgsql AS $$ BEGIN
+                     RETURN bitmap_import(input, '%1$s');
+                 END $$ $f$, name)
+FROM unnest('{clickhouse32,clickhouse64,doris,java64,redis}'::text[]) name \gexec
+
 CREATE FUNCTION parse_jsonb(input text) RETURNS bitmap LANGUAGE plpgsql AS $$
 BEGIN
     RETURN input::jsonb::bitmap;
@@ -86,6 +91,18 @@ INSERT INTO targets VALUES
            FROM sets)),
     ('roaring32', 'parse_roaring32', 'check_bitmap', 10000,
      ARRAY(SELECT bitmap_to_roaring32(bitmap_clip(b, 0, 4294967296)) FROM sets)),
+    ('clickhouse32', 'parse_clickhouse32', 'check_bitmap', 10000,
+     ARRAY(SELECT bitmap_export(bitmap_clip(b, 0, 4294967296), 'clickhouse32') FROM sets)),
+    ('clickhouse64', 'parse_clickhouse64', 'check_bitmap', 10000,
+     ARRAY(SELECT bitmap_export(b, 'clickhouse64') FROM sets)),
+    ('doris', 'parse_doris', 'check_bitmap', 10000,
+     ARRAY(SELECT bitmap_export(b, 'doris') FROM sets) ||
+     ARRAY['\x05010700000000000000', '\x0a010000000700000000000000', '\x0c01020000000100000070110100',
+           '\x0d0200000000023b3000000100002000010000002000ffffffff0101000000ffffffff']::bytea[]),
+    ('java64', 'parse_java64', 'check_bitmap', 10000,
+     ARRAY(SELECT set_byte(bitmap_export(b, 'java64'), 0, signed) FROM sets, generate_series(0, 1) signed)),
+    ('redis', 'parse_redis', 'check_bitmap', 10000,
+     ARRAY(SELECT bitmap_export(bitmap_clip(b, 0, 70000), 'redis') FROM sets)),
     ('bloomfilter', 'bloomfilter(bytea)'::regprocedure, 'check_bloomfilter', 1000,
      ARRAY(SELECT f::bytea FROM filters)),
     ('countingbloom', 'countingbloom', 'check_countingbloom', 1000,

@@ -116,7 +116,7 @@ SKIP: {
 }
 
 SKIP: {
-    skip 'Redis is not installed', 3 if !can_run('', 'redis-server', '--version');
+    skip 'Redis is not installed', 2 if !can_run('', 'redis-server', '--version');
     my $folder = PostgreSQL::Test::Utils::tempdir_short();
     my @client = ('redis-cli', '-s', "$folder/socket", '-D', '', '--raw');
     $redis_server = IPC::Run::start(
@@ -133,18 +133,11 @@ SKIP: {
     my @ids = (0, 1, 7, 8, 13, (map { 65_000 + 37 * $_ } 1 .. 200), 200_003);
     my $list = '{' . join(',', @ids) . '}';
     $redis->(join '', map { "SETBIT users $_ 1\n" } @ids);
-    $node->safe_psql('postgres', ($page =~ /^```sql\n(CREATE FUNCTION from_redis.*?)^```/ms)[0]);
 
-    is($node->safe_psql('postgres', sprintf q{SELECT from_redis('\x%s')}, $hex->(qw(GET users))),
-        $list, 'a Redis bitmap imports');
-    my $pieces = join ', ',
-      map { sprintf q{(%d, '\x%s'::bytea)}, $_, $hex->('GETRANGE', 'users', $_, $_ + 8499) }
-          0, 8500, 17_000;
-    is($node->safe_psql('postgres', <<~"END"), $list, 'in pieces too');
-        SELECT bit_or(bitmap_shift(from_redis(piece), 8 * first_byte))
-            FROM (VALUES $pieces) p(first_byte, piece)
-        END
-    is($node->safe_psql('postgres', "SELECT encode(to_redis('$list'), 'hex')"), $hex->(qw(GET users)),
+    my $bytes = $hex->(qw(GET users));
+    is($node->safe_psql('postgres', "SELECT bitmap_import('\\x$bytes', 'redis')"), $list,
+        'a Redis bitmap imports');
+    is($node->safe_psql('postgres', "SELECT encode(bitmap_export('$list', 'redis'), 'hex')"), $bytes,
         'and exports as the same bytes');
 }
 
