@@ -33,6 +33,16 @@ CREATE TABLE metric AS SELECT bsi_agg(id, cents) AS cents FROM spend;
 CREATE VIEW buyer_metric AS SELECT cents, users FROM metric, tags WHERE tag = 'buyer';
 VACUUM ANALYZE spend, buyers, metric;
 
+-- @load
+-- Ten days, on each of which 2M of the users spend.
+CREATE UNLOGGED TABLE day_spend AS
+    SELECT day, id::int, abs(hashint8(id + day) % 10000) AS cents
+    FROM (SELECT substr(tag, 7)::int AS day, unnest(users) AS id FROM tags WHERE tag LIKE 'dense:%') t;
+CREATE TABLE day_metric AS SELECT day, bsi_agg(id, cents) AS cents FROM day_spend GROUP BY day;
+CREATE UNLOGGED TABLE changes AS SELECT id, cents FROM day_spend WHERE day = 1;
+ALTER TABLE changes ADD PRIMARY KEY (id) INCLUDE (cents);
+VACUUM ANALYZE day_spend, day_metric, changes;
+
 -- @row bitmap_eval, 6 of 1,000 tags
 -- @ours
 SELECT bitmap_max(bitmap_eval(tag, users, '(buyer | trial) & active & mobile & !opted_out & !staff'))
@@ -150,6 +160,58 @@ INSERT INTO top SELECT bsi_top(cents, 100000, users) FROM buyer_metric;
 -- @rival plain SQL, with a B-tree on the value
 INSERT INTO top SELECT bitmap_agg(id)
 FROM (SELECT id FROM spend JOIN buyers USING (id) ORDER BY cents DESC, id LIMIT 100000) s;
+
+-- @row bsi_bottom, 100,000 of 2M of 10M
+-- @target >= 20x
+-- @ours
+SELECT popcount(b), bitmap_max(b) FROM buyer_metric, bsi_bottom(cents, 100000, users) b;
+-- @rival plain SQL, with a B-tree on the value
+SELECT count(*), max(id)
+FROM (SELECT id FROM spend JOIN buyers USING (id) ORDER BY cents, id LIMIT 100000) s;
+
+-- @row bsi_add_agg, 10 maps of 2M of 10M
+-- @target >= 20x
+-- @ours
+SELECT bsi_max(bsi_add_agg(cents)) FROM day_metric;
+-- @rival plain SQL
+-- @runs 1
+SELECT max(total) FROM (SELECT sum(cents) AS total FROM day_spend GROUP BY id) s;
+-- @before
+SET work_mem = '2GB';
+
+-- @row bsi_set, 2M of 10M
+-- @target >= 20x
+-- @ours
+SELECT bsi_sum(bsi_set(m.cents, d.cents)) FROM metric m, day_metric d WHERE day = 1;
+-- @rival plain SQL, merge join
+-- @runs 2
+SELECT sum(coalesce(c.cents, s.cents)) FROM spend s FULL JOIN changes c USING (id);
+-- @before
+SET enable_hashjoin = off;
+
+-- @row bsi_remove, 2M of 10M
+-- @target >= 20x
+-- @ours
+SELECT bsi_sum(bsi_remove(cents, users)) FROM buyer_metric;
+-- @rival plain SQL, merge join
+-- @runs 2
+SELECT sum(cents) FROM spend s WHERE NOT EXISTS (SELECT FROM buyers WHERE id = s.id);
+-- @before
+SET enable_hashjoin = off;
+
+-- @row bitmap_regions of 6 tags
+-- @target >= 20x
+-- @ours
+SELECT popcount(members)
+FROM bitmap_regions(ARRAY(SELECT users FROM tags WHERE tag !~ ':')) ORDER BY 1;
+-- @rival plain SQL
+-- @runs 1
+SELECT count(*)
+FROM (SELECT bit_or(1 << array_position('{buyer,trial,active,mobile,opted_out,staff}', tag)) AS region
+      FROM user_tags GROUP BY id) s
+GROUP BY region ORDER BY 1;
+-- @before
+SET work_mem = '2GB';
 
 -- @row bsi_agg, 10M rows
 -- @ours

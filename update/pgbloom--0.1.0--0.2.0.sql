@@ -98,6 +98,36 @@ CREATE FUNCTION bitmap_tags(expr text) RETURNS text[]
     AS 'MODULE_PATHNAME', 'pgbloom_bitmap_tags' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION bitmap_tags(text) IS 'the tags that an expression names, sorted by their bytes';
 
+CREATE FUNCTION bitmap_regions(bitmaps bitmap[], OUT sets integer[], OUT members bitmap) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_regions' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100 ROWS 30;
+COMMENT ON FUNCTION bitmap_regions(bitmap[]) IS 'for each combination of the sets, counted from 1, the ids that are in just those';
+
+CREATE FUNCTION bsi_bottom(v bsi, k bigint) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_bottom' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_bottom(bsi, bigint) IS 'the k ids with the least values; ties go to the smaller id';
+
+CREATE FUNCTION bsi_bottom(v bsi, k bigint, audience bitmap) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_bottom' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_bottom(bsi, bigint, bitmap) IS 'within an audience, the k ids with the least values; ties go to the smaller id';
+
+CREATE FUNCTION bsi_set(a bsi, b bsi) RETURNS bsi
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_set' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_set(bsi, bsi) IS 'the ids of both maps, with the second one''s values where both have one';
+
+CREATE FUNCTION bsi_remove(v bsi, ids bitmap) RETURNS bsi
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_remove' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_remove(bsi, bitmap) IS 'the map without these ids';
+
+CREATE FUNCTION bsi_add_agg_step(state bytea, v bsi) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_add_agg_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_add_agg_step(bytea, bsi) IS 'transition function of bsi_add_agg';
+
+CREATE AGGREGATE bsi_add_agg(v bsi) (
+    SFUNC = bsi_add_agg_step, COMBINEFUNC = bsi_agg_combine, FINALFUNC = bsi_agg_final,
+    STYPE = bytea, SSPACE = 512, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bsi_add_agg(bsi) IS 'the ids of all the maps, with their values added';
+
 -- index
 
 ALTER OPERATOR FAMILY integer_ops USING bitmap ADD

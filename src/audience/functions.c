@@ -1,4 +1,4 @@
-/* The SQL functions of this folder that are not aggregates. */
+/* The SQL functions of tags, samples and splits that are not aggregates. */
 #include "bitmap/call.h"
 
 #include "catalog/pg_type.h"

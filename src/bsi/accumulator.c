@@ -1,19 +1,23 @@
 #include "bsi/accumulator.h"
 
-#include "common/int.h"
 #include "nodes/pg_list.h"
 #include "utils/memutils.h"
 
-#include "base/merge_stack.h"
 #include "base/radix_sort.h"
-#include "bitmap/expr.h"
 #include "bitmap/ids.h"
+#include "bsi/merge.h"
 
-/* The buffer grows with the stack, or while its whole memory context is within the allowance. */
+/* The buffer grows with the maps, or while its whole memory context is within the allowance. */
 #define MIN_BUFFER_PAIRS 256
 #define BUFFER_ALLOWANCE ((Size)2 * 1024 * 1024)
 #define INDEX_BITS 20
 #define MAX_BUFFER_PAIRS (1U << INDEX_BITS)
+
+/* Maps may take three times the size of the first, or more within this allowance. */
+#define MAPS_ALLOWANCE ((Size)64 * 1024 * 1024)
+
+/* A map of up to this many ids costs less as pairs. */
+#define FEW_IDS 512
 
 #define ST_SORT sort_any_pairs
 #define ST_ELEMENT_TYPE BsiPair
@@ -32,84 +36,56 @@ BsiAccumulator *bsi_accumulator_carries(BsiAccumulator *accumulator)
     return accumulator->carries;
 }
 
-/* a + b, wrapped around; an overflow is noted among the id's carries. */
-static inline int64 add_with_carry(BsiAccumulator *accumulator, int64 id, int64 a, int64 b)
+static void note_carry(void *accumulator, int64 id, int carry)
 {
-    int64 sum;
-
-    if (unlikely(pg_add_s64_overflow(a, b, &sum)))
-        bsi_accumulator_add(bsi_accumulator_carries(accumulator), id, b > 0 ? 1 : -1);
-    return (int64)((uint64)a + b);
+    bsi_accumulator_add(bsi_accumulator_carries(accumulator), id, carry);
 }
 
-typedef struct MergeSide {
-    Bsi map;
-    BsiReader reader;
-} MergeSide;
-
-static void write_rest(BsiWriter *writer, BsiReader *reader, int at)
+/* Replaces the maps from this one on by their sum. */
+static void merge_from(BsiAccumulator *accumulator, int first)
 {
-    for (; bsi_reader_has(reader, &at); at = reader->count)
-        bsi_writer_add_many(writer, reader->values + at, reader->count - at);
+    int count = list_length(accumulator->maps) - first;
+
+    if (count < 2)
+        return;
+
+    Bsi *maps = palloc(count * sizeof(Bsi));
+
+    for (int i = 0; i < count; i++)
+        bsi_open(&maps[i], PointerGetDatum(list_nth(accumulator->maps, first + i)), NULL, 0);
+
+    FlatBsi *sum = bsi_merge(maps, count, note_carry, accumulator);
+
+    for (int i = 0; i < count; i++)
+        pfree(list_nth(accumulator->maps, first + i));
+    accumulator->maps = lappend(list_truncate(accumulator->maps, first), sum);
+    pfree(maps);
 }
 
-/* Writes the rest of a block at once if it all comes before an id, as it does when ids ascend. */
-static inline bool write_if_before(BsiWriter *writer, const BsiReader *reader, int *at, int64 id)
+/*
+ * Merges once the maps are too many or too large, starting at the first that is not much heavier
+ * than all those after it. The cost is then n log n.
+ */
+static void push_map(BsiAccumulator *accumulator, FlatBsi *map)
 {
-    if (reader->ids[reader->count - 1] >= id)
-        return false;
-    bsi_writer_add_many(writer, reader->values + *at, reader->count - *at);
-    *at = reader->count;
-    return true;
-}
+    List *maps = accumulator->maps = lappend(accumulator->maps, map);
+    int first = list_length(maps);
+    int64 later = 0;
+    Size size = 0;
 
-/* The sum of two maps, in one pass over both. */
-static void *merge(void *accumulator, const void *first, const void *second)
-{
-    MergeSide *sides = palloc(2 * sizeof(MergeSide));
-    BsiReader *a = &sides[0].reader;
-    BsiReader *b = &sides[1].reader;
-    BsiWriter writer;
-    int i = 0;
-    int j = 0;
-
-    for (int side = 0; side < 2; side++) {
-        bsi_open(&sides[side].map, PointerGetDatum(side == 0 ? first : second), NULL, 0);
-        bsi_reader_start(&sides[side].reader, &sides[side].map);
+    for (int i = list_length(maps) - 1; i >= 0; i--) {
+        map = list_nth(maps, i);
+        if (map->count <= 2 * later)
+            first = i;
+        later += map->count;
+        size += VARSIZE(map);
     }
-
-    FlatBitmap *ids = bitmap_combine(BITMAP_OR, bsi_ids(a->map), bsi_ids(b->map));
-
-    bsi_writer_start(&writer);
-    while (bsi_reader_has(a, &i) && bsi_reader_has(b, &j)) {
-        if (write_if_before(&writer, a, &i, b->ids[j]) ||
-            write_if_before(&writer, b, &j, a->ids[i]))
-            continue;
-
-        int64 in_a = a->ids[i] <= b->ids[j];
-        int64 in_b = b->ids[j] <= a->ids[i];
-
-        bsi_writer_add(&writer, add_with_carry(accumulator, a->ids[i], a->values[i] & -in_a,
-                                               b->values[j] & -in_b));
-        i += (int)in_a;
-        j += (int)in_b;
-    }
-    write_rest(&writer, a, i);
-    write_rest(&writer, b, j);
-
-    FlatBsi *sum = bsi_writer_finish(&writer, ids);
-
-    pfree(ids);
-    pfree(sides);
-    return sum;
+    if (list_length(maps) == BSI_MAX_MERGED)
+        merge_from(accumulator, Min(first, BSI_MAX_MERGED - 2));
+    else if (size > 3 * (Size)VARSIZE(map) &&
+             MemoryContextMemAllocated(accumulator->context, false) > MAPS_ALLOWANCE)
+        merge_from(accumulator, first);
 }
-
-static int64 weigh(const void *map)
-{
-    return ((const FlatBsi *)map)->count;
-}
-
-static const MergeStackMethods stack_methods = {weigh, merge};
 
 /*
  * Sets `order` to the indexes of the pairs by ascending id, in its low INDEX_BITS. Ids that leave
@@ -137,7 +113,7 @@ static void order_pairs(BsiPair *pairs, Size count, int64 *order)
 
 #define PREFETCH_DISTANCE 16
 
-/* Turns the buffer into a map on the stack. */
+/* Turns the buffer into a map. */
 static void flush_pairs(BsiAccumulator *accumulator)
 {
     Size count = accumulator->count;
@@ -147,7 +123,7 @@ static void flush_pairs(BsiAccumulator *accumulator)
     int64 sum = 0;
 
     order_pairs(accumulator->pairs, count, order);
-    bsi_writer_start(&writer);
+    bsi_writer_start(&writer, 0);
     for (Size i = 0; i < count; i++) {
         BsiPair pair = accumulator->pairs[(uint64)order[i] % MAX_BUFFER_PAIRS];
 
@@ -155,7 +131,8 @@ static void flush_pairs(BsiAccumulator *accumulator)
             __builtin_prefetch(
                 &accumulator->pairs[(uint64)order[i + PREFETCH_DISTANCE] % MAX_BUFFER_PAIRS]);
         if (distinct > 0 && pair.id == order[distinct - 1]) {
-            sum = add_with_carry(accumulator, pair.id, sum, pair.value);
+            if (unlikely(__builtin_add_overflow(sum, pair.value, &sum)))
+                note_carry(accumulator, pair.id, pair.value > 0 ? 1 : -1);
             continue;
         }
         if (distinct > 0)
@@ -170,19 +147,18 @@ static void flush_pairs(BsiAccumulator *accumulator)
 
     accumulator->count = 0;
     pfree(order);
-    merge_stack_push(&accumulator->stack, &stack_methods, accumulator,
-                     bsi_writer_finish(&writer, ids));
+    push_map(accumulator, bsi_writer_finish(&writer, ids));
     pfree(ids);
 }
 
 void bsi_accumulator_make_room(BsiAccumulator *accumulator)
 {
     MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
-    int64 stacked =
-        accumulator->stack == NIL ? 0 : ((FlatBsi *)linitial(accumulator->stack))->count;
+    int64 first_count =
+        accumulator->maps == NIL ? 0 : ((FlatBsi *)linitial(accumulator->maps))->count;
 
     if (accumulator->capacity < MAX_BUFFER_PAIRS &&
-        (accumulator->capacity < Max(MIN_BUFFER_PAIRS, stacked / 2) ||
+        (accumulator->capacity < Max(MIN_BUFFER_PAIRS, first_count / 2) ||
          MemoryContextMemAllocated(accumulator->context, false) < BUFFER_ALLOWANCE)) {
         accumulator->capacity = Max(2 * accumulator->capacity, 4);
 
@@ -199,19 +175,37 @@ void bsi_accumulator_add_map(BsiAccumulator *accumulator, FlatBsi *map)
 {
     MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
 
-    merge_stack_push(&accumulator->stack, &stack_methods, accumulator, map);
+    push_map(accumulator, map);
     MemoryContextSwitchTo(caller);
+}
+
+void bsi_accumulator_add_copy(BsiAccumulator *accumulator, Bsi *map)
+{
+    if (map->header.count > FEW_IDS) {
+        FlatBsi *copy = MemoryContextAlloc(accumulator->context, map->stored.size);
+
+        stored_copy(&map->stored, copy);
+        bsi_accumulator_add_map(accumulator, copy);
+        return;
+    }
+
+    BsiReader reader;
+
+    bsi_reader_start(&reader, map);
+    bsi_reader_next(&reader);
+    for (int i = 0; i < reader.count; i++)
+        bsi_accumulator_add(accumulator, reader.ids[i], reader.values[i]);
 }
 
 const FlatBsi *bsi_accumulator_wrapped(BsiAccumulator *accumulator)
 {
     MemoryContext caller = MemoryContextSwitchTo(accumulator->context);
 
-    if (accumulator->count > 0 || accumulator->stack == NIL)
+    if (accumulator->count > 0 || accumulator->maps == NIL)
         flush_pairs(accumulator);
-    merge_stack_collapse(&accumulator->stack, &stack_methods, accumulator);
+    merge_from(accumulator, 0);
     MemoryContextSwitchTo(caller);
-    return linitial(accumulator->stack);
+    return linitial(accumulator->maps);
 }
 
 /* Raises an error for the first id whose carries do not cancel. */
@@ -224,9 +218,7 @@ static void refuse_carries(const FlatBsi *carries)
     for (bsi_reader_start(&reader, &map); bsi_reader_next(&reader);)
         for (int i = 0; i < reader.count; i++)
             if (reader.values[i] != 0)
-                ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-                        errmsg("the sum for id " INT64_FORMAT " is out of range for bigint",
-                               reader.ids[i]));
+                bsi_refuse_carry(NULL, reader.ids[i], 0);
 }
 
 const FlatBsi *bsi_accumulator_result(BsiAccumulator *accumulator)

@@ -1,7 +1,7 @@
 /*
  * Adds up any number of (id, value) pairs and maps into one bsi.
  *
- * The total is that of a buffer of pairs, and of a stack of maps, as in base/merge_stack.h. Sums
+ * The total is that of a buffer of pairs, and of a list of maps that are merged many at once. Sums
  * wrap around, and the carries are added up on the side: whether there is an overflow then depends
  * on each id's whole sum, and not on the order of rows or on the plan.
  */
@@ -21,7 +21,7 @@ typedef struct BsiAccumulator {
     BsiPair *pairs;
     uint32 count;
     uint32 capacity;
-    struct List *stack;
+    struct List *maps;
     struct BsiAccumulator *carries; /* in units of 2^64; NULL until there is one */
 } BsiAccumulator;
 
@@ -37,6 +37,9 @@ static inline void bsi_accumulator_add(BsiAccumulator *accumulator, int64 id, in
 
 /* Takes over a map that was allocated in the accumulator's context. */
 extern void bsi_accumulator_add_map(BsiAccumulator *accumulator, FlatBsi *map);
+
+/* Keeps no pointer into the map. */
+extern void bsi_accumulator_add_copy(BsiAccumulator *accumulator, Bsi *map);
 
 /* The accumulator of the carries, which it creates if need be. */
 extern BsiAccumulator *bsi_accumulator_carries(BsiAccumulator *accumulator);

@@ -1,4 +1,4 @@
-/* bsi_agg. */
+/* bsi_agg and bsi_add_agg, which differ only in their transition functions. */
 #include "base/packed_state.h"
 
 #include "bsi/accumulator.h"
@@ -62,6 +62,19 @@ PGBLOOM_FUNCTION(bsi_agg_step)
     PackedState *state = packed_state_to_change(fcinfo, &bsi_state_kind);
 
     bsi_accumulator_add(accumulator_of(state), PG_GETARG_INT64(1), PG_GETARG_INT64(2));
+    return EOHPGetRWDatum(&state->header);
+}
+
+PGBLOOM_FUNCTION(bsi_add_agg_step)
+{
+    if (PG_ARGISNULL(1))
+        return aggstate_unchanged(fcinfo);
+
+    PackedState *state = packed_state_to_change(fcinfo, &bsi_state_kind);
+    Bsi map;
+
+    bsi_open(&map, PG_GETARG_DATUM(1), NULL, 0);
+    bsi_accumulator_add_copy(accumulator_of(state), &map);
     return EOHPGetRWDatum(&state->header);
 }
 

@@ -17,3 +17,13 @@ CREATE AGGREGATE bsi_agg(id bigint, value bigint) (
     STYPE = bytea, SSPACE = 512, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE bsi_agg(bigint, bigint) IS 'the map from each id to the sum of its values';
+
+CREATE FUNCTION bsi_add_agg_step(state bytea, v bsi) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_add_agg_step' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_add_agg_step(bytea, bsi) IS 'transition function of bsi_add_agg';
+
+CREATE AGGREGATE bsi_add_agg(v bsi) (
+    SFUNC = bsi_add_agg_step, COMBINEFUNC = bsi_agg_combine, FINALFUNC = bsi_agg_final,
+    STYPE = bytea, SSPACE = 512, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bsi_add_agg(bsi) IS 'the ids of all the maps, with their values added';

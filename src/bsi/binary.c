@@ -52,7 +52,7 @@ FlatBsi *bsi_import(const char *bytes, Size length)
     FlatBitmap *ids =
         portable_import(take(&bytes, end, header.ids_size), header.ids_size, PORTABLE_64);
 
-    bsi_writer_start(&writer);
+    bsi_writer_start(&writer, length);
     for (int64 remaining = bitmap_flat_count(ids); remaining > 0; remaining -= BSI_BLOCK_VALUES) {
         Bounds bounds;
 

@@ -75,23 +75,26 @@ void bsi_reader_start(BsiReader *reader, Bsi *map)
     member_reader_start(&reader->members, bsi_ids(map), PG_INT64_MIN);
 }
 
-bool bsi_reader_next(BsiReader *reader)
+bool bsi_reader_next_ids(BsiReader *reader)
 {
     reader->count = (int)member_reader_read(&reader->members, reader->ids, BSI_BLOCK_VALUES);
-    if (reader->count == 0)
-        return false;
+    reader->next_block += reader->count > 0;
+    return reader->count > 0;
+}
 
-    BsiBlock block = bsi_read_block(reader->map, reader->next_block++);
+void bsi_reader_decode(BsiReader *reader)
+{
+    BsiBlock block = bsi_read_block(reader->map, reader->next_block - 1);
 
     Assert(block.count == reader->count);
     bsi_block_decode(&block, reader->values);
-    return true;
 }
 
-void bsi_writer_start(BsiWriter *writer)
+void bsi_writer_start(BsiWriter *writer, Size expected_size)
 {
     initStringInfo(&writer->data);
     initStringInfo(&writer->entries);
+    enlargeStringInfo(&writer->data, (int)Min(expected_size, MAX_EXPORT_BYTES));
     writer->data.len = sizeof(FlatBsi);
     writer->count = 0;
 }
@@ -116,26 +119,19 @@ void bsi_writer_add_block(BsiWriter *writer, const BsiBlock *block)
                              (int)bsi_block_size(block));
 }
 
-void bsi_writer_flush(BsiWriter *writer)
+void bsi_writer_add_values(BsiWriter *writer, const int64 *values, int count)
 {
     uint64 planes[BSI_BLOCK_VALUES];
+    BsiBlock block = bsi_block_encode(values, count, planes);
 
-    if (writer->count > 0) {
-        BsiBlock block = bsi_block_encode(writer->values, writer->count, planes);
-
-        bsi_writer_add_block(writer, &block);
-    }
-    writer->count = 0;
+    bsi_writer_add_block(writer, &block);
 }
 
-void bsi_writer_add_many(BsiWriter *writer, const int64 *values, int count)
+void bsi_writer_flush(BsiWriter *writer)
 {
-    for (int taken; count > 0; count -= taken, values += taken) {
-        taken = Min(count, BSI_BLOCK_VALUES - writer->count);
-        memcpy(writer->values + writer->count, values, taken * sizeof(int64));
-        if ((writer->count += taken) == BSI_BLOCK_VALUES)
-            bsi_writer_flush(writer);
-    }
+    if (writer->count > 0)
+        bsi_writer_add_values(writer, writer->values, writer->count);
+    writer->count = 0;
 }
 
 FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids)

@@ -75,8 +75,20 @@ typedef struct BsiReader {
 
 extern void bsi_reader_start(BsiReader *reader, Bsi *map);
 
-/* Fills count, ids and values; false at the end. */
-extern bool bsi_reader_next(BsiReader *reader);
+/* Fills count and ids; false at the end. */
+extern bool bsi_reader_next_ids(BsiReader *reader);
+
+/* Fills the values of those ids. */
+extern void bsi_reader_decode(BsiReader *reader);
+
+/* Does both. */
+static inline bool bsi_reader_next(BsiReader *reader)
+{
+    if (!bsi_reader_next_ids(reader))
+        return false;
+    bsi_reader_decode(reader);
+    return true;
+}
 
 /* Whether there is an entry at *at, which starts at 0. It moves to the next block if need be. */
 static inline bool bsi_reader_has(BsiReader *reader, int *at)
@@ -95,10 +107,14 @@ typedef struct BsiWriter {
     int64 values[BSI_BLOCK_VALUES];
 } BsiWriter;
 
-extern void bsi_writer_start(BsiWriter *writer);
+/* expected_size is a guess at the result's size in bytes, or 0. */
+extern void bsi_writer_start(BsiWriter *writer, Size expected_size);
 
 /* Adds a block that is known to be canonical, instead of its values. */
 extern void bsi_writer_add_block(BsiWriter *writer, const BsiBlock *block);
+
+/* Adds the values of one block, where a block starts. */
+extern void bsi_writer_add_values(BsiWriter *writer, const int64 *values, int count);
 
 /* Makes a block of the values so far. */
 extern void bsi_writer_flush(BsiWriter *writer);
@@ -109,8 +125,6 @@ static inline void bsi_writer_add(BsiWriter *writer, int64 value)
     if (unlikely(writer->count == BSI_BLOCK_VALUES))
         bsi_writer_flush(writer);
 }
-
-extern void bsi_writer_add_many(BsiWriter *writer, const int64 *values, int count);
 
 /* There must be one id for each value. */
 extern FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids);

@@ -9,8 +9,8 @@
 
 #include "base/input.h"
 #include "base/keep.h"
-#include "bsi/accumulator.h"
 #include "bsi/io.h"
+#include "bsi/merge.h"
 #include "bsi/query.h"
 
 #define BSI_ARGUMENT(name)                                                                         \
@@ -78,13 +78,32 @@ PGBLOOM_FUNCTION(bsi_ids)
     PG_RETURN_POINTER(bitmap_copy(bsi_ids(&map)));
 }
 
+/* The body of bsi_add and bsi_set. */
+static Datum merge_arguments(FunctionCallInfo fcinfo, BsiCarryHandler handler)
+{
+    Bsi maps[2];
+
+    for (int i = 0; i < 2; i++)
+        bsi_open(&maps[i], PG_GETARG_DATUM(i), fcinfo->flinfo, i);
+    PG_RETURN_POINTER(bsi_merge(maps, 2, handler, NULL));
+}
+
 PGBLOOM_FUNCTION(bsi_add)
 {
-    BsiAccumulator accumulator = {.context = CurrentMemoryContext};
+    return merge_arguments(fcinfo, bsi_refuse_carry);
+}
 
-    bsi_accumulator_add_map(&accumulator, (FlatBsi *)PG_DETOAST_DATUM_COPY(PG_GETARG_DATUM(0)));
-    bsi_accumulator_add_map(&accumulator, (FlatBsi *)PG_DETOAST_DATUM_COPY(PG_GETARG_DATUM(1)));
-    PG_RETURN_POINTER(bsi_accumulator_result(&accumulator));
+PGBLOOM_FUNCTION(bsi_set)
+{
+    return merge_arguments(fcinfo, NULL);
+}
+
+PGBLOOM_FUNCTION(bsi_remove)
+{
+    BSI_ARGUMENT(map);
+    BITMAP_ARGUMENT(ids, 1);
+
+    PG_RETURN_POINTER(bsi_remove(&map, &ids));
 }
 
 PGBLOOM_FUNCTION(bsi_between)
@@ -141,7 +160,8 @@ PGBLOOM_FUNCTION(bsi_max)
     return extreme(fcinfo, true);
 }
 
-PGBLOOM_FUNCTION(bsi_top)
+/* The body of bsi_top and bsi_bottom. */
+static Datum best(FunctionCallInfo fcinfo, bool greatest)
 {
     if (PG_GETARG_INT64(1) < 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("k must not be negative"));
@@ -149,7 +169,18 @@ PGBLOOM_FUNCTION(bsi_top)
     BSI_ARGUMENT(map);
     Bitmap audience;
 
-    PG_RETURN_POINTER(bsi_top(&map, PG_GETARG_INT64(1), audience_argument(fcinfo, 2, &audience)));
+    PG_RETURN_POINTER(
+        bsi_best(&map, PG_GETARG_INT64(1), audience_argument(fcinfo, 2, &audience), greatest));
+}
+
+PGBLOOM_FUNCTION(bsi_top)
+{
+    return best(fcinfo, true);
+}
+
+PGBLOOM_FUNCTION(bsi_bottom)
+{
+    return best(fcinfo, false);
 }
 
 /* What bsi_each keeps between its calls. */

@@ -53,3 +53,19 @@ COMMENT ON FUNCTION bsi_top(bsi, bigint) IS 'the k ids with the greatest values;
 CREATE FUNCTION bsi_top(v bsi, k bigint, audience bitmap) RETURNS bitmap
     AS 'MODULE_PATHNAME', 'pgbloom_bsi_top' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION bsi_top(bsi, bigint, bitmap) IS 'within an audience, the k ids with the greatest values; ties go to the smaller id';
+
+CREATE FUNCTION bsi_bottom(v bsi, k bigint) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_bottom' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_bottom(bsi, bigint) IS 'the k ids with the least values; ties go to the smaller id';
+
+CREATE FUNCTION bsi_bottom(v bsi, k bigint, audience bitmap) RETURNS bitmap
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_bottom' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_bottom(bsi, bigint, bitmap) IS 'within an audience, the k ids with the least values; ties go to the smaller id';
+
+CREATE FUNCTION bsi_set(a bsi, b bsi) RETURNS bsi
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_set' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_set(bsi, bsi) IS 'the ids of both maps, with the second one''s values where both have one';
+
+CREATE FUNCTION bsi_remove(v bsi, ids bitmap) RETURNS bsi
+    AS 'MODULE_PATHNAME', 'pgbloom_bsi_remove' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION bsi_remove(bsi, bitmap) IS 'the map without these ids';

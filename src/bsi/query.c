@@ -154,6 +154,30 @@ FlatBitmap *bsi_between(Bsi *map, int64 lo, int64 hi, Bitmap *audience)
                              keep_between(map, audience_positions(map, audience), lo, hi));
 }
 
+FlatBsi *bsi_remove(Bsi *map, Bitmap *ids)
+{
+    FlatBitmap *kept = bitmap_combine(BITMAP_ANDNOT, bsi_ids(map), ids);
+    int64 values[BSI_BLOCK_VALUES];
+    BsiWriter writer;
+    BlockScan scan;
+    Bitmap audience;
+
+    bitmap_open_flat(&audience, kept);
+    bsi_writer_start(&writer, audience.count > map->header.count / 2 ? map->stored.size : 0);
+    for (scan_start(&scan, map, audience_positions(map, &audience), NULL); scan_next(&scan);) {
+        if (writer.count == 0 &&
+            pg_popcount((const char *)scan.mask, BSI_BLOCK_VALUES / 8) == scan.block.count) {
+            bsi_writer_add_block(&writer, scan_planes(&scan));
+            continue;
+        }
+        bsi_block_decode(scan_planes(&scan), values);
+        for (int w = 0; w < scan.block.words; w++)
+            for (uint64 word = scan.mask[w]; word != 0; word &= word - 1)
+                bsi_writer_add(&writer, values[64 * w + __builtin_ctzll(word)]);
+    }
+    return bsi_writer_finish(&writer, kept);
+}
+
 /* One member at random from each of `count` equal parts of a set. */
 static FlatBitmap *sample_evenly(Bitmap *set, int count)
 {
@@ -169,10 +193,10 @@ static FlatBitmap *sample_evenly(Bitmap *set, int count)
 }
 
 /*
- * The value of one of the candidates, close to the kth greatest. It errs towards the middle, so
+ * The value of one of the candidates, close to the kth best. It errs towards the middle, so
  * that the kth most likely falls on the smaller side of it.
  */
-static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
+static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, bool greatest)
 {
     int64 values[PIVOT_SAMPLE];
     MemberReader reader;
@@ -188,6 +212,8 @@ static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
     for (int i = 0; i < count; i++)
         values[i] = value_at(map, values[i]);
     radix_sort(values, count);
+    if (!greatest)
+        k = all.count + 1 - k;
     if (count == all.count)
         return values[count - k];
 
@@ -198,10 +224,11 @@ static int64 choose_pivot(Bsi *map, const FlatBitmap *candidates, int64 k)
 }
 
 /*
- * A pivot for a small k, from the directory alone: so high that most blocks are below it, yet
- * likely to leave k candidates if they are spread evenly. False if k is too large for that.
+ * A pivot for a small k, from the directory alone: so extreme that most blocks do not reach it,
+ * yet likely to leave k candidates if they are spread evenly. False if k is too large for that.
  */
-static bool guess_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, int64 *pivot)
+static bool guess_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, bool greatest,
+                        int64 *pivot)
 {
     int64 blocks = bsi_block_count(map->header.count);
     double share = (double)bitmap_flat_count(candidates) / (double)map->header.count;
@@ -210,12 +237,15 @@ static bool guess_pivot(Bsi *map, const FlatBitmap *candidates, int64 k, int64 *
     if (rank >= (double)blocks)
         return false;
 
-    int64 *maxima = palloc(blocks * sizeof(int64));
+    int64 *bounds = palloc(blocks * sizeof(int64));
 
-    for (int64 i = 0; i < blocks; i++)
-        maxima[i] = bsi_read_bounds(map, i).greatest;
-    radix_sort(maxima, blocks);
-    *pivot = maxima[blocks - 1 - (int64)rank];
+    for (int64 i = 0; i < blocks; i++) {
+        BsiBlock block = bsi_read_bounds(map, i);
+
+        bounds[i] = greatest ? block.greatest : block.least;
+    }
+    radix_sort(bounds, blocks);
+    *pivot = bounds[greatest ? blocks - 1 - (int64)rank : (int64)rank];
     return true;
 }
 
@@ -227,8 +257,15 @@ static FlatBitmap *first_members(const FlatBitmap *flat, int64 count)
     return bitmap_clip(&set, 0, bitmap_select(&set, count - 1));
 }
 
+/* Those of the positions whose values are at least the pivot, or at most. */
+static FlatBitmap *keep_from(Bsi *map, const FlatBitmap *positions, int64 pivot, bool upwards)
+{
+    return keep_between(map, positions, upwards ? pivot : PG_INT64_MIN,
+                        upwards ? PG_INT64_MAX : pivot);
+}
+
 /* Quickselect on sets of positions. A round with a chosen pivot decides that one at least. */
-FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience)
+FlatBitmap *bsi_best(Bsi *map, int64 k, Bitmap *audience, bool greatest)
 {
     FlatBitmap *candidates = audience_positions(map, audience);
     FlatBitmap *chosen = bitmap_empty();
@@ -239,25 +276,25 @@ FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience)
     for (bool first = true; k > 0 && bitmap_flat_count(candidates) > k; first = false) {
         int64 pivot;
 
-        if (!first || !guess_pivot(map, candidates, k, &pivot))
-            pivot = choose_pivot(map, candidates, k);
+        if (!first || !guess_pivot(map, candidates, k, greatest, &pivot))
+            pivot = choose_pivot(map, candidates, k, greatest);
 
-        FlatBitmap *upper = keep_between(map, candidates, pivot, PG_INT64_MAX);
+        FlatBitmap *better = keep_from(map, candidates, pivot, greatest);
 
-        if (bitmap_flat_count(upper) <= k)
-            candidates = bitmap_combine_flat(BITMAP_ANDNOT, candidates, upper);
+        if (bitmap_flat_count(better) <= k)
+            candidates = bitmap_combine_flat(BITMAP_ANDNOT, candidates, better);
         else {
-            FlatBitmap *tied = keep_between(map, upper, PG_INT64_MIN, pivot);
+            FlatBitmap *tied = keep_from(map, better, pivot, !greatest);
 
-            upper = bitmap_combine_flat(BITMAP_ANDNOT, upper, tied);
-            if (bitmap_flat_count(upper) >= k) {
-                candidates = upper;
+            better = bitmap_combine_flat(BITMAP_ANDNOT, better, tied);
+            if (bitmap_flat_count(better) >= k) {
+                candidates = better;
                 continue;
             }
-            candidates = first_members(tied, k - bitmap_flat_count(upper));
+            candidates = first_members(tied, k - bitmap_flat_count(better));
         }
-        chosen = bitmap_combine_flat(BITMAP_OR, chosen, upper);
-        k -= bitmap_flat_count(upper);
+        chosen = bitmap_combine_flat(BITMAP_OR, chosen, better);
+        k -= bitmap_flat_count(better);
     }
     return bitmap_members_at(bsi_ids(map),
                              k > 0 ? bitmap_combine_flat(BITMAP_OR, chosen, candidates) : chosen);

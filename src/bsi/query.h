@@ -13,7 +13,10 @@ extern int128 bsi_sum(Bsi *map, Bitmap *audience);
 /* The ids with lo <= value <= hi. */
 extern FlatBitmap *bsi_between(Bsi *map, int64 lo, int64 hi, Bitmap *audience);
 
-/* The k ids with the greatest values; ties go to the smaller id. */
-extern FlatBitmap *bsi_top(Bsi *map, int64 k, Bitmap *audience);
+/* The k ids with the greatest values, or the least; ties go to the smaller id. */
+extern FlatBitmap *bsi_best(Bsi *map, int64 k, Bitmap *audience, bool greatest);
+
+/* The map without some ids. */
+extern FlatBsi *bsi_remove(Bsi *map, Bitmap *ids);
 
 #endif
