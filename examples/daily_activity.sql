@@ -1,4 +1,4 @@
--- Daily activity: DAU, WAU and MAU, retention, a funnel, and a check-in calendar with streaks.
+-- Daily activity: DAU, WAU and MAU, retention, an ordered funnel, and a check-in calendar with streaks.
 CREATE EXTENSION IF NOT EXISTS pgbloom;
 CREATE SCHEMA daily_activity;
 SET search_path = daily_activity, public;
@@ -33,13 +33,24 @@ CREATE VIEW retention AS
     GROUP BY 1, 2;
 TABLE retention ORDER BY day LIMIT 5;
 
--- A funnel: who took this step and all those before it in January, in whatever order.
-CREATE VIEW funnel AS
-    SELECT step, action, popcount(bit_and(users) OVER (ORDER BY step)) AS users
-    FROM unnest('{visit,cart,pay}'::text[]) WITH ORDINALITY s (action, step),
-         LATERAL (SELECT bit_or(users) AS users FROM activity a
-                  WHERE a.action = s.action AND day BETWEEN '2025-01-01' AND '2025-01-31') did;
-TABLE funnel;
+-- A funnel: who took the steps in order, starting between two dates, and within so many days,
+-- counting the first. Steps on the same day count as in order, since the sets do not record times.
+CREATE FUNCTION funnel(steps text[], first_start date, last_start date, days int)
+RETURNS TABLE (step bigint, action text, users bigint) STABLE BEGIN ATOMIC
+    -- Of those who took the first step on `start`, who had reached each step by `day`.
+    WITH RECURSIVE reached (step, start, day, users) AS (
+        SELECT 1, day, day + later, users FROM activity, generate_series(0, days - 1) later
+        WHERE action = steps[1] AND day BETWEEN first_start AND last_start
+        UNION ALL
+        SELECT step + 1, start, r.day, bit_or(r.users & a.users) OVER (PARTITION BY start ORDER BY r.day)
+        FROM reached r LEFT JOIN activity a ON a.action = steps[step + 1] AND a.day = r.day
+        WHERE step < cardinality(steps))
+    SELECT s.step, s.action, popcount(bit_or(r.users))
+    FROM unnest(steps) WITH ORDINALITY s (action, step)
+    LEFT JOIN reached r ON r.step = s.step AND r.day = r.start + days - 1
+    GROUP BY s.step, s.action ORDER BY s.step;
+END;
+SELECT * FROM funnel('{visit,cart,pay}', '2025-01-01', '2025-01-31', days => 7);
 
 -- A calendar turns it around: a set of days for each user. Its runs are the streaks.
 CREATE TABLE calendar (user_id bigint PRIMARY KEY, days bitmap NOT NULL);

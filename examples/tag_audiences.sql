@@ -20,17 +20,28 @@ CREATE VIEW pair AS
     FROM audience b, audience a WHERE b.tag = 'buyer' AND a.tag = 'active';
 TABLE pair;
 
+-- How three tags overlap, as in a Venn diagram: each user is counted in one row.
+CREATE VIEW overlap AS
+    SELECT ARRAY(SELECT tags[n] FROM unnest(sets) n) AS tags, popcount(members) AS users
+    FROM (SELECT array_agg(tag ORDER BY tag) AS tags, array_agg(users ORDER BY tag) AS bitmaps
+          FROM audience WHERE tag IN ('active', 'buyer', 'trial')) chosen, bitmap_regions(bitmaps);
+TABLE overlap;
+
+-- To check an expression that a user typed: the tags that it names and that have no row.
+CREATE FUNCTION unknown_tags(expr text) RETURNS text[] STABLE STRICT
+    RETURN ARRAY(SELECT t FROM unnest(bitmap_tags(expr)) t WHERE NOT EXISTS (SELECT FROM audience WHERE tag = t));
+SELECT unknown_tags('(byer | trial) & !"opted-out"');
+
 -- Any number of tags, by an expression that can be a parameter. NOT needs a set to start from.
 -- bitmap_eval takes a tag without a row for an empty set, so a misspelling is caught first.
 CREATE FUNCTION segment(expr text) RETURNS bitmap STABLE STRICT LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
-    named text[] := bitmap_tags(expr);
-    unknown text := (SELECT min(t) FROM unnest(named) t WHERE NOT EXISTS (SELECT FROM audience WHERE tag = t));
+    unknown text := (unknown_tags(expr))[1];
 BEGIN
     IF unknown IS NOT NULL THEN
         RAISE undefined_object USING MESSAGE = format('unknown tag "%s"', unknown);
     END IF;
-    RETURN (SELECT bitmap_eval(tag, users, expr) FROM audience WHERE tag = ANY (named));
+    RETURN (SELECT bitmap_eval(tag, users, expr) FROM audience WHERE tag = ANY (bitmap_tags(expr)));
 END $$;
 SELECT popcount(segment('everyone & !active')) AS inactive;
 

@@ -17,6 +17,10 @@ SELECT pg_temp.same('TABLE third_page', 'SELECT user_id FROM flags WHERE chosen 
 SELECT pg_temp.same('TABLE next_page', 'SELECT user_id FROM flags WHERE chosen AND user_id > 5000 ORDER BY 1 LIMIT 10');
 SELECT pg_temp.same('SELECT unnest(held_out) FROM experiment UNION ALL SELECT unnest(treated) FROM experiment',
     'SELECT user_id FROM flags WHERE chosen');
+SELECT pg_temp.same('TABLE overlap', $$
+    SELECT tags, count(*) FROM (SELECT array_agg(tag ORDER BY tag) AS tags FROM user_tags
+                                WHERE tag IN ('active', 'buyer', 'trial') GROUP BY user_id) u GROUP BY tags$$);
+SELECT unknown_tags('(byer | trial) & !"opted-out"') = '{byer,opted-out}' AND unknown_tags('buyer') = '{}';
 -- A misspelt tag is an error, wherever it stands.
 SELECT bool_and(pg_temp.fails(format('SELECT segment(%L)', expr), 'unknown tag "byer"'))
 FROM unnest(ARRAY['byer', 'byer | trial', 'active & byer', 'active & !byer']) expr;
@@ -39,16 +43,35 @@ SELECT pg_temp.same($$
     SELECT f.day, count(*), later, count(v.day)
     FROM (SELECT user_id, min(day) AS day FROM visit GROUP BY 1) f CROSS JOIN generate_series(1, 7) later
     LEFT JOIN visit v ON v.user_id = f.user_id AND v.day = f.day + later GROUP BY 1, 3$$);
-SELECT pg_temp.same('SELECT step, users FROM funnel', $$
-    SELECT step, count(*) FROM generate_series(1, 3) step,
-         (SELECT array_agg(action) AS did FROM events WHERE day < '2025-02-01' GROUP BY user_id) u
-    WHERE did @> ('{visit,cart,pay}'::text[])[:step] GROUP BY step$$);
+ANALYZE events;
+DELETE FROM events WHERE action = 'cart' AND day = '2025-01-09';
+DELETE FROM activity WHERE action = 'cart' AND day = '2025-01-09';
+SELECT pg_temp.same(format($$SELECT step, users FROM funnel('{visit,cart,pay}', '2025-01-03', '2025-01-31', %s)$$, days),
+                    format($$
+    SELECT step, users
+    FROM (SELECT ARRAY[count(DISTINCT v.user_id), count(DISTINCT c.user_id), count(DISTINCT p.user_id)] AS counts
+          FROM visit v
+          LEFT JOIN events c ON c.action = 'cart' AND c.user_id = v.user_id AND c.day >= v.day AND c.day < v.day + %1$s
+          LEFT JOIN events p ON p.action = 'pay' AND p.user_id = c.user_id AND p.day >= c.day AND p.day < v.day + %1$s
+          WHERE v.day BETWEEN '2025-01-03' AND '2025-01-31') s, unnest(counts) WITH ORDINALITY u (users, step)$$, days))
+FROM unnest('{1,7,30}'::int[]) days;
+SELECT array_agg(users ORDER BY step) = '{0,0}' FROM funnel('{unheard of,pay}', '2025-01-01', '2025-01-31', 7);
 INSERT INTO visit VALUES ('2025-02-15', 7);
 SELECT pg_temp.same('TABLE streak', $$
     SELECT user_id, min(day), count(*)
     FROM (SELECT *, day - row_number() OVER (PARTITION BY user_id ORDER BY day)::int AS island FROM visit) v
     GROUP BY user_id, island$$);
 DROP SCHEMA daily_activity CASCADE;
+
+\set recipe frequency
+\i sql/recipe_helpers.psql
+CREATE VIEW recent AS SELECT * FROM orders WHERE day > date '2025-02-15' - 30 AND day <= '2025-02-15';
+SELECT pg_temp.same($$SELECT unnest(on_days(2, '2025-02-15'))$$,
+    'SELECT user_id FROM recent GROUP BY user_id HAVING count(DISTINCT day) >= 2');
+SELECT pg_temp.same($$SELECT unnest(with_orders(2, '2025-02-15'))$$,
+    'SELECT user_id FROM recent GROUP BY user_id HAVING count(*) >= 2');
+SELECT on_days(2, '2025-02-15') <> with_orders(2, '2025-02-15');
+DROP SCHEMA frequency CASCADE;
 
 -- test/t/recipe_concurrent.pl adds concurrency.
 \set recipe live_audiences
