@@ -17,7 +17,7 @@ build := $(word 2,$(server))
 files = $(patsubst $(srcdir)/%,%,$(sort $(wildcard $(addprefix $(srcdir)/,$1))))
 version := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(srcdir)/pgbloom.control)
 sources := $(call files,src/*.c src/*/*.c src/*/*/*.c)
-sql_parts := $(foreach folder,base bitmap bloomfilter bsi audience index opclass planner scan,\
+sql_parts := $(foreach folder,base bitmap bloomfilter bsi filter_table audience index opclass planner scan,\
     $(call files,src/$(folder)/type.sql) \
     $(filter-out src/$(folder)/type.sql,$(call files,src/$(folder)/*.sql src/$(folder)/*/*.sql)))
 

@@ -6,6 +6,7 @@
 
 #include "access/genam.h"
 #include "access/relscan.h"
+#include "access/tableam.h"
 #include "commands/explain.h"
 #include "commands/vacuum.h"
 #include "nodes/supportnodes.h"
@@ -42,6 +43,13 @@
 #define COMPAT_EXECUTOR_RUN_PARAMETERS                                                             \
     QueryDesc *query, ScanDirection direction, uint64 count, bool once
 #define COMPAT_EXECUTOR_RUN_ARGUMENTS query, direction, count, once
+#endif
+
+/* What table_tuple_update says about indexes. It is zero if none needs a new entry. */
+#if PG_VERSION_NUM >= 160000
+typedef TU_UpdateIndexes CompatUpdateIndexes;
+#else
+typedef bool CompatUpdateIndexes;
 #endif
 
 /* Raises "snapshot too old" if old_snapshot_threshold applies and the locked page is newer. */

@@ -1,12 +1,13 @@
 #include "bloomfilter/counting.h"
 
-#define COUNTER_FULL 15
 /* Counters whose cache misses overlap. */
 #define BATCH_POSITIONS 512
 /* Words between checks for a cancel. */
 #define CANCEL_INTERVAL ((Size)64 * 1024)
 /* The lowest bit of each counter in a word. */
 #define LOW_BITS UINT64CONST(0x1111111111111111)
+/* The counter in the low half of each byte. */
+#define LOW_HALVES UINT64CONST(0x0f0f0f0f0f0f0f0f)
 
 static inline int counter_get(const BloomLayer *layer, uint32 position)
 {
@@ -37,7 +38,8 @@ void bloom_counting_add(BloomLayer *layer, BloomHashList *list)
             }
         }
         for (int i = 0; i < count; i++)
-            counter_step(layer, positions[i], counter_get(layer, positions[i]) != COUNTER_FULL);
+            counter_step(layer, positions[i],
+                         counter_get(layer, positions[i]) != BLOOM_COUNTER_FULL);
     }
 }
 
@@ -51,18 +53,49 @@ void bloom_counting_remove(BloomLayer *layer, uint64 hash)
         int counter = counter_get(layer, position);
 
         /* 0 is possible where a key that was never added has the same position twice. */
-        if (counter != 0 && counter != COUNTER_FULL)
+        if (counter != 0 && counter != BLOOM_COUNTER_FULL)
             counter_step(layer, position, -1);
     }
+}
+
+bool bloom_counting_raise(BloomLayer *layer, uint64 hash, int least)
+{
+    bool changed = false;
+
+    Assert(least <= BLOOM_COUNTER_FULL);
+    for (int i = 0; i < layer->head.hashes; i++) {
+        uint32 position = bloom_layer_position(&layer->head, hash, i);
+        int step = Max(least - counter_get(layer, position), 0);
+
+        counter_step(layer, position, step);
+        changed |= step > 0;
+    }
+    return changed;
+}
+
+/* Each byte borrows from a 16 put above its counter, which is left only if the counter sufficed. */
+static inline uint64 lower_low_counters(uint64 word, int amount)
+{
+    const uint64 ones = LOW_BITS & LOW_HALVES;
+    uint64 rests = ((word & LOW_HALVES) | ones << 4) - ones * amount;
+
+    return rests & (rests >> 4 & ones) * BLOOM_COUNTER_FULL;
+}
+
+void bloom_counting_lower(BloomLayer *layer, int amount)
+{
+    Assert(amount >= 0 && amount <= BLOOM_COUNTER_FULL);
+    for (Size i = 0, words = bloom_layer_bytes(&layer->head, true) / sizeof(uint64); i < words; i++)
+        layer->words[i] = lower_low_counters(layer->words[i], amount) |
+                          lower_low_counters(layer->words[i] >> 4, amount) << 4;
 }
 
 /* Saturating sums of the counters in the low half of each byte. */
 static inline uint64 add_low_counters(uint64 a, uint64 b)
 {
-    const uint64 low_halves = UINT64CONST(0x0f0f0f0f0f0f0f0f);
-    uint64 sums = (a & low_halves) + (b & low_halves);
+    uint64 sums = (a & LOW_HALVES) + (b & LOW_HALVES);
 
-    return (sums | (sums >> 4 & low_halves) * COUNTER_FULL) & low_halves;
+    return (sums | (sums >> 4 & LOW_HALVES) * BLOOM_COUNTER_FULL) & LOW_HALVES;
 }
 
 void bloom_counting_merge(BloomLayer *layer, const BloomLayer *other)

@@ -23,7 +23,8 @@ void bloom_refuse_merge(double keys, const char *reason)
             errmsg("these filters cannot be merged into a useful one"),
             errdetail_internal("%s", reason),
             errhint("Build each of them with one shared capacity for all their keys, as in "
-                    "bloom_agg(key, %.0f).",
+                    "bloom_agg(key, %.0f). To add batch after batch, use a filter table: see "
+                    "bloom_table_create.",
                     ceil(needed / unit) * unit));
 }
 
@@ -130,13 +131,18 @@ void bloom_set_self_sizing(BloomFilter *filter, double fpp)
     filter->fpp = fpp;
 }
 
-void bloom_set_shape(BloomFilter *filter, double capacity, double fpp)
+void bloom_check_shape(double capacity, double fpp)
 {
-    Assert(bloom_is_blank(filter));
     if (!(capacity >= 1))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("capacity must be at least 1, not %s", float8out_internal(capacity)));
     check_fpp(fpp);
+}
+
+void bloom_set_shape(BloomFilter *filter, double capacity, double fpp)
+{
+    Assert(bloom_is_blank(filter));
+    bloom_check_shape(capacity, fpp);
     capacity = Min(ceil(capacity), PG_UINT32_MAX);
 
     BloomLayerHeader head = bloom_first_layer(capacity, fpp);

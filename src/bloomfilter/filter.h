@@ -55,6 +55,9 @@ static inline bool bloom_is_self_sizing(const BloomFilter *filter)
     return filter->capacity == 0 && filter->fpp > 0;
 }
 
+/* Refuses a capacity below 1, and an fpp out of range. */
+extern void bloom_check_shape(double capacity, double fpp);
+
 /* Each gives a blank filter its shape, from a user's arguments, which it checks. */
 extern void bloom_set_shape(BloomFilter *filter, double capacity, double fpp);
 extern void bloom_set_self_sizing(BloomFilter *filter, double fpp);

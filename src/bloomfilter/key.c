@@ -231,6 +231,31 @@ void bloom_key_add_field(BloomRowType *shape, Oid type, Oid collation)
     shape->field_kinds |= kind_of_type(type) << (KIND_BITS * shape->width);
 }
 
+BloomKeyKind bloom_key_kind_of_type(Oid type)
+{
+    if (type == RECORDOID)
+        ereport(ERROR, errcode(ERRCODE_INDETERMINATE_DATATYPE),
+                errmsg("type record does not say which fields a key has"),
+                errhint("Name a composite type, made with CREATE TYPE ... AS (...)."));
+
+    BloomKeyKind kind = kind_of_type(bloom_key_type(type, get_typcollation(type)));
+
+    if (kind != BLOOM_KEY_ROW)
+        return kind;
+
+    TupleDesc columns = lookup_rowtype_tupdesc_domain(type, -1, false);
+    BloomRowType shape = {0};
+
+    for (int i = 0; i < columns->natts; i++) {
+        Form_pg_attribute column = TupleDescAttr(columns, i);
+
+        if (!column->attisdropped)
+            bloom_key_add_field(&shape, column->atttypid, column->attcollation);
+    }
+    ReleaseTupleDesc(columns);
+    return BLOOM_KEY_ROW | shape.field_kinds;
+}
+
 BloomKey bloom_key_from_fields(const BloomRowType *shape, const Datum *values, const bool *nulls)
 {
     uint64 hashes[BLOOM_MAX_FIELDS];

@@ -41,6 +41,9 @@ typedef struct BloomKey {
 /* The type to pass below for keys of this type and collation; an error if they cannot be keys. */
 extern Oid bloom_key_type(Oid type, Oid collation);
 
+/* The kind of a type's values; an error if they cannot be keys, or if it is `record`. */
+extern BloomKeyKind bloom_key_kind_of_type(Oid type);
+
 /* bloom_key_from_datum for the types that it does not handle inline. */
 extern BloomKey bloom_key_from_other(Oid type, Datum value);
 

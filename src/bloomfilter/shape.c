@@ -55,6 +55,7 @@ static BloomLayerHeader compute_layer(double capacity, double fpp, BloomBudget b
     double spare = fpp <= BLOOM_MAX_ROOMY_FPP ? SPARE_BITS : 0;
     double allowed = budget == BLOOM_BUDGET_FIRST   ? 1.2 * textbook + spare
                      : budget == BLOOM_BUDGET_GROWN ? 1.4 * textbook
+                     : budget == BLOOM_BUDGET_SHARD ? 2 * textbook
                                                     : 0;
     double keys = with_margin(capacity, BLOOM_BLOCK_WORDS);
     int64 enough = (int64)(allowed / BLOOM_BLOCK_BITS);

@@ -16,6 +16,7 @@
 typedef enum BloomBudget {
     BLOOM_BUDGET_FIRST, /* 1.2 times the textbook's, and what the headers leave of 128 bytes */
     BLOOM_BUDGET_GROWN, /* 1.4 times */
+    BLOOM_BUDGET_SHARD, /* twice: in a filter table, a key that changes one block logs less */
     BLOOM_BUDGET_TIGHT
 } BloomBudget;
 
