@@ -9,27 +9,15 @@ DROP SCHEMA join_prefilter CASCADE;
 
 \set recipe deduplication
 \i sql/recipe_helpers.psql
-CREATE VIEW url AS SELECT n, 'https://example.com/' || n AS url FROM generate_series(0, 39999) n;
-CREATE VIEW admitted AS SELECT admit(shard) FROM generate_series(0, 7) shard;
-SELECT pg_temp.same('SELECT url FROM seen', 'SELECT url FROM url WHERE n < 7000');
--- Past the capacity, with repeats, and with a very long URL.
-INSERT INTO inbox SELECT url FROM url UNION ALL SELECT url FROM url WHERE n % 3 = 0;
-SELECT pg_temp.same('TABLE admitted', 'SELECT url FROM url WHERE n >= 7000');
-INSERT INTO inbox SELECT string_agg(md5(url), '') FROM url, generate_series(1, 2) copy WHERE n < 500 GROUP BY copy;
-SELECT count(*) > 0 FROM admitted;
--- Rebuilding loses nothing, and a rotation forgets only the generation before last.
-DO $$ BEGIN FOR s IN 0..7 LOOP CALL rebuild(s); CALL rotate(s); CALL rebuild(s); END LOOP; END $$;
-INSERT INTO inbox SELECT url FROM url;
-SELECT pg_temp.same('TABLE admitted', 'SELECT url FROM url WHERE n < 7000 AND bloom_shard(url, 8) = 0');
-SELECT NOT EXISTS (TABLE admitted) AND count(*) = count(DISTINCT url) FROM seen;
--- Another number of shards, by the steps of docs/recipes.md, forgets nothing.
-CREATE OR REPLACE FUNCTION shard_count() RETURNS int IMMUTABLE PARALLEL SAFE RETURN 5;
-DELETE FROM filters WHERE shard >= 5;
-UPDATE filters SET generation = 9;
-UPDATE seen SET shard = bloom_shard(url, shard_count()), generation = 9;
-DO $$ BEGIN FOR s IN 0..4 LOOP CALL rebuild(s); END LOOP; END $$;
-INSERT INTO inbox SELECT url FROM url UNION ALL VALUES ('new');
-SELECT pg_temp.same('SELECT admit(shard) FROM filters', $$VALUES ('new')$$);
+CREATE VIEW url AS SELECT n, 'https://example.com/' || n AS url FROM generate_series(1, 20000) n;
+SELECT pg_temp.same('TABLE to_fetch', 'SELECT url FROM url WHERE n = 2');
+-- With repeats, and with a very long URL. No repeat passes, and at most one new URL in a thousand is lost.
+CALL admit(array_fill(repeat('long', 100000), '{2}'));
+DO $$ BEGIN FOR i IN 2..4 LOOP
+    EXECUTE 'CALL admit($1)' USING ARRAY(SELECT url FROM url WHERE n % i = 0 OR i = 4);
+END LOOP; END $$;
+SELECT count(*) = count(DISTINCT url) AND count(*) BETWEEN 19980 AND 20000 FROM to_fetch;
+SELECT pg_temp.same('TABLE to_fetch EXCEPT SELECT url FROM url', $$SELECT repeat('long', 100000)$$);
 DROP SCHEMA deduplication CASCADE;
 
 \set recipe lookup_guard
@@ -41,33 +29,30 @@ BEGIN;
 SELECT pg_stat_get_xact_numscans('product_pkey'::regclass) + pg_stat_get_xact_numscans('product'::regclass) AS before \gset
 SELECT count(*) = 0 FROM generate_series(1, 5000) n, find_product('absent-' || n);
 SELECT pg_stat_get_xact_numscans('product_pkey'::regclass) + pg_stat_get_xact_numscans('product'::regclass)
-       - :before BETWEEN 1 AND 150;
+       - :before <= 50;
 COMMIT;
+-- No key is denied after a load that skips ordinary triggers, or after the steps of docs/recipes.md.
+SET session_replication_role = replica;
+INSERT INTO product SELECT 'replica-' || n, '' FROM generate_series(1, 100) n;
+RESET session_replication_role;
+SELECT pg_temp.same('SELECT f.* FROM product p, find_product(p.sku) f', 'TABLE product');
+ALTER TABLE product DISABLE TRIGGER inserted;
+INSERT INTO product SELECT 'loaded-' || n, '' FROM generate_series(1, 100) n;
+SELECT cardinality(bloom_table_add_all('product_guard', array_agg(sku))) = 100 FROM product;
+SELECT pg_temp.same('SELECT f.* FROM product p, find_product(p.sku) f', 'TABLE product');
+DROP SCHEMA lookup_guard CASCADE;
+
+\set recipe blocklist
+\i sql/recipe_helpers.psql
 UPDATE blocked SET email = 'user' || 5000 + substring(email FROM '\d+')::int || '@example.com' WHERE email LIKE 'user2%';
+SET session_replication_role = replica;
+INSERT INTO blocked VALUES ('user1@example.com');
+RESET session_replication_role;
 CREATE VIEW everyone AS SELECT 'user' || n || '@example.com' AS email FROM generate_series(1, 10000) n;
 SELECT pg_temp.same('SELECT email FROM everyone WHERE is_blocked(email)', 'TABLE blocked');
 -- The filter itself has forgotten.
-SELECT count(*) < 100 FROM (TABLE everyone EXCEPT TABLE blocked) e, blocked_guard WHERE emails @> email;
-ALTER TABLE product DISABLE TRIGGER inserted;
-INSERT INTO product SELECT 'loaded-' || n, '' FROM generate_series(1, 100) n;
-CALL rebuild_product_guard();
-SELECT pg_temp.same('SELECT f.* FROM product p, find_product(p.sku) f', 'TABLE product');
-BEGIN ISOLATION LEVEL REPEATABLE READ;
-SELECT pg_temp.fails('CALL rebuild_product_guard()', 'a rebuild needs READ COMMITTED%');
-COMMIT;
--- No key is denied after a load that skips ordinary triggers, or if a guard has lost its row.
-ALTER TABLE product ENABLE ALWAYS TRIGGER inserted;
-SET session_replication_role = replica;
-UPDATE product SET sku = 'moved-' || sku WHERE sku LIKE 'loaded%';
-INSERT INTO blocked SELECT 'loaded-' || n FROM generate_series(1, 100) n;
-RESET session_replication_role;
-CREATE VIEW all_found AS
-    SELECT (SELECT count(*) FROM product p, find_product(p.sku)) = (SELECT count(*) FROM product)
-           AND (SELECT bool_and(is_blocked(email) IS TRUE) FROM blocked);
-TABLE all_found;
-TRUNCATE product_guard, blocked_guard;
-TABLE all_found;
-DROP SCHEMA lookup_guard CASCADE;
+SELECT count(*) < 50 FROM (TABLE everyone EXCEPT TABLE blocked) e WHERE bloom_table_contains('blocked_guard', email);
+DROP SCHEMA blocklist CASCADE;
 
 \set recipe banned_words
 \i sql/recipe_helpers.psql

@@ -62,39 +62,35 @@ race(
 
 race(
     'deduplication',
-    'CREATE TABLE sent (url text); CREATE TABLE fetched (url text)',
+    'TRUNCATE to_fetch; CREATE TABLE sent (url text)',
     {
-        'dedup_send@5' => <<~'END',
-            \set n random(1, 400)
-            WITH s AS (INSERT INTO sent VALUES ('race/' || :n)) INSERT INTO inbox VALUES ('race/' || :n);
+        dedup_admit => <<~'END',
+            \set a random(1, 400)
+            \set b random(1, 400)
+            INSERT INTO sent VALUES ('race/' || :a), ('race/' || :b);
+            CALL admit(ARRAY['race/' || :a, 'race/' || :b]);
             END
-        'dedup_admit@4' => "\\set s random(0, 7)\nINSERT INTO fetched SELECT admit(:s);\n",
-        'dedup_rebuild@1' => "\\set s random(0, 7)\nCALL rebuild(:s);\n",
     },
-    <<~'END');
-        INSERT INTO fetched SELECT admit(s) FROM generate_series(0, 7) s;
-        SELECT ARRAY(TABLE fetched ORDER BY 1) = ARRAY(SELECT DISTINCT url FROM sent ORDER BY 1)
-        END
+    'SELECT ARRAY(TABLE to_fetch ORDER BY 1) = ARRAY(SELECT DISTINCT url FROM sent ORDER BY 1)');
 
+my $guarded = q{NOT EXISTS (SELECT FROM product WHERE sku BETWEEN 'race-' AND 'race-a'
+                                                  AND NOT bloom_table_contains('product_guard', sku))};
 race(
     'lookup_guard', '',
     {
-        guard_add => <<~'END',
-            \set n random(1, 5000)
-            INSERT INTO product VALUES ('race-' || :n, '') ON CONFLICT DO NOTHING;
-            END
-        guard_rebuild => "\\set n random(1, 20)\n\\if :n = 1\nCALL rebuild_product_guard();\n\\endif\n",
-        guard_read => <<~'END',
-            SELECT 1 / (NOT EXISTS (SELECT FROM product, product_guard
-                                    WHERE sku BETWEEN 'race-' AND 'race-a' AND NOT skus @> sku))::int;
-            END
-        guard_block => "\\set n random(1, 30)\nINSERT INTO blocked VALUES (:n) ON CONFLICT DO NOTHING;\n",
-        guard_unblock => "\\set n random(1, 30)\nDELETE FROM blocked WHERE email = :n::text;\n",
+        'guard_add@3' => "\\set n random(1, 5000)\nINSERT INTO product VALUES ('race-' || :n, '') ON CONFLICT DO NOTHING;\n",
+        'guard_read@1' => "SELECT 1 / ($guarded)::int;\n",
     },
-    <<~'END');
-        SELECT (SELECT bool_and(skus @> sku) FROM product, product_guard)
-           AND (SELECT bool_and(is_blocked(email)) FROM blocked)
-        END
+    "SELECT $guarded AND count(*) > 11000 FROM product");
+
+race(
+    'blocklist', '',
+    {
+        block => "\\set n random(1, 30)\nINSERT INTO blocked VALUES (:n) ON CONFLICT DO NOTHING;\n",
+        unblock => "\\set n random(1, 30)\nDELETE FROM blocked WHERE email = :n::text;\n",
+        block_read => "SELECT 1 / bool_and(is_blocked(n::text) = is_listed(n::text))::int FROM generate_series(1, 30) n;\n",
+    },
+    q{SELECT bool_and(bloom_table_contains('blocked_guard', n::text) = is_listed(n::text)) FROM generate_series(1, 30) n});
 
 race(
     'banned_words', '',
