@@ -4,8 +4,9 @@
 
 use strict;
 use warnings;
+use Cwd qw(getcwd);
 use Digest::MD5 qw(md5_hex);
-use File::Path qw(make_path);
+use File::Path qw(make_path remove_tree);
 use FindBin;
 use List::Util qw(first sum0 uniq);
 use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
@@ -33,6 +34,7 @@ sub median {
 
 sub is_there {
     my ($need) = @_;
+    return Bench::Session::has_engine($need) if Bench::Session::is_engine($need);
     return -d $ENV{PGBLOOM_DATA} if $need eq 'data';
     return $server_version >= $1 if $need =~ /^>=(\d+)$/;
     return $server_version < $1 if $need =~ /^<(\d+)$/;
@@ -51,17 +53,19 @@ sub missing {
 # The schema's comment lists the digests of the loads that it holds.
 sub load {
     my ($file, $schema) = @_;
-    my @loads = map { $_->{sql} } grep { !missing($_) } @{ $file->{loads} };
-    my @digests = map { md5_hex(s/^\s*(--.*)?\n//mgr) } @loads;
+    my @loads = grep { !missing($_) } @{ $file->{loads} };
+    my @digests = map { md5_hex($_->{sql} =~ s/^\s*(--.*)?\n//mgr) } @loads;
     my @held = split ' ', sql("SELECT obj_description(to_regnamespace('$schema'), 'pg_namespace')");
     if (!@held || $ENV{RELOAD} || index("@digests", "@held") != 0) {
         sql("DROP SCHEMA IF EXISTS $schema CASCADE; CREATE SCHEMA $schema");
+        remove_tree($ENV{PGBLOOM_SCRATCH});
         @held = ();
     }
     return if @held == @loads;
     print STDERR "$file->{name}: loading\n";
     sql("COMMENT ON SCHEMA $schema IS NULL");
-    sql($_) for @loads[ @held .. $#loads ];
+    make_path($ENV{PGBLOOM_SCRATCH});
+    Bench::Session->new($_->{engine})->run($_->{sql}) for @loads[ @held .. $#loads ];
     sql("COMMENT ON SCHEMA $schema IS '@digests'");
     # Or the rows would be timed beside the writing of what was loaded. It takes a privilege.
     sql('CHECKPOINT') if sql('SHOW is_superuser') eq 'on';
@@ -71,8 +75,9 @@ sub load {
 # Returns a side's value (seconds, unless the row has a unit) and its answer.
 sub measure {
     my ($row, $side, $unit) = @_;
-    my $session = Bench::Session->new;
-    my $step = sub { join "\n", map { $session->run($_) } map { $_->{ $_[0] } // () } $row, $side };
+    my $session = Bench::Session->new($side->{engine});
+    my @owners = $side->{engine} ? $side : ($row, $side);
+    my $step = sub { join "\n", map { $session->run($_) } map { $_->{ $_[0] } // () } @owners };
     my $runs = $side->{runs} // $row->{runs} // ($unit ? 1 : 0);
     my (@values, $output);
 
@@ -131,6 +136,21 @@ sub run_row {
     return (@own && @own == @others && !$row->{target} ? () : \%shared), @own;
 }
 
+# The geometric mean of the results of the rows before, each against its best rival.
+sub run_mean {
+    my ($row, @results) = @_;
+    return { problem => 'skipped: needs the rows above' }
+      if @results < $row->{mean}
+      || grep { !defined $_->{theirs} } @results = @results[ -$row->{mean} .. -1 ];
+    my $mean = sub { exp(sum0(map { log $_->{ $_[0] } } @results) / @results) };
+    return {
+        %$row{qw(target)},
+        headline => defined $row->{headline},
+        rival => 'the best of each row',
+        map { $_ => $mean->($_) } qw(ours theirs)
+    };
+}
+
 # Runs the code, and turns its failure into a result.
 sub attempt {
     my ($file, $work, $code) = @_;
@@ -150,12 +170,15 @@ sub run_file {
     my @rows = grep { $_->{name} =~ /$pattern/i } @{ $file->{rows} } or return;
     my $schema = lc "bench_$file->{name}" =~ s/\W/_/gr;
     local $ENV{PGOPTIONS} = "$ENV{PGOPTIONS} -c search_path=$schema,public";
+    local $ENV{PGBLOOM_SCRATCH} = "$ENV{PGBLOOM_SCRATCH}/$schema";
+    my @earlier;
 
     my @failure = attempt($file, "loading $file->{name}", sub { load($file, $schema) });
     return @failure if @failure || $ENV{LOAD};
     return map {
         my $row = $_;
-        my @results = attempt($file, $row->{name}, sub { run_row($row) });
+        my @results = attempt($file, $row->{name}, sub { $row->{mean} ? run_mean($row, @earlier) : run_row($row) });
+        push @earlier, @results;
         print STDERR join('  ', grep { length } @{ Bench::Report::cells($_) }), "\n" for @results;
         @results
     } @rows;
@@ -200,6 +223,7 @@ my @files = map { Bench::File::parse($_) } uniq @ARGV;
 my $database = $ENV{KEEP} ? 'pgbloom_bench' : "pgbloom_bench_$$";
 $ENV{PGOPTIONS} = join ' ', $SETTINGS, $ENV{PGOPTIONS} // ();
 $ENV{PGBLOOM_DATA} ||= '../shared/data';
+$ENV{PGBLOOM_SCRATCH} = getcwd() . "/build/bench/$database";
 local @SIG{qw(INT TERM)} = (sub { $interrupted = 1; die "interrupted\n" }) x 2;
 
 open_database($database);
@@ -216,4 +240,5 @@ my $finished = eval {
 print STDERR $@ if !$finished;
 undef $interrupted;
 sql("DROP DATABASE $database WITH (FORCE)") if !$ENV{KEEP};
+remove_tree($ENV{PGBLOOM_SCRATCH}) if !$ENV{KEEP};
 exit($finished && !$failed ? 0 : 1);

@@ -3,9 +3,10 @@ package Bench::File;
 
 use strict;
 use warnings;
+use Bench::Session;
 
 my %TAKES_SQL = map { $_ => 1 } qw(before after reset check);
-my %TAKES_WORDS = map { $_ => 1 } qw(expect runs needs target measure rate headline);
+my %TAKES_WORDS = map { $_ => 1 } qw(expect runs needs target measure rate headline mean);
 
 # Returns { name, loads => [section], rows => [section] }. A section is a hash of its options, with
 # its own text under "sql"; a row also has "sides", ours first.
@@ -44,8 +45,13 @@ sub parse {
         } else {
             $fail->("\@$word has no meaning here");
         }
+        $section->{engine} = $section->{needs} = $rest
+          if ($word // '') =~ /^(load|rival)$/ && Bench::Session::is_engine($rest);
     }
-    @{ $_->{sides} } or die "$path: \"$_->{name}\" has no \@ours\n" for @{ $file{rows} };
+    for my $each (grep { !$_->{mean} } @{ $file{rows} }) {
+        my ($ours, @others) = @{ $each->{sides} } or die "$path: \"$each->{name}\" has no \@ours\n";
+        $_->{sql} = $ours->{sql} for grep { $_->{sql} !~ /^\s*(?!--)\S/m } @others;
+    }
     return \%file;
 }
 
