@@ -1,54 +1,43 @@
--- Keeping audiences current under concurrent writers. An event writes one small row. Readers apply
--- those rows to the stored set, and a periodic job folds them in, which is the only large write.
+-- Audiences that are always current. Tags and attributes are columns of the users' own table, and a
+-- bitmap index answers from them, so there is no trigger and no second copy to erase a user from.
 CREATE EXTENSION IF NOT EXISTS pgbloom;
 CREATE SCHEMA live_audiences;
 SET search_path = live_audiences, public;
 
-CREATE TABLE audience (tag text PRIMARY KEY, users bitmap NOT NULL);
-CREATE TABLE pending (tag text, user_id bigint, present boolean NOT NULL, PRIMARY KEY (tag, user_id));
+CREATE TABLE users (
+    id bigint PRIMARY KEY,
+    country text NOT NULL,
+    spend numeric(10, 2) NOT NULL DEFAULT 0,
+    tags text[] NOT NULL DEFAULT '{}'
+);
+INSERT INTO users
+SELECT g, (ARRAY['de', 'fr', 'no'])[1 + g % 3], g % 400 * 0.25,
+       array_remove(ARRAY[CASE WHEN g % 10 = 0 THEN 'vip' END, CASE WHEN g % 4 = 0 THEN 'newsletter' END], NULL)
+FROM generate_series(1, 20000) g;
 
--- A tag starts as a row of "audience". Any other is an error, or a misspelt opt-out list would be empty.
-CREATE FUNCTION stored(wanted text) RETURNS bitmap STABLE LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-DECLARE
-    result bitmap := (SELECT users FROM audience WHERE tag = wanted);
-BEGIN
-    IF result IS NULL THEN
-        RAISE undefined_object USING MESSAGE = format('unknown tag "%s"', wanted);
-    END IF;
-    RETURN result;
-END $$;
+-- One index on the id and on every column that an audience may use.
+CREATE INDEX ON users USING bitmap (id, country, spend, tags);
+VACUUM ANALYZE users;
 
--- Only writers of the same tag and user wait for each other, and the last to commit wins.
-CREATE PROCEDURE set_tag(tag text, user_id bigint, present boolean) BEGIN ATOMIC
-    SELECT stored(tag);
-    INSERT INTO pending VALUES (tag, user_id, present)
-    ON CONFLICT (tag, user_id) DO UPDATE SET present = excluded.present;
+-- Only writers of the same user wait for each other.
+CREATE PROCEDURE set_tag(user_id bigint, tag text, present boolean) BEGIN ATOMIC
+    UPDATE users SET tags = CASE WHEN present THEN array_append(tags, tag) ELSE array_remove(tags, tag) END
+    WHERE id = user_id AND tags @> ARRAY[tag] <> present;
 END;
 
--- One statement sees both tables at one moment, so a fold cannot make it miss a change.
-CREATE FUNCTION members(wanted text) RETURNS bitmap STABLE RETURN (
-    SELECT (stored(wanted) | bitmap_agg(user_id) FILTER (WHERE present))
-           - bitmap_agg(user_id) FILTER (WHERE NOT present)
-    FROM pending WHERE tag = wanted);
+-- An audience is a query.
+CREATE VIEW vips AS SELECT bitmap_agg(id) AS members FROM users WHERE tags @> '{vip}';
 
--- It applies exactly the rows that it deletes. Those that are being written wait for the next fold.
-CREATE PROCEDURE fold(wanted text) BEGIN ATOMIC
-    SELECT stored(wanted);
-    SELECT FROM audience WHERE tag = wanted FOR UPDATE;
-    WITH taken AS (
-        DELETE FROM pending
-        WHERE tag = wanted
-          AND user_id IN (SELECT user_id FROM pending WHERE tag = wanted FOR UPDATE SKIP LOCKED)
-        RETURNING user_id, present)
-    UPDATE audience
-    SET users = (users | (SELECT bitmap_agg(user_id) FROM taken WHERE present))
-                - (SELECT bitmap_agg(user_id) FROM taken WHERE NOT present)
-    WHERE tag = wanted AND EXISTS (TABLE taken);
-END;
+-- Store one where it must not change, such as those who were sent an offer.
+CREATE TABLE campaign AS SELECT 'spring' AS name, members FROM vips;
 
-INSERT INTO audience VALUES ('active', '{1,2,3}');
-CALL set_tag('active', 4, true);
-CALL set_tag('active', 2, false);
-SELECT members('active') AS before_the_fold;
-CALL fold('active');
-SELECT members('active') AS after_the_fold, (SELECT count(*) FROM pending) AS pending;
+CALL set_tag(7, 'vip', true);
+CALL set_tag(10, 'vip', false);
+DELETE FROM users WHERE id = 20;
+
+SELECT vips.members - campaign.members AS joined, campaign.members - vips.members AS gone FROM vips, campaign;
+
+-- A stored audience is one more condition on the live columns.
+SELECT country, count(*), sum(spend) FROM users
+WHERE id <@ (SELECT members FROM campaign WHERE name = 'spring') AND NOT tags @> '{newsletter}'
+GROUP BY country ORDER BY country;

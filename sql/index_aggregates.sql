@@ -107,6 +107,29 @@ UPDATE t SET skewed = -skewed WHERE id % 13 = 0;
 SELECT pg_temp.try('t', 16);
 ROLLBACK;
 
+-- A cursor keeps its rows and their values while its own transaction changes and merges them.
+BEGIN;
+SET LOCAL enable_seqscan = off;
+SET LOCAL enable_bitmapscan = off;
+SET LOCAL work_mem = 64;
+DO $$
+DECLARE
+    query text := 'SELECT concat_ws(''/'', id, wide, word, price) AS line FROM t WHERE small <> 0';
+    expected text := pg_temp.answer(format('SELECT array_agg(line ORDER BY line) FROM (%s) s', query), 'table');
+    lines text[];
+    line text;
+BEGIN
+    ASSERT pg_temp.served_by(query) = '{BitmapRows}';
+    FOR line IN EXECUTE query LOOP
+        lines := lines || line;
+        IF cardinality(lines) % 2500 = 100 THEN
+            UPDATE t SET word = word || '!', price = price / 2;
+        END IF;
+    END LOOP;
+    ASSERT ARRAY(SELECT unnest(lines) ORDER BY 1)::text = expected;
+END $$;
+ROLLBACK;
+
 SET work_mem = 64;
 SET pgbloom.use_vector_code = off;
 SELECT pg_temp.try('t', 40);

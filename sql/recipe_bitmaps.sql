@@ -74,7 +74,7 @@ SELECT on_days(2, '2025-02-15') <> with_orders(2, '2025-02-15');
 DROP SCHEMA frequency CASCADE;
 
 -- test/t/recipe_concurrent.pl adds concurrency.
-\set recipe live_audiences
+\set recipe concurrent_writers
 \i sql/recipe_helpers.psql
 SELECT members('active') = '{1,3,4}' AND NOT EXISTS (TABLE pending);
 SELECT bool_and(pg_temp.fails(statement, 'unknown tag "activ"'))
@@ -93,6 +93,15 @@ BEGIN
 END $$;
 SELECT pg_temp.same($$SELECT unnest(members('new'))$$,
     'SELECT user_id FROM (SELECT DISTINCT ON (user_id) * FROM event ORDER BY user_id, n DESC) e WHERE present');
+DROP SCHEMA concurrent_writers CASCADE;
+
+\set recipe live_audiences
+\i sql/recipe_helpers.psql
+CALL set_tag(7, 'vip', true);
+SELECT tags FROM users WHERE id = 7;
+SELECT pg_temp.same('SELECT unnest(members) FROM vips',
+                    'SELECT g::bigint FROM generate_series(30, 20000, 10) g UNION ALL SELECT 7');
+EXPLAIN (COSTS off) TABLE vips;
 DROP SCHEMA live_audiences CASCADE;
 
 \set recipe dense_ids

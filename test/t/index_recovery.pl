@@ -98,6 +98,24 @@ $keeper->quit;
 like($session->query_until(qr/\d+\s/, ''), qr/^1000\s/, 'the count leaves out the removed rows');
 $session->quit;
 
+# A standby's connection remembers changed pages, and notices when replay changes them again.
+$primary->safe_psql('postgres', <<'SQL');
+CREATE TABLE changed AS SELECT g AS id FROM generate_series(1, 3000) g;
+CREATE INDEX ON changed USING bitmap (id);
+SQL
+$session = $standby->background_psql('postgres');
+for my $left (2000, 1000)
+{
+    $primary->safe_psql('postgres', "DELETE FROM changed WHERE id * 7 % 3000 >= $left");
+    $primary->wait_for_catchup($standby);
+    is($session->query_safe('SELECT count(*) FROM changed'), $left, "the standby counts $left rows");
+    like(
+        $session->query_safe('EXPLAIN ANALYZE SELECT count(*) FROM changed'),
+        qr/Heap Blocks: 0$/m,
+        'and then need not check them');
+}
+$session->quit;
+
 # A build tells how far it has come.
 ($session, $keeper) = stop_at_gate($primary, '.', 'REINDEX INDEX t_index');
 is( $primary->safe_psql('postgres',

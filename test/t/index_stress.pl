@@ -53,10 +53,10 @@ DECLARE
     result text;
 BEGIN
     PERFORM set_config('enable_indexscan', 'off', true),
-            set_config('enable_indexonlyscan', 'off', true),
+            set_config('enable_indexonlyscan', (path = 'BitmapRows')::text, true),
             set_config('enable_seqscan', (path = 'Seq Scan')::text, true),
             set_config('enable_bitmapscan', (path = 't_index')::text, true),
-            set_config('pgbloom.enable_count_scan', (path = 'BitmapCount')::text, true);
+            set_config('pgbloom.enable_count_scan', (path ~ '^Bitmap')::text, true);
     EXECUTE 'EXPLAIN (FORMAT json) ' || query INTO plan;
     ASSERT plan::text ~ path, format('no %s for: %s', path, query);
     EXECUTE query INTO result;
@@ -69,11 +69,13 @@ DECLARE
         'a = %1$s', 'a <> %1$s AND b < %2$s', 'a IS NULL OR b IN (0, %1$s, %2$s)',
         'NOT (a = %1$s OR b = 0)', 'tag < ''%1$s'' OR tag > ''d''',
         'tag <> ''common'' AND a IS NOT NULL', 'b >= 0'])[1 + x % 7], x % 4, x % 100);
-    path text := (ARRAY['BitmapCount', 'BitmapCount', 't_index'])[1 + x % 3];
+    path text := (ARRAY['BitmapCount', 'BitmapCount', 'BitmapDistinct', 'BitmapRows', 't_index'])[1 + x % 5];
     query text := format((ARRAY[
         'SELECT count(*) FROM t WHERE %s',
         'SELECT array_agg(s ORDER BY b) FROM (SELECT b, count(*) FROM t WHERE %s GROUP BY b) s',
-        'SELECT (count(*), sum(id)) FROM t WHERE %s'])[1 + x % 3], condition);
+        'SELECT (count(DISTINCT b), sum(id) FILTER (WHERE a <> 1), max(tag)) FROM t WHERE %s',
+        'SELECT bit_xor(hashtext(concat(id, a, b, tag))) FROM t WHERE %s',
+        'SELECT (count(*), sum(id)) FROM t WHERE %s'])[1 + x % 5], condition);
     actual text := answer(query, path);
     expected text := answer(query, 'Seq Scan');
 BEGIN

@@ -23,7 +23,7 @@ my $agrees = <<~'END';
     members('race')::bigint[] = ARRAY(SELECT user_id FROM truth WHERE present ORDER BY 1)
     END
 race(
-    'live_audiences',
+    'concurrent_writers',
     q{CREATE TABLE truth (user_id bigint PRIMARY KEY, present boolean); INSERT INTO audience VALUES ('race', '{}')},
     {
         'live_write@6' => <<~'END',
@@ -44,6 +44,22 @@ race(
         'live_read@2' => "SELECT 1 / ($agrees)::int;\n",
     },
     "SELECT $agrees AND EXISTS (SELECT FROM audience WHERE tag = 'race' AND users <> '{}')");
+
+# `|| '{}'` keeps the index out of the second reading.
+$agrees = <<~'END';
+    (SELECT members FROM vips)::bigint[] = ARRAY(SELECT id FROM users WHERE tags || '{}' @> '{vip}' ORDER BY 1)
+    END
+race(
+    'live_audiences', '',
+    {
+        'tag_write@9' => <<~'END',
+            \set id random(1, 300)
+            \set coin random(0, 1)
+            CALL set_tag(:id, 'vip', :coin = 1);
+            END
+        'tag_read@1' => "SELECT 1 / ($agrees)::int;\n",
+    },
+    "SELECT $agrees");
 
 race(
     'dense_ids',
