@@ -93,6 +93,15 @@ const IntegerMapping *column_mapping(const ColumnReader *reader)
     return &reader->mapping;
 }
 
+int64 column_integer(ColumnReader *reader, Datum value, bool *coded)
+{
+    int64 integer = 0;
+
+    *coded = reader->mapping.kind == INTEGER_NONE ||
+             !integer_from_datum(&reader->mapping, value, &integer);
+    return *coded ? dictionary_code(&reader->dictionary, value) : integer;
+}
+
 Datum column_datum(const ColumnReader *reader, bool coded, int64 value)
 {
     Assert(!coded || (value >= 0 && value < reader->dictionary.count));

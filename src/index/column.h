@@ -63,6 +63,9 @@ extern const IntegerMapping *column_mapping(const ColumnReader *reader);
 /* The result is valid until the reader's next call. A reader may be left out for some batches. */
 extern const ColumnBatch *column_read(ColumnReader *reader, const ColumnRows *rows);
 
+/* The integer that a batch would have for a detoasted value, or else its code. */
+extern int64 column_integer(ColumnReader *reader, Datum value, bool *coded);
+
 /* A code's Datum belongs to the dictionary. Any other is made in the current memory context. */
 extern Datum column_datum(const ColumnReader *reader, bool coded, int64 value);
 

@@ -12,7 +12,7 @@
 #include "utils/snapshot.h"
 
 /* Pages are remembered in runs of this many, which start at its multiples. */
-#define SETTLED_RUN_BLOCKS 64
+#define SETTLED_RUN_BLOCKS 32
 
 typedef struct SettledPage {
     XLogRecPtr lsn;       /* when the page was last read */

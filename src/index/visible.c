@@ -32,28 +32,53 @@ VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot,
     return scan;
 }
 
-/* Finds the blocks that need no check. Must follow IndexOnlyNext's use of the map. */
+/* The map has two bits for each block, of which the first says that it is all-visible. */
+#define MAP_WORDS ((BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) / sizeof(uint64))
+#define FIRST_BITS UINT64CONST(0x5555555555555555)
+
+StaticAssertDecl(SETTLED_RUN_BLOCKS *BITS_PER_HEAPBLOCK == 64 && VISIBILITYMAP_ALL_VISIBLE == 1,
+                 "a word of the map is for one run of settled pages");
+
+static inline uint32 run_of(BlockNumber block)
+{
+    return block / SETTLED_RUN_BLOCKS;
+}
+
+/* Must follow visibilitymap_get_status, which here only pins the map's page if there is one. */
+static uint64 read_map_word(VisibleScan *scan, uint32 run)
+{
+    visibilitymap_get_status(scan->heap, run * SETTLED_RUN_BLOCKS, &scan->map);
+    return BufferIsValid(scan->map)
+               ? ((volatile uint64 *)PageGetContents(BufferGetPage(scan->map)))[run % MAP_WORDS]
+               : 0;
+}
+
+/* Finds the blocks that need a check. Must follow IndexOnlyNext's use of the map. */
 static void read_visibility_map(VisibleScan *scan)
 {
     const IndexSearch *search = scan->search;
+    uint32 first = run_of(search->from);
+    uint32 runs = run_of(search->to - 1) - first + 1;
 
-    if (scan->allocated < search->allocated) {
-        if (scan->skip_heap)
-            pfree(scan->skip_heap);
-        scan->allocated = search->allocated;
-        scan->skip_heap = MemoryContextAlloc(search->context, scan->allocated);
+    if (scan->allocated < runs) {
+        if (scan->doubtful)
+            pfree(scan->doubtful);
+        scan->allocated = runs;
+        scan->doubtful = MemoryContextAlloc(search->context, runs * sizeof(uint64));
     }
     /* The map is read with no lock, so it must be kept between the reads on either side. */
     pg_memory_barrier();
-    for (uint32 i = 0; i < search->to - search->from; i++)
-        scan->skip_heap[i] = block_rows_empty(&search->rows[i]) ||
-                             VM_ALL_VISIBLE(scan->heap, search->from + i, &scan->map);
+    for (uint32 i = 0; i < runs; i++)
+        scan->doubtful[i] = ~read_map_word(scan, first + i) & FIRST_BITS;
     pg_memory_barrier();
 
     /* The pending list was read long ago, and any number of VACUUMs may have run since. */
     for (int i = 0; i < search->npending; i++) {
+        BlockNumber block = row_block(search->pending[i].row);
+
         if (search->pending[i].matches)
-            scan->skip_heap[row_block(search->pending[i].row) - search->from] = false;
+            scan->doubtful[run_of(block) - first] |=
+                UINT64CONST(1) << (block % SETTLED_RUN_BLOCKS * BITS_PER_HEAPBLOCK);
     }
 }
 
@@ -106,17 +131,19 @@ static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRow
     UnlockReleaseBuffer(buffer);
 }
 
-/* Checks those blocks that need it, among some that lie in one run of settled pages. */
-static void check_run(VisibleScan *scan, BlockNumber from, BlockNumber to, bool check_all)
+/* Checks a run's doubtful blocks, if they have rows in the window. */
+static void check_run(VisibleScan *scan, BlockNumber from, uint64 doubtful)
 {
     const IndexSearch *search = scan->search;
     BlockNumber blocks[SETTLED_RUN_BLOCKS];
     int count = 0;
 
-    for (BlockNumber block = from; block < to; block++) {
+    for (; doubtful != 0; doubtful &= doubtful - 1) {
+        BlockNumber block = from + pg_rightmost_one_pos64(doubtful) / BITS_PER_HEAPBLOCK;
+
         blocks[count] = block;
-        count += check_all ? !block_rows_empty(&search->rows[block - search->from])
-                           : !scan->skip_heap[block - search->from];
+        count += block >= search->from && block < search->to &&
+                 !block_rows_empty(&search->rows[block - search->from]);
     }
     if (count == 0)
         return;
@@ -148,10 +175,9 @@ bool visible_next(VisibleScan *scan)
         visible_end(scan);
         return false;
     }
-    for (BlockNumber from = search->from, to; from < search->to; from = to) {
-        to = from + Min(SETTLED_RUN_BLOCKS - from % SETTLED_RUN_BLOCKS, search->to - from);
-        check_run(scan, from, to, vacuumed);
-    }
+    for (uint32 first = run_of(search->from), run = first; run <= run_of(search->to - 1); run++)
+        check_run(scan, run * SETTLED_RUN_BLOCKS,
+                  vacuumed ? FIRST_BITS : scan->doubtful[run - first]);
     return true;
 }
 

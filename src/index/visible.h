@@ -15,7 +15,7 @@ typedef struct VisibleScan {
     Snapshot snapshot;
     uint64 vacuums; /* the metapage's count, from before the next window is read */
     Buffer map;
-    bool *skip_heap; /* for each block of the window */
+    uint64 *doubtful; /* the window's blocks that need a check, as words of the map */
     uint32 allocated;
     int64 heap_blocks; /* read so far */
 } VisibleScan;

@@ -6,9 +6,12 @@
 #include "utils/memutils.h"
 
 #include "scan/count/kernels.h"
+#include "scan/count/value_counts.h"
 
 /* So that no array and no set nears the limit on one allocation. */
 #define MAX_GROUP_BYTES ((Size)256 * 1024 * 1024)
+
+#define MAX_COUNTED_GROUPS 4096
 
 typedef struct GrouperAggregate {
     AggregateKind kind;
@@ -26,6 +29,7 @@ struct Grouper {
     Size memory_limit;
     GroupTable table;
     GroupNumbers numbers;
+    ValueCounter *counter; /* NULL if rows are taken in batches */
     bool exhausted;
 
     /* A group's rows: one for the input of each count(DISTINCT), and then one for all states. */
@@ -136,22 +140,43 @@ static bool add_batch(Grouper *grouper, CountSource *source)
     return true;
 }
 
-/* With no column to read, there is one group, and only rows are counted. */
+typedef struct CountTarget {
+    Grouper *grouper;
+    const CountFilter *filter; /* of the kernels that take the rows, or NULL */
+} CountTarget;
+
+static void add_count(void *argument, const GroupKey *keys, uint64 rows)
+{
+    const CountTarget *target = argument;
+    uint32 group = groups_find(&target->grouper->table, keys);
+    ListCell *cell;
+
+    foreach (cell, target->grouper->kernels) {
+        Kernel *kernel = lfirst(cell);
+
+        kernel_reserve(kernel, target->grouper->table.capacity);
+        if (kernel->filter == target->filter)
+            kernel->states[group].count += (int64)rows;
+    }
+}
+
 static bool add_window(Grouper *grouper, CountSource *source)
 {
     ListCell *cell;
 
     if (!source_next_window(source))
         return false;
-    groups_assign(&grouper->table, NULL, 1, &grouper->numbers);
-    foreach (cell, grouper->kernels) {
-        Kernel *kernel = lfirst(cell);
+    value_counter_run(grouper->counter, source->rows.set, add_count, &(CountTarget){grouper});
+    foreach (cell, source->filters) {
+        const CountFilter *filter = lfirst(cell);
 
-        kernel_reserve(kernel, 1);
-        kernel->states[0].count +=
-            (int64)(kernel->filter ? source_count_filter(source, kernel->filter)
-                                   : source->window_rows);
+        value_counter_run(grouper->counter, filter->rows, add_count,
+                          &(CountTarget){grouper, filter});
     }
+    source_end_window(source);
+    /* Memory is checked only between windows, which grow. */
+    if (grouper->table.count > MAX_COUNTED_GROUPS)
+        grouper->counter = NULL;
     return true;
 }
 
@@ -162,12 +187,14 @@ static void fill_groups(Grouper *grouper, CountSource *source)
 
     if (grouper->table.count > 0)
         source_forget_codes(source);
+    else if (grouper_columns(grouper) == NULL)
+        grouper->counter = value_counter_create(source, grouper->keys);
     MemoryContextReset(grouper->memory);
     groups_init(&grouper->table, list_length(grouper->keys), grouper->memory_limit / 4);
     foreach (cell, grouper->kernels)
         kernel_reset(lfirst(cell), grouper->memory_limit / 4 * 3 / list_length(grouper->kernels));
     do
-        grouper->exhausted = !(source->columns ? add_batch : add_window)(grouper, source);
+        grouper->exhausted = !(grouper->counter ? add_window : add_batch)(grouper, source);
     while (!grouper->exhausted &&
            MemoryContextMemAllocated(grouper->memory, false) + source_dictionary_bytes(source) <
                grouper->memory_limit);

@@ -74,7 +74,7 @@ static void grow_table(GroupTable *table)
         *find_bucket(table, words_of(table, group)) = group + 1;
 }
 
-static pg_noinline uint32 hash_row(GroupTable *table, const ColumnBatch *const *keys, int row)
+uint32 groups_find(GroupTable *table, const GroupKey *keys)
 {
     if (table->count == table->capacity)
         grow_table(table);
@@ -84,10 +84,8 @@ static pg_noinline uint32 hash_row(GroupTable *table, const ColumnBatch *const *
     uint64 flags = 0;
 
     for (int i = 0; i < table->nkeys; i++) {
-        bool isnull = keys[i]->has_nulls && keys[i]->nulls[row];
-
-        words[i] = isnull ? 0 : keys[i]->values[row];
-        flags |= (isnull ? KEY_IS_NULL : keys[i]->coded ? KEY_IS_CODED : 0) << (2 * i);
+        words[i] = keys[i].isnull ? 0 : keys[i].value;
+        flags |= (keys[i].isnull ? KEY_IS_NULL : keys[i].coded ? KEY_IS_CODED : 0) << (2 * i);
     }
     words[table->nkeys] = (int64)flags;
 
@@ -96,6 +94,16 @@ static pg_noinline uint32 hash_row(GroupTable *table, const ColumnBatch *const *
     if (*bucket == 0)
         *bucket = ++table->count;
     return *bucket - 1;
+}
+
+static pg_noinline uint32 hash_row(GroupTable *table, const ColumnBatch *const *batches, int row)
+{
+    GroupKey keys[INDEX_MAX_KEYS];
+
+    for (int i = 0; i < table->nkeys; i++)
+        keys[i] = (GroupKey){batches[i]->values[row],
+                             batches[i]->has_nulls && batches[i]->nulls[row], batches[i]->coded};
+    return groups_find(table, keys);
 }
 
 static double range_cells(const KeyRange *range)

@@ -50,6 +50,9 @@ extern void groups_init(GroupTable *table, int nkeys, Size array_bytes);
 extern void groups_assign(GroupTable *table, const ColumnBatch *const *keys, int count,
                           GroupNumbers *result);
 
+/* Finds or adds one group. */
+extern uint32 groups_find(GroupTable *table, const GroupKey *keys);
+
 extern GroupKey groups_key(const GroupTable *table, uint32 group, int key);
 
 #endif

@@ -30,13 +30,15 @@ void id_bitset_drain(IdBitset *bitset)
         set->has_more = true;
         pfree(set->drained);
     }
-    bitmap_builder_start(&builder, 0);
+    bitmap_builder_start(&builder, Min(bitset->ids * sizeof(uint16),
+                                       (bitset->last_key - bitset->first_key + 1) * CHUNK_BYTES));
     for (int64 key = bitset->first_key; key <= bitset->last_key; key++, words += CHUNK_WORDS) {
         bitmap_builder_add(&builder, key, chunk_of_bitset(words));
         memset(words, 0, CHUNK_BYTES);
     }
     set->drained = bitmap_builder_finish(&builder);
     bitset->owner = NULL;
+    bitset->ids = 0;
 }
 
 /* Gives the bitset to a set, for at least these keys, unless that would not pay. */
@@ -86,6 +88,7 @@ void id_set_add_run(IdSet *set, IdBitset *bitset, const int64 *ids, int count, i
 {
     bitset->credit += count;
     if (take_bitset(bitset, set, chunk_key_of(least), chunk_key_of(greatest))) {
+        bitset->ids += count;
         set_bits(bitset->words, chunk_base_id(bitset->first_key), ids, count);
         return;
     }

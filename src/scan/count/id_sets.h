@@ -19,6 +19,7 @@ typedef struct IdBitset {
     uint64 max_chunks;
     uint64 credit; /* the rows so far, less those that have paid for reading the bitset out */
     IdSet *owner;  /* or NULL, and then all words are 0 */
+    uint64 ids;    /* that it has been given */
     int64 first_key;
     int64 last_key;
     uint64 *words;

@@ -91,11 +91,6 @@ bool source_next_batch(CountSource *source)
     return true;
 }
 
-uint64 source_count_filter(const CountSource *source, const CountFilter *filter)
-{
-    return rowset_count(filter->rows, source->scan->search->to - source->scan->search->from);
-}
-
 CPU_CLONED(int, list_places, (const uint64 *all, const uint64 *some, Size words, uint16 *places),
            (all, some, words, places))
 {

@@ -46,11 +46,14 @@ extern CountSource *source_begin(Relation heap, IndexState *state, Snapshot snap
 /* Moves to the next window that has rows. Returns false at the end. */
 extern bool source_next_window(CountSource *source);
 
+/* Says that no more batches are wanted from this window. */
+static inline void source_end_window(CountSource *source)
+{
+    source->window_rows = 0;
+}
+
 /* Moves to the next batch, in this window or a later one, and reads its columns. */
 extern bool source_next_batch(CountSource *source);
-
-/* How many of the window's rows pass a filter. */
-extern uint64 source_count_filter(const CountSource *source, const CountFilter *filter);
 
 /* Lists the places in the batch of the rows that pass a filter, and returns their number. */
 extern int source_select(const CountSource *source, const CountFilter *filter, uint16 *places);
