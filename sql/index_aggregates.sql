@@ -12,7 +12,7 @@ $$;
 
 CREATE TABLE t (id int NOT NULL, part int, small smallint, skewed int, wide bigint, flag boolean,
                 word text, day date, moment timestamptz, price numeric(10, 2), mixed numeric,
-                ratio float8, other int) WITH (autovacuum_enabled = off, fillfactor = 90);
+                ratio float8, tags text[], other int) WITH (autovacuum_enabled = off, fillfactor = 90);
 CREATE FUNCTION pg_temp.make_rows(first int, last int) RETURNS SETOF t LANGUAGE sql AS $$
     SELECT g, g % 3, nullif(floor(random() * 7) - 3, 3), floor(300 * random() ^ 6),
            CASE WHEN random() < 0.1 THEN NULL
@@ -24,11 +24,12 @@ CREATE FUNCTION pg_temp.make_rows(first int, last int) RETURNS SETOF t LANGUAGE 
            CASE WHEN g = 4321 THEN 'NaN' WHEN random() < 0.9 THEN (random() * 2000 - 500)::numeric END,
            CASE g WHEN 100 THEN 'Infinity' WHEN 3001 THEN '-Infinity' WHEN 77 THEN 1e30 WHEN 78 THEN 1e-25
                 ELSE round((random() * 100 - 20)::numeric, nullif(g % 7, 6)) END,
-           floor(random() * 40) / 4 - 2, g % 5
+           floor(random() * 40) / 4 - 2,
+           CASE WHEN random() < 0.9 THEN pg_temp.some_of('{a,b,c,d,NULL}', 0, 3) END, g % 5
     FROM generate_series(first, last) g
 $$;
 INSERT INTO t SELECT * FROM pg_temp.make_rows(1, 6000);
-CREATE INDEX ON t USING bitmap (id, part, small, skewed, wide, flag, word, day, moment, price, mixed, ratio);
+CREATE INDEX ON t USING bitmap (id, part, small, skewed, wide, flag, word, day, moment, price, mixed, ratio, tags);
 VACUUM ANALYZE t;
 
 CREATE FUNCTION pg_temp.condition() RETURNS text LANGUAGE sql AS $$
@@ -37,7 +38,7 @@ CREATE FUNCTION pg_temp.condition() RETURNS text LANGUAGE sql AS $$
         'word IN (''w1'', ''w2'', ''w3'')', 'word <> ''w4''', 'day >= date ''2025-12-20'' + %s / 5',
         'price > %s * 10', 'mixed < %s', 'ratio >= %s / 20.0', 'id > %s * 60', 'id = -%s',
         '(flag OR small = 1)', 'part = (SELECT %s %% 3)', 'id <@ (SELECT bitmap_agg(g * %s) FROM generate_series(0, 999) g)',
-        'NOT small <@ ''{-1,2}''::bitmap',
+        'NOT small <@ ''{-1,2}''::bitmap', 'tags @> ''{a}''', 'NOT tags && ''{b,c}''', '''d'' = ANY (tags)',
         -- The index cannot decide these.
         'word LIKE ''w1%%''', 'small + part = 1', 'abs(price) > %s']), floor(random() * 100))
 $$;
@@ -93,12 +94,19 @@ END $$;
 
 SELECT pg_temp.try('t', 100);
 
+-- Counts by columns with few values come from their sets.
+CREATE VIEW few AS SELECT keys, pg_temp.served_by(format(
+    'SELECT %s, count(*), count(*) FILTER (WHERE price > 0) FROM t WHERE id > 50 GROUP BY %1$s', keys))
+FROM unnest('{word, "flag, small", "part, flag, part + 1", "word, small"}'::text[]) keys;
+TABLE few;
+
 -- Pending rows, dead rows and HOT chains. Later queries find the pages remembered.
 INSERT INTO t SELECT * FROM pg_temp.make_rows(6001, 6400);
 DELETE FROM t WHERE id % 37 = 0;
 UPDATE t SET other = -1 WHERE id % 41 = 0;
 UPDATE t SET small = small + 1, price = -price, word = 'new' WHERE id % 43 = 0;
 SELECT pg_temp.try('t', 60);
+TABLE few;
 
 -- The transaction's own changes, and what is left when it rolls them back.
 BEGIN;
@@ -144,7 +152,7 @@ ALTER TABLE parts ATTACH PARTITION part_0 FOR VALUES IN (0);
 CREATE TABLE part_1 PARTITION OF parts DEFAULT PARTITION BY RANGE (id);
 CREATE TABLE part_1_0 PARTITION OF part_1 FOR VALUES FROM (0) TO (1000);
 CREATE UNLOGGED TABLE part_1_1 PARTITION OF part_1 DEFAULT;
-CREATE INDEX ON parts USING bitmap (ratio, mixed, price, moment, day, word, flag, wide, skewed, small, part, id);
+CREATE INDEX ON parts USING bitmap (tags, ratio, mixed, price, moment, day, word, flag, wide, skewed, small, part, id);
 INSERT INTO parts TABLE t;
 ANALYZE parts;
 SELECT pg_temp.try('parts', 40);
@@ -180,5 +188,5 @@ TABLE many;
 SET work_mem = 256;
 TABLE many;
 
-DROP VIEW many;
+DROP VIEW few, many;
 DROP TABLE t, parts, visits CASCADE;
