@@ -1,7 +1,7 @@
 # Other programs: pyroaring, Redis, psycopg and node-postgres, with the examples of docs/migration.md.
-# They are looked for in the prefix PGBLOOM_CLIENTS, and then on the PATH.
 use strict;
 use warnings;
+use Clients qw(program feed can_run runs);
 use IPC::Run;
 use Pgbloom qw(start_node);
 use PostgreSQL::Test::Utils qw(slurp_file);
@@ -17,29 +17,6 @@ END { local $? = 0; $redis_server->kill_kill if $redis_server }
 
 my $prefix = $ENV{PGBLOOM_CLIENTS};
 local $ENV{NODE_PATH} = join ':', $prefix ? "$prefix/lib/node_modules" : (), $ENV{NODE_PATH} // ();
-
-sub program {
-    my ($name) = @_;
-    return $prefix && -x "$prefix/bin/$name" ? "$prefix/bin/$name" : $name;
-}
-
-# Returns whether the command succeeded, and what it printed.
-sub feed {
-    my ($input, $name, @arguments) = @_;
-    my $output = '';
-    my $ok = eval { IPC::Run::run([ program($name), @arguments ], '<', \$input, '>&', \$output) };
-    return ($ok, $output);
-}
-
-sub can_run {
-    return (feed(@_))[0];
-}
-
-sub runs {
-    my ($name, @command) = @_;
-    my ($ok, $output) = feed(@command);
-    return ok($ok, $name) || diag($output);
-}
 
 my ($pyroaring_example, $psycopg_example) = $page =~ /^```python\n(.*?)^```/msg;
 my ($node_example) = $page =~ /^```js\n(.*?)^```/ms;
