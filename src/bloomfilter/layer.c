@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define AHEAD 48
 /* Words between checks for a cancel. */
 #define CANCEL_INTERVAL ((Size)64 * 1024)
 
@@ -46,13 +45,15 @@ CPU_CLONED(uint32, add_batch, (BloomLayer * layer, const uint64 *hashes, Size co
         uint32 positions[BLOOM_BATCH * BLOOM_MAX_HASHES];
         Size total = 0;
 
+        /* Words arrive while positions are computed. They are too many for the nearest cache. */
         for (Size i = 0; i < count; i++)
-            for (int j = 0; j < head.hashes; j++)
-                positions[total++] = bloom_classic_position(head.bits, hashes[i], j);
+            for (int j = 0; j < head.hashes; j++) {
+                positions[total] = bloom_classic_position(head.bits, hashes[i], j);
+                __builtin_prefetch(&words[positions[total++] / 64], 0, 2);
+            }
         for (Size i = 0; i < total; i++) {
             uint64 *word = &words[positions[i] / 64];
 
-            __builtin_prefetch(&words[positions[Min(i + AHEAD, total - 1)] / 64]);
             changed += ~*word >> (positions[i] % 64) & 1;
             *word |= UINT64CONST(1) << (positions[i] % 64);
         }
