@@ -75,9 +75,21 @@ CPU_CLONED(int, bitset_read, (const BitsetWord *words, int from, int64 base, int
     uint64 mask = PG_UINT64_MAX << (from % 64);
     int count = 0;
 
-    for (int64 i = from / 64; i < CHUNK_WORDS && count < limit; i++, mask = PG_UINT64_MAX)
-        for (uint64 word = words[i] & mask; word != 0 && count < limit; word &= word - 1)
+    for (int64 i = from / 64; i < CHUNK_WORDS && count < limit; i++, mask = PG_UINT64_MAX) {
+        uint64 word = words[i] & mask;
+
+        /* While there is room, writing too many in groups of eight makes the branch predictable. */
+        if (count + 64 <= limit) {
+            int64 *at = out + count;
+
+            for (count += __builtin_popcountll(word); word != 0; at += 8)
+#pragma GCC unroll 8
+                for (int j = 0; j < 8; j++, word &= word - 1)
+                    at[j] = base + 64 * i + __builtin_ctzll(word | UINT64CONST(1) << 63);
+        }
+        for (; word != 0 && count < limit; word &= word - 1)
             out[count++] = base + 64 * i + __builtin_ctzll(word);
+    }
     return count;
 }
 
@@ -99,10 +111,15 @@ int chunk_read(BitmapChunk chunk, int from, int64 base, int64 *out, int limit)
     const ChunkRun *runs = chunk.data;
     int started = chunk_count_below(values, chunk.units / 2, 2, from);
 
-    for (int i = Max(started - 1, 0); i < chunk.units / 2 && count < limit; i++)
-        for (int low = Max(from, runs[i].first); low <= chunk_run_last(runs[i]) && count < limit;
-             low++)
-            out[count++] = base + low;
+    for (int i = Max(started - 1, 0); i < chunk.units / 2 && count < limit; i++) {
+        int first = Max(from, runs[i].first);
+        int length = Min(chunk_run_last(runs[i]) + 1 - first, limit - count);
+
+#pragma GCC unroll 4
+        for (int j = 0; j < length; j++)
+            out[count + j] = base + first + j;
+        count += Max(length, 0);
+    }
     return count;
 }
 

@@ -179,7 +179,10 @@ extern int chunk_rank(BitmapChunk chunk, uint16 low);
 /* The member at a position, from 0, which must exist. */
 extern uint16 chunk_select(BitmapChunk chunk, int position);
 
-/* Writes base + member for up to `limit` members >= from, and returns how many. */
+/*
+ * Writes base + member for up to `limit` members >= from, and returns how many. It may write junk
+ * after them, within the limit.
+ */
 extern int chunk_read(BitmapChunk chunk, int from, int64 base, int64 *out, int limit);
 
 /* Writes base + member for every member, and returns how many. */

@@ -23,6 +23,12 @@ static pg_attribute_always_inline void swap_bits(uint64 *restrict low, uint64 *r
     }
 }
 
+/* A narrow block has two values in each word of half the matrix, which is the largest swap made. */
+static inline bool is_narrow(const BsiBlock *block)
+{
+    return block->width <= 32 && block->count == BSI_BLOCK_VALUES;
+}
+
 /*
  * Transposes the 64 x 64 bits of each column, by swapping ever smaller squares or, to decode, ever
  * larger ones. In those orders the planes past the block's width are zero, and can be left out.
@@ -30,10 +36,11 @@ static pg_attribute_always_inline void swap_bits(uint64 *restrict low, uint64 *r
 CPU_CLONED(void, transpose, (Matrix matrix, const BsiBlock *block, bool decode),
            (matrix, block, decode))
 {
+    int steps = is_narrow(block) ? 5 : 6;
     int words = block->words;
 
-    for (int step = 0; step < 6; step++) {
-        int side = decode ? 1 << step : 32 >> step;
+    for (int step = 0; step < steps; step++) {
+        int side = decode ? 1 << step : 1 << (steps - 1 - step);
         uint64 mask = PG_UINT64_MAX / ((UINT64CONST(1) << side) + 1);
 
         for (int first = 0; first < block->width; first += 2 * side)
@@ -50,23 +57,54 @@ static inline void clear_columns(Matrix matrix, int first, int words)
             memset(&matrix[row][w], 0, LANES * sizeof(uint64));
 }
 
+typedef int64 ValueLanes __attribute__((vector_size(LANES * sizeof(int64)), aligned(8), may_alias));
+
+/* Finds the bounds. Two pairs of vectors take turns, so that neither waits for its last step. */
+CPU_CLONED(BsiBlock, shape_of, (const int64 *values, int count), (values, count))
+{
+    int64 least = values[0];
+    int64 greatest = values[0];
+    ValueLanes first = {least, least, least, least};
+    ValueLanes lows[2] = {first, first};
+    ValueLanes highs[2] = {first, first};
+    int at = 0;
+
+    for (; at + 2 * LANES <= count; at += 2 * LANES)
+#pragma GCC unroll 2
+        for (int i = 0; i < 2; i++) {
+            ValueLanes next = ((const ValueLanes *)(values + at))[i];
+
+            lows[i] ^= (lows[i] ^ next) & (next < lows[i]);
+            highs[i] ^= (highs[i] ^ next) & (next > highs[i]);
+        }
+    for (int i = 0; i < LANES; i++) {
+        least = Min(least, Min(lows[0][i], lows[1][i]));
+        greatest = Max(greatest, Max(highs[0][i], highs[1][i]));
+    }
+    for (; at < count; at++) {
+        least = Min(least, values[at]);
+        greatest = Max(greatest, values[at]);
+    }
+    return bsi_block_shape(least, greatest, count);
+}
+
 BsiBlock bsi_block_encode(const int64 *values, int count, uint64 *planes)
 {
     uint64(*matrix)[BSI_BLOCK_WORDS] = (uint64(*)[BSI_BLOCK_WORDS])planes;
-    int64 least = PG_INT64_MAX;
-    int64 greatest = PG_INT64_MIN;
+    BsiBlock block = shape_of(values, count);
+    uint64 least = block.least;
 
     Assert(count <= BSI_BLOCK_VALUES);
-    for (int i = 0; i < count; i++) {
-        least = Min(least, values[i]);
-        greatest = Max(greatest, values[i]);
+    if (is_narrow(&block))
+        for (Size w = 0; w < BSI_BLOCK_WORDS; w++, values += 64)
+#pragma GCC unroll 8
+            for (int row = 0; row < 32; row++)
+                matrix[row][w] = (values[row] - least) | (values[row + 32] - least) << 32;
+    else {
+        clear_columns(matrix, count / 64 / LANES * LANES, block.words);
+        for (Size i = 0; i < (Size)count; i++)
+            matrix[i % 64][i / 64] = values[i] - least;
     }
-
-    BsiBlock block = bsi_block_shape(least, greatest, count);
-
-    clear_columns(matrix, count / 64 / LANES * LANES, block.words);
-    for (Size i = 0; i < (Size)count; i++)
-        matrix[i % 64][i / 64] = (uint64)values[i] - least;
     transpose(matrix, &block, false);
     for (Size i = 1; block.words < BSI_BLOCK_WORDS && i < (Size)block.width; i++)
         memmove(planes + i * block.words, matrix[i], block.words * sizeof(uint64));
@@ -84,12 +122,23 @@ void bsi_block_decode(const BsiBlock *block, int64 *values)
     Matrix matrix;
     uint64 least = block->least;
 
-    clear_columns(matrix, 0, block->words);
+    if (is_narrow(block))
+        memset(matrix[block->width], 0, (32 - block->width) * sizeof(matrix[0]));
+    else
+        clear_columns(matrix, 0, block->words);
     for (int bit = 0; bit < block->width; bit++)
         memmove(matrix[bit], plane_of(block, bit), block->words * sizeof(uint64));
     transpose(matrix, block, true);
-    for (Size i = 0, count = block->count; i < count; i++)
-        values[i] = (int64)(least + matrix[i % 64][i / 64]);
+    if (is_narrow(block))
+        for (Size w = 0; w < BSI_BLOCK_WORDS; w++, values += 64)
+#pragma GCC unroll 8
+            for (int row = 0; row < 32; row++) {
+                values[row] = (int64)(least + (uint32)matrix[row][w]);
+                values[row + 32] = (int64)(least + (matrix[row][w] >> 32));
+            }
+    else
+        for (Size i = 0, count = block->count; i < count; i++)
+            values[i] = (int64)(least + matrix[i % 64][i / 64]);
 }
 
 int64 bsi_block_value(const BsiBlock *block, int position)

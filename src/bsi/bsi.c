@@ -119,7 +119,7 @@ void bsi_writer_add_block(BsiWriter *writer, const BsiBlock *block)
                              (int)bsi_block_size(block));
 }
 
-void bsi_writer_add_values(BsiWriter *writer, const int64 *values, int count)
+static void encode_block(BsiWriter *writer, const int64 *values, int count)
 {
     uint64 planes[BSI_BLOCK_VALUES];
     BsiBlock block = bsi_block_encode(values, count, planes);
@@ -130,8 +130,22 @@ void bsi_writer_add_values(BsiWriter *writer, const int64 *values, int count)
 void bsi_writer_flush(BsiWriter *writer)
 {
     if (writer->count > 0)
-        bsi_writer_add_values(writer, writer->values, writer->count);
+        encode_block(writer, writer->values, writer->count);
     writer->count = 0;
+}
+
+void bsi_writer_add_many(BsiWriter *writer, const int64 *values, int count)
+{
+    for (int taken; count > 0; count -= taken, values += taken) {
+        taken = Min(count, BSI_BLOCK_VALUES - writer->count);
+        if (taken == BSI_BLOCK_VALUES) {
+            encode_block(writer, values, taken);
+            continue;
+        }
+        memcpy(writer->values + writer->count, values, taken * sizeof(int64));
+        if ((writer->count += taken) == BSI_BLOCK_VALUES)
+            bsi_writer_flush(writer);
+    }
 }
 
 FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids)

@@ -113,9 +113,6 @@ extern void bsi_writer_start(BsiWriter *writer, Size expected_size);
 /* Adds a block that is known to be canonical, instead of its values. */
 extern void bsi_writer_add_block(BsiWriter *writer, const BsiBlock *block);
 
-/* Adds the values of one block, where a block starts. */
-extern void bsi_writer_add_values(BsiWriter *writer, const int64 *values, int count);
-
 /* Makes a block of the values so far. */
 extern void bsi_writer_flush(BsiWriter *writer);
 
@@ -125,6 +122,8 @@ static inline void bsi_writer_add(BsiWriter *writer, int64 value)
     if (unlikely(writer->count == BSI_BLOCK_VALUES))
         bsi_writer_flush(writer);
 }
+
+extern void bsi_writer_add_many(BsiWriter *writer, const int64 *values, int count);
 
 /* There must be one id for each value. */
 extern FlatBsi *bsi_writer_finish(BsiWriter *writer, const FlatBitmap *ids);

@@ -43,7 +43,7 @@ static bool source_reaches(MergeSource *source, const MergedBlock *block)
     return source->reader.ids[source->at] <= block->ids[block->count - 1];
 }
 
-static void prepare_block(MergedBlock *block)
+static void make_guide(MergedBlock *block)
 {
     uint64 first = block->ids[0];
     uint64 span = block->ids[block->count - 1] - first;
@@ -52,7 +52,6 @@ static void prepare_block(MergedBlock *block)
     block->shift = shift;
     for (int i = block->count - 1; i >= 0; i--)
         block->guide[(block->ids[i] - first) >> shift] = i;
-    memset(block->values, 0, block->count * sizeof(int64));
 }
 
 /* Takes the block's share of the entries that a source has read. */
@@ -91,19 +90,28 @@ static void write_block(MergedBlock *block, MergeSource *sources, int count, Bsi
         if (source_reaches(&sources[i], block))
             reaching[found++] = &sources[i];
     Assert(found > 0);
-    if (found == 1 && reaching[0]->at == 0 && reaching[0]->reader.count == block->count) {
-        BsiReader *reader = &reaching[0]->reader;
-        BsiBlock unchanged = bsi_read_block(reader->map, reader->next_block - 1);
 
-        bsi_writer_add_block(writer, &unchanged);
+    /* Often the first map has all the ids, and its block is the one to start from. */
+    BsiReader *reader = &reaching[0]->reader;
+    bool same_ids = reaching[0]->at == 0 && reader->count == block->count &&
+                    reader->ids[reader->count - 1] <= block->ids[block->count - 1];
+
+    if (same_ids) {
+        BsiBlock start = bsi_read_block(reader->map, reader->next_block - 1);
+
         reaching[0]->at = reader->count;
-        return;
-    }
-    prepare_block(block);
+        if (found == 1) {
+            bsi_writer_add_block(writer, &start);
+            return;
+        }
+        bsi_block_decode(&start, block->values);
+    } else
+        memset(block->values, 0, block->count * sizeof(int64));
+    make_guide(block);
     for (int i = 0; i < found; i++)
         while (source_reaches(reaching[i], block))
             collect_values(block, reaching[i]);
-    bsi_writer_add_values(writer, block->values, block->count);
+    bsi_writer_add_many(writer, block->values, block->count);
 }
 
 static const FlatBitmap *unite_ids(Bsi *maps, int count)

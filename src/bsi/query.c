@@ -170,10 +170,20 @@ FlatBsi *bsi_remove(Bsi *map, Bitmap *ids)
             bsi_writer_add_block(&writer, scan_planes(&scan));
             continue;
         }
+
+        Size count = 0;
+
         bsi_block_decode(scan_planes(&scan), values);
-        for (int w = 0; w < scan.block.words; w++)
-            for (uint64 word = scan.mask[w]; word != 0; word &= word - 1)
-                bsi_writer_add(&writer, values[64 * w + __builtin_ctzll(word)]);
+        for (Size w = 0; w < scan.block.words; w++) {
+            uint64 word = scan.mask[w];
+
+#pragma GCC unroll 8
+            for (Size i = 0; i < 64; i++, word >>= 1) {
+                values[count] = values[64 * w + i];
+                count += word & 1;
+            }
+        }
+        bsi_writer_add_many(&writer, values, (int)count);
     }
     return bsi_writer_finish(&writer, kept);
 }
