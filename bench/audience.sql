@@ -213,6 +213,17 @@ GROUP BY region ORDER BY 1;
 -- @before
 SET work_mem = '2GB';
 
+-- @row bitmap_regions of 100 sparse tags
+-- @ours
+SELECT count(*) FROM bitmap_regions(ARRAY(SELECT users FROM tags WHERE tag LIKE 'other:%' ORDER BY tag LIMIT 100));
+-- @rival unnest and GROUP BY
+-- @runs 1
+SELECT count(DISTINCT region)
+FROM (SELECT array_agg(tag ORDER BY tag) AS region
+      FROM (SELECT * FROM tags WHERE tag LIKE 'other:%' ORDER BY tag LIMIT 100) t, unnest(users) id GROUP BY id) s;
+-- @before
+SET work_mem = '1GB';
+
 -- @row bsi_agg, 10M rows
 -- @ours
 SELECT bsi_max(bsi_agg(id, cents)) FROM spend;

@@ -1,7 +1,8 @@
-/* bitmap_regions. The union is split by the first set, each part by the second, and so on. */
+/* bitmap_regions. It has two methods: by whole sets for a few, and id by id for many. */
 #include "bitmap/call.h"
 
 #include "catalog/pg_type.h"
+#include "common/hashfn.h"
 #include "funcapi.h"
 #include "utils/array.h"
 #include "utils/memutils.h"
@@ -10,8 +11,31 @@
 #include "bitmap/expr.h"
 #include "bitmap/positions.h"
 
-/* The time grows with the number of sets times the size of their union. */
+/* A signature has a bit for each set. */
+typedef uint128 Signature; /* the server aligns it to 8 bytes, as palloc does */
 #define MAX_SETS 100
+
+/* Splitting is quicker for this many sets, or if a byte of them stands for more members than this.
+ */
+#define FEW_SETS 10
+#define MANY_PER_BYTE 32
+
+typedef struct Region {
+    Signature signature;
+    BitmapAccumulator *members;
+    char status;
+} Region;
+
+#define SH_PREFIX regions
+#define SH_ELEMENT_TYPE Region
+#define SH_KEY_TYPE Signature
+#define SH_KEY signature
+#define SH_HASH_KEY(table, key) hash_bytes((const unsigned char *)&(key), sizeof(Signature))
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
 
 typedef struct RegionSearch {
     ReturnSetInfo *output;
@@ -60,6 +84,64 @@ static void split(RegionSearch *search, FlatBitmap *part, int next, int inside_c
     pfree(part);
 }
 
+/* Gives each id of the union to the region of its signature, a key at a time. */
+static regions_hash *group_by_signature(RegionSearch *search, Bitmap *all)
+{
+    regions_hash *regions = regions_create(CurrentMemoryContext, 64, NULL);
+    Signature *signatures = palloc0(CHUNK_SPAN * sizeof(Signature));
+    int32 *lows = palloc(CHUNK_SPAN * sizeof(int32) + sizeof(ChunkBuffer));
+    BitmapCursor cursors[MAX_SETS];
+    BitmapCursor cursor;
+
+    for (int set = 0; set < search->set_count; set++)
+        bitmap_cursor_start(&cursors[set], &search->sets[set]);
+    for (bitmap_cursor_start(&cursor, all); cursor.key != CHUNK_KEY_END;
+         bitmap_cursor_next(&cursor)) {
+        CHECK_FOR_INTERRUPTS();
+        for (int set = 0; set < search->set_count; set++) {
+            if (cursors[set].key != cursor.key)
+                continue;
+            for (int i = chunk_read_int32(bitmap_cursor_chunk(&cursors[set]), 0, lows); i-- > 0;)
+                signatures[lows[i]] |= (Signature)1 << set;
+            bitmap_cursor_next(&cursors[set]);
+        }
+
+        int count = chunk_read_int32(bitmap_cursor_chunk(&cursor), 0, lows);
+
+        for (int i = 0; i < count; i++) {
+            bool found;
+            Region *region = regions_insert(regions, signatures[lows[i]], &found);
+
+            if (!found) {
+                region->members = palloc(sizeof(BitmapAccumulator));
+                bitmap_accumulator_init(region->members, BITMAP_OR, CurrentMemoryContext);
+            }
+            bitmap_accumulator_add_id(region->members, chunk_base_id(cursor.key) + lows[i]);
+            signatures[lows[i]] = 0;
+        }
+    }
+    return regions;
+}
+
+static void put_groups(RegionSearch *search, regions_hash *regions)
+{
+    regions_iterator iterator;
+
+    regions_start_iterate(regions, &iterator);
+    for (Region *region; (region = regions_iterate(regions, &iterator)) != NULL;) {
+        FlatBitmap *members = bitmap_accumulator_finish(region->members);
+        int count = 0;
+
+        CHECK_FOR_INTERRUPTS();
+        for (int set = 0; set < search->set_count; set++) {
+            search->inside[count] = Int32GetDatum(search->numbers[set]);
+            count += (int)(region->signature >> set & 1);
+        }
+        put_region(search, members, count);
+        pfree(members);
+    }
+}
+
 PGBLOOM_FUNCTION(bitmap_regions)
 {
     ArrayType *array = PG_GETARG_ARRAYTYPE_P(0);
@@ -67,6 +149,7 @@ PGBLOOM_FUNCTION(bitmap_regions)
     BitmapAccumulator all;
     Datum *elements;
     bool *nulls;
+    int64 members = 0;
     int count;
 
     if (ARR_NDIM(array) > 1)
@@ -85,12 +168,17 @@ PGBLOOM_FUNCTION(bitmap_regions)
         if (!nulls[i]) {
             bitmap_open(&search.sets[search.set_count], elements[i], NULL, 0);
             bitmap_accumulator_add(&all, &search.sets[search.set_count]);
+            members += search.sets[search.set_count].count;
             search.numbers[search.set_count++] = i + 1;
         }
 
     FlatBitmap *united = bitmap_accumulator_finish(&all);
+    Bitmap open;
 
-    if (united->chunks > 0)
+    bitmap_open_flat(&open, united);
+    if (search.set_count > FEW_SETS && members / MANY_PER_BYTE <= VARSIZE(array))
+        put_groups(&search, group_by_signature(&search, &open));
+    else if (open.count > 0)
         split(&search, united, 0, 0);
     return (Datum)0;
 }
