@@ -32,6 +32,16 @@ SET pgbloom.use_vector_code = off;
 SELECT count(*) AS right FROM answer NATURAL JOIN expected;
 RESET pgbloom.use_vector_code;
 
+-- Many short arrays at one key, with ids that are in more sets than a byte can count.
+CREATE TABLE crowd AS
+    SELECT n, floor(70000 * random() ^ 9)::bigint AS id FROM generate_series(1, 700) n, generate_series(1, 90)
+    GROUP BY 1, 2;
+SELECT k, (SELECT bitmap_at_least(b, k) FROM (SELECT bitmap_agg(id) AS b FROM crowd GROUP BY n) s) = b AS right,
+       popcount(b) > 0 AS some
+FROM unnest('{2,5,64,255,256,700}'::int[]) k,
+     LATERAL (SELECT bitmap_agg(id) AS b FROM (SELECT id FROM crowd GROUP BY id HAVING count(*) >= k) s) e;
+DROP TABLE crowd;
+
 -- Many groups spill.
 SET work_mem = '256kB';
 SET enable_sort = off;

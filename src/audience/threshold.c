@@ -12,6 +12,9 @@
 /* Up to this many in one chunk, adding each is cheaper than a bitset. */
 #define FEW_IN_CHUNK 512
 
+/* After this many members of arrays at one key, a byte for each count is cheaper than planes. */
+#define MANY_IN_KEY 8192
+
 /* The spare cache line keeps the same word of different planes from looking alike to the CPU. */
 typedef uint64 Plane[CHUNK_WORDS + 8];
 
@@ -27,6 +30,7 @@ typedef struct Counter {
     BitmapBuilder *builders;
     Plane *planes; /* the counts at the current key, ... */
     int used;      /* ... of which this many levels are set */
+    uint64 *bytes; /* a byte for each member, zero between keys */
 } Counter;
 
 /* Stops at the goal, so that it cannot overflow. */
@@ -45,8 +49,8 @@ static void count_by_sorting(Counter *counter, int64 key, Source **sources, int 
     int distinct = 0;
 
     for (int i = 0; i < count; i++) {
-        int read =
-            chunk_read(bitmap_cursor_chunk(&sources[i]->cursor), 0, 0, entries + size, FEW_IN_KEY);
+        int read = chunk_read(bitmap_cursor_chunk(&sources[i]->cursor), 0, 0, entries + size,
+                              FEW_IN_KEY - size);
 
         for (; read > 0; read--, size++)
             entries[size] = entries[size] * THRESHOLD_MAX_LEVELS + sources[i]->level;
@@ -99,13 +103,76 @@ static void add_chunk(Counter *counter, BitmapChunk chunk, int level)
         chunk_words_apply(plane_at(counter, level), BITMAP_OR, chunk);
 }
 
+/* Moves the counts in the bytes to the planes, a bit of the bytes at a time. */
+static void add_bytes(Counter *counter)
+{
+    const uint64 low_bits = UINT64CONST(0x0101010101010101);
+    uint64 words[CHUNK_WORDS];
+    uint8 *plane = (uint8 *)words;
+    const uint64 *bytes = counter->bytes;
+    uint64 seen = 0;
+
+    for (Size i = 0; i < CHUNK_BYTES; i++)
+        seen |= bytes[i];
+    for (int bit = 0; bit < 8; bit++) {
+        if ((seen >> bit & low_bits) == 0)
+            continue;
+            /* The product has the low bits of eight bytes side by side at its top. */
+#pragma GCC unroll 4
+        for (Size i = 0; i < CHUNK_BYTES; i++)
+            plane[i] = (bytes[i] >> bit & low_bits) * UINT64CONST(0x0102040810204080) >> 56;
+        add_chunk(counter, chunk_of_bitset(words), Min(bit, counter->top));
+    }
+    memset(counter->bytes, 0, CHUNK_SPAN);
+}
+
+static inline bool suits_bytes(const Source *source, BitmapChunk chunk)
+{
+    return source->level == 0 && chunk.kind == CHUNK_ARRAY;
+}
+
+/* Adds the chunks to the planes. Many arrays go by way of the bytes, which never carry. */
+static void add_chunks(Counter *counter, Source **sources, int count)
+{
+    int64 in_arrays = 0;
+    int in_bytes = 0;
+
+    for (int i = 0; i < count && in_arrays <= MANY_IN_KEY; i++) {
+        BitmapChunk chunk = bitmap_cursor_chunk(&sources[i]->cursor);
+
+        in_arrays +=
+            suits_bytes(sources[i], chunk) && chunk.units <= FEW_IN_CHUNK ? chunk.units : 0;
+    }
+
+    bool use_bytes = in_arrays > MANY_IN_KEY && counter->top > 0;
+
+    if (use_bytes && counter->bytes == NULL)
+        counter->bytes = palloc0(CHUNK_SPAN);
+    for (int i = 0; i < count; i++) {
+        BitmapChunk chunk = bitmap_cursor_chunk(&sources[i]->cursor);
+        const uint16 *members = chunk.data;
+        uint8 *bytes = (uint8 *)counter->bytes;
+
+        if (!use_bytes || !suits_bytes(sources[i], chunk)) {
+            add_chunk(counter, chunk, sources[i]->level);
+            continue;
+        }
+#pragma GCC unroll 4
+        for (int j = 0; j < chunk.units; j++)
+            bytes[members[j]]++;
+        if (++in_bytes % PG_UINT8_MAX == 0)
+            add_bytes(counter);
+    }
+    if (in_bytes % PG_UINT8_MAX != 0)
+        add_bytes(counter);
+}
+
 static void count_by_planes(Counter *counter, int64 key, Source **sources, int count)
 {
     if (counter->planes == NULL)
         counter->planes = palloc((counter->top + 1) * sizeof(Plane));
     counter->used = 0;
-    for (int i = 0; i < count; i++)
-        add_chunk(counter, bitmap_cursor_chunk(&sources[i]->cursor), sources[i]->level);
+    add_chunks(counter, sources, count);
     if (counter->wants_counts) {
         for (int level = 0; level < counter->used; level++)
             bitmap_builder_add(&counter->builders[level], key,
@@ -171,6 +238,7 @@ static void count_sets(ThresholdInput *inputs, int count, int64 goal, bool wants
     for (int i = 0; i < count; i++) {
         Assert(inputs[i].level >= 0 && inputs[i].level <= counter.top);
         sources[i].level = inputs[i].level;
+        bitmap_expect_full_read(&inputs[i].set);
         bitmap_cursor_start(&sources[i].cursor, &inputs[i].set);
         if (sources[i].cursor.key != CHUNK_KEY_END)
             binaryheap_add_unordered(heap, PointerGetDatum(&sources[i]));
@@ -180,9 +248,10 @@ static void count_sets(ThresholdInput *inputs, int count, int64 goal, bool wants
     counter.builders = palloc(result_count * sizeof(BitmapBuilder));
     for (int i = 0; i < result_count; i++)
         bitmap_builder_start(&counter.builders[i], largest);
-    while (!binaryheap_empty(heap)) {
-        int64 key = as_source(binaryheap_first(heap))->cursor.key;
-        int found = 0;
+    /* Sources that go on to the very next key, as most do, stay in at_key and out of the heap. */
+    for (int found = 0; found > 0 || !binaryheap_empty(heap);) {
+        int64 key = (found > 0 ? at_key[0] : as_source(binaryheap_first(heap)))->cursor.key;
+        int staying = 0;
 
         CHECK_FOR_INTERRUPTS();
         while (!binaryheap_empty(heap) && as_source(binaryheap_first(heap))->cursor.key == key)
@@ -190,9 +259,12 @@ static void count_sets(ThresholdInput *inputs, int count, int64 goal, bool wants
         count_key(&counter, key, at_key, found);
         for (int i = 0; i < found; i++) {
             bitmap_cursor_next(&at_key[i]->cursor);
-            if (at_key[i]->cursor.key != CHUNK_KEY_END)
+            if (at_key[i]->cursor.key == key + 1)
+                at_key[staying++] = at_key[i];
+            else if (at_key[i]->cursor.key != CHUNK_KEY_END)
                 binaryheap_add(heap, PointerGetDatum(at_key[i]));
         }
+        found = staying;
     }
     for (int i = 0; i < result_count; i++)
         results[i] = bitmap_builder_finish(&counter.builders[i]);

@@ -299,6 +299,7 @@ static void add_chunks(BitmapAccumulator *accumulator, Bitmap *set)
     BitmapCursor cursor;
 
     count_seen(accumulator, set->count);
+    bitmap_expect_full_read(set);
     bitmap_builder_start(&builder, 0);
     for (bitmap_cursor_start(&cursor, set); cursor.key != CHUNK_KEY_END;
          bitmap_cursor_next(&cursor)) {

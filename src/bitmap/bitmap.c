@@ -56,6 +56,14 @@ void bitmap_open(Bitmap *set, Datum datum, FmgrInfo *flinfo, int argument)
     }
 }
 
+void bitmap_expect_full_read(Bitmap *set)
+{
+    if (set->stored.bytes == NULL && set->stored.size <= MAX_READ_AHEAD)
+        point_at_directory(set,
+                           stored_read(&set->stored, &set->slices->data, 0, set->stored.size, 0) +
+                               directory_start(set));
+}
+
 void bitmap_free_slices(Bitmap *set)
 {
     stored_window_close(&set->slices->data);
@@ -186,9 +194,17 @@ Size member_reader_read(MemberReader *reader, int64 *out, Size limit)
     while (count < limit && cursor->key != CHUNK_KEY_END) {
         CHECK_FOR_INTERRUPTS();
 
+        BitmapChunk chunk = bitmap_cursor_chunk(cursor);
+
+        /* Scattered members each have a chunk, and a call would cost more than the rest. */
+        if (chunk.units == 1 && reader->from == 0) {
+            out[count++] = chunk_base_id(cursor->key) + *(const uint16 *)chunk.data;
+            bitmap_cursor_next(cursor);
+            continue;
+        }
+
         int wanted = (int)Min(limit - count, CHUNK_SPAN);
-        int read = chunk_read(bitmap_cursor_chunk(cursor), reader->from, chunk_base_id(cursor->key),
-                              out + count, wanted);
+        int read = chunk_read(chunk, reader->from, chunk_base_id(cursor->key), out + count, wanted);
 
         count += read;
         reader->from = read == wanted ? (uint16)(out[count - 1] + 1) : 0;

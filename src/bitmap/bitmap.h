@@ -33,6 +33,9 @@ static inline void bitmap_open_flat(Bitmap *set, const FlatBitmap *flat)
     bitmap_open(set, PointerGetDatum(flat), NULL, 0);
 }
 
+/* Says that every chunk will be read, so that a set of modest size is fetched in one slice. */
+extern void bitmap_expect_full_read(Bitmap *set);
+
 extern void bitmap_free_slices(Bitmap *set);
 
 /* Frees temporary buffers early. Needed only where the memory context is long-lived. */
