@@ -65,13 +65,27 @@ SELECT * FROM filters('SELECT shop FROM (SELECT max(shop) shop FROM sales GROUP 
 SET join_collapse_limit = 1;
 SET pgbloom.force_join_filter = on;
 SELECT * FROM filters('SELECT id FROM sales s JOIN shop h ON s.shop = h.shop AND city = 0 JOIN day d ON code::int = d.day AND month = 0');
+CREATE TABLE listed AS SELECT shop, ARRAY[code] AS codes FROM sales;
+ANALYZE listed;
+SELECT count(*) FROM listed s JOIN shop h ON s.shop + 0 = h.shop AND city = 0
+JOIN (VALUES ('{7}'::int[]), ('{8}')) v (codes) ON s.codes::int[] = v.codes;
 RESET join_collapse_limit;
 
 -- A volatile function sees every row that it would without them.
 CREATE SEQUENCE calls;
 SELECT count(*) FROM sales JOIN shop USING (shop) WHERE city = 3 AND nextval('calls') + id > 0;
 SELECT currval('calls');
+SELECT count(*) FROM (SELECT id FROM sales JOIN shop USING (shop) WHERE city = 3 ORDER BY id) s WHERE nextval('calls') + id > 0;
+SELECT currval('calls');
 RESET pgbloom.force_join_filter;
+
+-- A filter that rests drops a part of some groups. Nothing is worked out from their totals.
+CREATE TABLE visits AS SELECT g % 4000 AS id FROM generate_series(1, 40000) g;
+CREATE TABLE most AS SELECT generate_series(1000, 2999) AS id;
+ALTER TABLE most ADD PRIMARY KEY (id);
+ANALYZE visits, most;
+SELECT * FROM filters('SELECT share FROM (SELECT id, 100 / (count(*) / 10) AS share FROM visits GROUP BY 1) s JOIN most USING (id)');
+SELECT * FROM filters('SELECT id FROM (SELECT id FROM visits GROUP BY 1 HAVING 100 / (count(*) / 10) > 0 OR id = 0) s JOIN most USING (id)');
 
 -- A filter that drops nothing is tried now and then, and so finds the rows where it pays.
 CREATE FUNCTION share_tested(query text, OUT tested numeric, OUT dropped numeric) LANGUAGE plpgsql AS $$
@@ -102,6 +116,9 @@ ANALYZE extreme;
 SELECT * FROM filters('SELECT id FROM extreme a JOIN extreme b USING (id)');
 SELECT * FROM filters('SELECT id FROM extreme a JOIN (SELECT id FROM extreme WHERE id > 0) b USING (id)');
 SELECT * FROM filters('SELECT id FROM sales JOIN (VALUES (1.0), (2.000)) v (n) ON n = id');
+CREATE TABLE hashes AS SELECT hashint4(g) AS hash FROM generate_series(1, 100) g;
+ANALYZE hashes;
+SELECT count(*) FROM sales JOIN hashes ON hashint4(id) = hash;
 CREATE TABLE long AS SELECT repeat('long', 5000) || g % 3 AS key FROM generate_series(1, 300) g;
 ANALYZE long;
 SELECT * FROM filters($$SELECT length(key) FROM long JOIN (VALUES (repeat('long', 5000) || 1), ('')) v (key) USING (key)$$);
@@ -141,13 +158,34 @@ EXECUTE in_city(5);
 SELECT count(*) FROM sales JOIN customer USING (customer) WHERE segment = 3;
 SET jit = off;
 
+-- The leader's keys count in a Parallel Hash of a custom scan's subquery. The pauses let workers take part.
+CREATE FUNCTION pause(id int) RETURNS boolean STABLE PARALLEL SAFE COST 1 LANGUAGE plpgsql AS $$
+BEGIN
+    IF id % 2000 = 0 THEN
+        PERFORM pg_sleep(0.02);
+    END IF;
+    RETURN true;
+END $$;
+CREATE TABLE serial_sales WITH (parallel_workers = 0) AS TABLE sales;
+ANALYZE serial_sales;
+BEGIN;
+SET LOCAL max_parallel_workers_per_gather = 2;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SELECT id FROM serial_sales
+WHERE id <@ (SELECT bitmap_agg(a.id) FROM sales a JOIN sales b USING (id) WHERE b.day = 3 AND pause(a.id)) \g /dev/null
+\echo :ROW_COUNT
+COMMIT;
+
 -- The counts take in only rows that the user may see: 400, less the one that the join reads first.
 CREATE ROLE regress_joiner;
 GRANT SELECT ON ALL TABLES IN SCHEMA public TO regress_joiner;
 ALTER TABLE sales ENABLE ROW LEVEL SECURITY;
 CREATE POLICY first_shops ON sales USING (shop < 10);
 CREATE VIEW some_sales WITH (security_barrier) AS SELECT by_day.* FROM by_day JOIN shop USING (shop) WHERE city = 0;
-GRANT SELECT ON some_sales TO regress_joiner;
+CREATE VIEW end_sales WITH (security_barrier) AS
+SELECT * FROM serial_sales WHERE id < 100 UNION ALL SELECT * FROM serial_sales WHERE id > 39900;
+GRANT SELECT ON some_sales, end_sales TO regress_joiner;
 SET ROLE regress_joiner;
 SET pgbloom.force_join_filter = on;
 DO $$
@@ -159,6 +197,7 @@ BEGIN
 END $$;
 -- Only the view's own filter goes into a barrier view.
 SELECT * FROM filters('SELECT id FROM some_sales JOIN (VALUES (1), (200)) v (day) USING (day)');
+SELECT * FROM filters('SELECT id FROM end_sales JOIN (VALUES (1), (200)) v (day) USING (day)');
 RESET ROLE;
 DROP OWNED BY regress_joiner;
 DROP ROLE regress_joiner;

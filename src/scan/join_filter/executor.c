@@ -4,6 +4,7 @@
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 
+#include "scan/join_filter/grouping.h"
 #include "scan/join_filter/target.h"
 
 static ExecutorStart_hook_type next_start;
@@ -40,17 +41,25 @@ static bool list_nodes(PlanState *node, void *context)
     return planstate_tree_walker(node, list_nodes, nodes);
 }
 
+static PlanState *node_of(const PlanNodes *nodes, List *entry)
+{
+    int id = intVal(list_nth(entry, JOIN_TARGET_NODE));
+
+    return id < nodes->count ? nodes->by_id[id] : NULL;
+}
+
 static void connect_filter(JoinFilter *filter, HashJoinState *join, const PlanNodes *nodes)
 {
     ListCell *cell;
 
     filter->join = join;
-    foreach (cell, (List *)join_filter_private(filter, JOIN_FILTER_TARGETS)) {
-        int id = intVal(list_nth(lfirst(cell), JOIN_TARGET_NODE));
-
-        if (id < nodes->count && nodes->by_id[id] != NULL)
-            join_target_add(nodes->by_id[id], filter, lfirst(cell));
-    }
+    foreach (cell, (List *)join_filter_private(filter, JOIN_FILTER_TARGETS))
+        if (node_of(nodes, lfirst(cell)) != NULL)
+            join_target_add(node_of(nodes, lfirst(cell)), filter, lfirst(cell));
+    foreach (cell, (List *)join_filter_private(filter, JOIN_FILTER_GROUPINGS))
+        if (node_of(nodes, lfirst(cell)) != NULL)
+            join_grouping_add(castNode(AggState, node_of(nodes, lfirst(cell))), filter,
+                              lsecond(lfirst(cell)));
 }
 
 static void start_query(QueryDesc *query, int flags)
@@ -66,6 +75,9 @@ static void start_query(QueryDesc *query, int flags)
     ListCell *cell;
 
     list_nodes(query->planstate, &nodes);
+    foreach (cell, query->estate->es_subplanstates)
+        if (lfirst(cell) != NULL)
+            list_nodes(lfirst(cell), &nodes);
     foreach (cell, nodes.joins) {
         PlanState *hash = innerPlanState(lfirst(cell));
 

@@ -20,7 +20,8 @@ enum {
     JOIN_FILTER_OPERATORS,
     JOIN_FILTER_COLLATIONS,
     JOIN_FILTER_TARGETS,
-    JOIN_FILTER_FORCED, /* a Boolean: it never backs off */
+    JOIN_FILTER_GROUPINGS, /* the Aggs above them: each a plan_node_id, and keys of its input */
+    JOIN_FILTER_FORCED,    /* a Boolean: it never backs off */
 };
 
 /* The entries of a target, which is a List. */

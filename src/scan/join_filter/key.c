@@ -1,6 +1,7 @@
 #include "scan/join_filter/key.h"
 
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
@@ -49,6 +50,8 @@ void join_key_init(JoinKey *key, List *operators, List *collations, List *expres
 
         *column = (JoinKeyColumn){.collation = list_nth_oid(collations, i)};
         column->form = join_key_form(equality, column->collation);
+        if (column->form == JOIN_KEY_INTEGER)
+            column->spare_bits = 64 - BITS_PER_BYTE * get_typlen(exprType((Node *)expression));
         if (IsA(expression, Var))
             column->attribute = ((Var *)expression)->varattno;
         else
@@ -68,8 +71,7 @@ static pg_attribute_always_inline uint64 word_of(JoinKeyColumn *column, JoinKeyF
 
     switch (form) {
     case JOIN_KEY_INTEGER:
-        /* A datum of any integer width is sign-extended. */
-        return DatumGetInt64(value);
+        return join_key_integer(column, value);
     case JOIN_KEY_UUID:
         return XXH3_64bits(DatumGetPointer(value), UUID_LEN);
     case JOIN_KEY_BYTES:
@@ -90,7 +92,8 @@ void join_key_fold(JoinKey *key, int column, const Datum *values, const bool *nu
     JoinKeyForm form = part->form;
 
     if (join_key_is_integer(key)) {
-        memcpy(words, values, count * sizeof(uint64));
+        for (int i = 0; i < count; i++)
+            words[i] = join_key_integer(part, values[i]);
         return;
     }
     for (int i = 0; i < count; i++) {

@@ -21,6 +21,7 @@ typedef enum JoinKeyForm {
 
 typedef struct JoinKeyColumn {
     JoinKeyForm form;
+    int spare_bits; /* of the datum of an integer */
     Oid collation;
     FmgrInfo hash;
     int attribute;         /* its place in a node's output, or 0 if ... */
@@ -43,6 +44,12 @@ static inline bool join_key_is_integer(const JoinKey *key)
     return key->width == 1 && key->columns[0].form == JOIN_KEY_INTEGER;
 }
 
+/* A datum's spare bits can be anything: hashtext leaves them zero in a negative result. */
+static inline int64 join_key_integer(const JoinKeyColumn *column, Datum value)
+{
+    return (int64)(value << column->spare_bits) >> column->spare_bits;
+}
+
 /*
  * Folds one column of many keys into their words; the first column sets them. A NULL leaves a
  * word that means nothing. It may allocate in the current memory context.
@@ -61,7 +68,8 @@ static inline bool join_key_of_row(JoinKey *key, TupleTableSlot *row, ExprContex
 
     if (!join_key_is_integer(key) || key->columns[0].attribute == 0)
         return join_key_of_any_row(key, row, context, word);
-    *word = DatumGetInt64(slot_getattr(row, key->columns[0].attribute, &is_null));
+    *word =
+        join_key_integer(&key->columns[0], slot_getattr(row, key->columns[0].attribute, &is_null));
     return !is_null;
 }
 

@@ -47,8 +47,9 @@ static bool pays(const Placement *placement, const HashJoin *join, double tested
 }
 
 /* Puts the node that gathers a subset of a join's keys between its Hash and that node's input. */
-static void add_filter(Placement *placement, HashJoin *join, int subset, List *targets)
+static void add_filter(Placement *placement, const Pushdown *pushdown, int subset)
 {
+    HashJoin *join = pushdown->join;
     Hash *hash = (Hash *)innerPlan(join);
     Plan *input = outerPlan(hash);
     CustomScan *filter = makeNode(CustomScan);
@@ -81,7 +82,8 @@ static void add_filter(Placement *placement, HashJoin *join, int subset, List *t
             collations = lappend_oid(collations, list_nth_oid(join->hashcollations, i));
         }
     filter->custom_private =
-        list_make4(operators, collations, targets, makeBoolean(force_join_filter));
+        list_make5(operators, collations, pushdown->targets[subset], pushdown->groupings[subset],
+                   makeBoolean(force_join_filter));
     filter->methods = &join_filter_methods;
     outerPlan(hash) = plan;
 }
@@ -105,7 +107,7 @@ static void consider_join(Placement *placement, HashJoin *join, bool runs_once, 
     for (int subset = 1; subset < PUSHDOWN_SUBSETS; subset++)
         if (pushdown.targets[subset] != NIL &&
             (force_join_filter || pays(placement, join, pushdown.rows[subset]))) {
-            add_filter(placement, join, subset, pushdown.targets[subset]);
+            add_filter(placement, &pushdown, subset);
             /* Only such a node gets shared memory, which EXPLAIN needs for the workers' counts. */
             outerPlan(innerPlan(join))->parallel_aware = in_workers;
         }

@@ -31,6 +31,16 @@ static int subset_of(Keys keys)
     return subset;
 }
 
+static List *list_keys(Keys keys, int subset)
+{
+    List *expressions = NIL;
+
+    FOR_EACH_KEY (i, keys)
+        if (subset & 1 << i)
+            expressions = lappend(expressions, keys.of[i]);
+    return expressions;
+}
+
 static Oid operator_of(const Pushdown *pushdown, int key)
 {
     return list_nth_oid(pushdown->join->hashoperators, key);
@@ -55,13 +65,29 @@ static Node *expand_columns(Node *node, void *targetlist)
     return expression_tree_mutator(node, expand_columns, targetlist);
 }
 
+static bool is_not_leakproof(Oid function, void *unused)
+{
+    return !get_func_leakproof(function);
+}
+
+/*
+ * What contain_leaked_vars lets by: a function with no column below it, as in the cast of an
+ * array's elements, and an array of arrays, whose sizes may differ.
+ */
+static bool can_fail(Node *node, void *unused)
+{
+    return node != NULL && (check_functions_in_node(node, is_not_leakproof, NULL) ||
+                            (IsA(node, ArrayExpr) && ((ArrayExpr *)node)->multidims) ||
+                            expression_tree_walker(node, can_fail, NULL));
+}
+
 /*
  * Whether a key may be worked out for rows that the join would never have seen. Only leakproof
  * functions are sure not to fail on them.
  */
 static bool is_harmless(Node *key)
 {
-    return !contain_leaked_vars(key) && !contain_volatile_functions(key);
+    return !contain_leaked_vars(key) && !can_fail(key, NULL) && !contain_volatile_functions(key);
 }
 
 static bool has_column_outside(Node *node, void *varno)
@@ -133,8 +159,8 @@ static bool may_test_pages(const Pushdown *pushdown, Plan *plan, Keys keys)
 /* Makes a node a target, if it can be one. */
 static bool place(Pushdown *pushdown, Plan *plan, Keys keys)
 {
-    /* The rows of these do not pass through ExecProcNode. */
-    if (IsA(plan, Hash) || plan->async_capable ||
+    /* The rows of these do not pass through ExecProcNode, which a Parallel Hash Join sets anew. */
+    if (IsA(plan, Hash) || plan->async_capable || (IsA(plan, HashJoin) && plan->parallel_aware) ||
         !plan_scope_admits(pushdown->scope, innerPlan(pushdown->join), plan))
         return false;
 
@@ -143,14 +169,11 @@ static bool place(Pushdown *pushdown, Plan *plan, Keys keys)
         relation != 0 && !pushdown->scope->is_volatile ? table_columns(plan, keys) : NIL;
     bool by_pages = columns != NIL && may_test_pages(pushdown, plan, keys);
     int subset = subset_of(keys);
-    List *expressions = NIL;
 
-    FOR_EACH_KEY (i, keys)
-        expressions = lappend(expressions, keys.of[i]);
     pushdown->targets[subset] =
         lappend(pushdown->targets[subset],
-                list_make5(makeInteger(plan->plan_node_id), makeInteger((int)relation), expressions,
-                           columns, makeBoolean(by_pages)));
+                list_make5(makeInteger(plan->plan_node_id), makeInteger((int)relation),
+                           list_keys(keys, subset), columns, makeBoolean(by_pages)));
     pushdown->rows[subset] +=
         pushdown->loops *
         (by_pages ? pushdown->scope->relations[relation].rel->tuples : plan->plan_rows);
@@ -253,6 +276,26 @@ static bool push_into_inputs(Pushdown *pushdown, Plan *plan, Keys keys)
     return placed;
 }
 
+/* Each filter that gets a target below an Agg must test its groups too (grouping.h). */
+static bool push_into_agg(Pushdown *pushdown, Agg *agg, Keys below)
+{
+    Keys keys = grouping_keys(pushdown, below, agg->numCols, agg->grpColIdx, agg->grpOperators,
+                              agg->grpCollations);
+    int before[PUSHDOWN_SUBSETS];
+
+    for (int subset = 0; subset < PUSHDOWN_SUBSETS; subset++)
+        before[subset] = list_length(pushdown->targets[subset]);
+
+    bool placed = push_into_inputs(pushdown, &agg->plan, keys);
+
+    for (int subset = 0; subset < PUSHDOWN_SUBSETS; subset++)
+        if (list_length(pushdown->targets[subset]) > before[subset])
+            pushdown->groupings[subset] =
+                lappend(pushdown->groupings[subset],
+                        list_make2(makeInteger(agg->plan.plan_node_id), list_keys(keys, subset)));
+    return placed;
+}
+
 /* Whether a node's input got a target. Any kind of node that is not listed needs all of its rows.
  */
 static bool push_through(Pushdown *pushdown, Plan *plan, Keys keys)
@@ -262,7 +305,7 @@ static bool push_through(Pushdown *pushdown, Plan *plan, Keys keys)
 
     int input = IsA(plan, SubqueryScan) ? (int)plan_scanned_relation(plan) : OUTER_VAR;
     Keys below = keys_from(keys, plan->targetlist, input);
-    const Agg *agg = (const Agg *)plan;
+    Agg *agg = (Agg *)plan;
     const Unique *unique = (const Unique *)plan;
 
     switch (nodeTag(plan)) {
@@ -283,9 +326,7 @@ static bool push_through(Pushdown *pushdown, Plan *plan, Keys keys)
         return pushdown->runs_once && push_into_inputs(pushdown, plan, below);
     case T_Agg:
         return pushdown->runs_once && agg->groupingSets == NIL && agg->chain == NIL &&
-               push_into_inputs(pushdown, plan,
-                                grouping_keys(pushdown, below, agg->numCols, agg->grpColIdx,
-                                              agg->grpOperators, agg->grpCollations));
+               push_into_agg(pushdown, agg, below);
     case T_Unique:
         /* Not DISTINCT ON, where the choice among equal rows would change with the others. */
         return unique->numCols == list_length(plan->targetlist) &&

@@ -18,6 +18,7 @@ typedef struct Pushdown {
 
     /* The results, for each subset of the join's first conditions, as bits. */
     List *targets[PUSHDOWN_SUBSETS];
+    List *groupings[PUSHDOWN_SUBSETS];
     double rows[PUSHDOWN_SUBSETS]; /* that those are expected to test */
 } Pushdown;
 

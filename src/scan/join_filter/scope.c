@@ -3,6 +3,21 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 
+/* The planner merges a view that is a UNION ALL into the query above, even if it is a barrier. */
+static const RelOptInfo *merged_barrier(PlannerInfo *root, Index member,
+                                        const RelOptInfo *otherwise)
+{
+    while (root->append_rel_array != NULL && root->append_rel_array[member] != NULL) {
+        const AppendRelInfo *link = root->append_rel_array[member];
+
+        /* set_plan_references has added the level's offset to both. */
+        member += link->parent_relid - link->child_relid;
+        if (planner_rt_fetch(member, root)->security_barrier)
+            return root->simple_rel_array[member];
+    }
+    return otherwise;
+}
+
 /*
  * Notes the relations of one query level. add_rtes_to_flat_rtable copies a level's entries in
  * order, and the copies share their eref with the originals.
@@ -24,11 +39,15 @@ static void add_level(PlanScope *scope, PlannerInfo *root, const RelOptInfo *bar
 
         if (rel == NULL || rt_fetch(offset + i, entries)->eref != entry->eref)
             continue;
+
+        const RelOptInfo *within = merged_barrier(root, i, barrier);
+
+        scope->has_barrier |= within != NULL;
         scope->relations[offset + i] = (ScannedRelation){
-            rel, barrier, rel->baserestrict_min_security < root->qual_security_level};
+            rel, within, rel->baserestrict_min_security < root->qual_security_level};
         if (entry->rtekind == RTE_SUBQUERY && rel->subroot != NULL) {
             scope->has_barrier |= entry->security_barrier;
-            add_level(scope, rel->subroot, entry->security_barrier ? rel : barrier);
+            add_level(scope, rel->subroot, entry->security_barrier ? rel : within);
         }
     }
 }
@@ -44,7 +63,9 @@ static bool is_volatile_below_output(const Query *query)
             rt_fetch(linitial_node(RangeTblRef, from)->rtindex, query->rtable);
 
         if (entry->rtekind == RTE_SUBQUERY && entry->subquery != NULL && !entry->inh)
-            return is_volatile_below_output(entry->subquery);
+            /* The planner may have moved these conditions into its copy of the subquery. */
+            return contain_volatile_functions(query->jointree->quals) ||
+                   is_volatile_below_output(entry->subquery);
     }
     below.targetList = below.returningList = NIL;
     below.onConflict = NULL;

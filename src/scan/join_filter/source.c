@@ -21,6 +21,7 @@ typedef struct SharedPart {
 typedef struct SharedJoinFilter {
     slock_t lock;
     dsa_pointer parts;
+    bool lacks_keys;         /* a process has not connected its filter, and so shares no part */
     JoinFilterCounts counts; /* of the workers */
 } SharedJoinFilter;
 
@@ -121,10 +122,12 @@ void join_filter_build(JoinFilter *filter)
 {
     JoinKeySet *keys = &filter->keys;
 
-    if (is_partial(filter))
-        build_from_shared_parts(filter);
-    else
+    if (!is_partial(filter))
         join_keys_build(keys, &keys->own, 1);
+    else if (filter->shared->lacks_keys)
+        keys->kind = JOIN_KEYS_TOO_MANY;
+    else
+        build_from_shared_parts(filter);
     filter->builds++;
     add_counts(&filter->counts,
                &(JoinFilterCounts){.kind = keys->kind, .bytes = keys->bytes, .keys = keys->keys});
@@ -150,7 +153,13 @@ static Size estimate_shared(CustomScanState *node, ParallelContext *parallel)
 
 static void join_shared(CustomScanState *node, shm_toc *contents, void *shared)
 {
-    ((JoinFilter *)node)->shared = shared;
+    JoinFilter *filter = (JoinFilter *)node;
+
+    filter->shared = shared;
+    /* Workers see only the plan below the Gather, and may connect a filter that the leader cannot.
+     */
+    if (filter->join == NULL)
+        filter->shared->lacks_keys = true;
 }
 
 static void start_shared(CustomScanState *node, ParallelContext *parallel, void *space)
