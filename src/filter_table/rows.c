@@ -210,7 +210,8 @@ const bytea *filter_rows_read(FilterRows *rows, int64 number)
         rows->scan = compat_index_beginscan(rows->table, rows->index, GetActiveSnapshot(), 1);
     ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(number));
     index_rescan(rows->scan, &key, 1, NULL, 0);
-    if (!index_getnext_slot(rows->scan, ForwardScanDirection, rows->found))
+    /* Of many versions that cannot be pruned yet, the newest tends to be last. */
+    if (!index_getnext_slot(rows->scan, BackwardScanDirection, rows->found))
         return NULL;
     if (rows->secured && run_statement(rows, CMD_SELECT, number, NULL) == 0)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
