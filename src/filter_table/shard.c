@@ -45,13 +45,13 @@ static int capacity_at(const FilterSettings *settings, int depth)
 
 /*
  * Loads vary, so a root's mean load is some standard deviations under its capacity. With the
- * layer's own margin, one root of bits in a hundred fills up early. Where keys come and go, chance
+ * layer's own margin, one root of bits in a thousand fills up early. Where keys come and go, chance
  * has try after try at filling a root, and a table at its capacity would keep growing without a
  * wider margin.
  */
 uint32 filter_shard_roots(const FilterSettings *settings)
 {
-    double deviations = settings->cells == FILTER_BITS ? 1 : 3;
+    double deviations = settings->cells == FILTER_BITS ? 2 : 3;
     double deviation =
         (sqrt(deviations * deviations + 4.0 * capacity_at(settings, 0)) - deviations) / 2;
     double keys = (double)settings->capacity;
