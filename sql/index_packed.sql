@@ -34,7 +34,7 @@ DECLARE
 BEGIN
     EXECUTE format('CREATE TEMP TABLE v (x %s, y int)', type);
     CALL pg_temp.fill(type, expression, odd, 1);
-    CREATE INDEX v_index ON v USING bitmap (x, y) WITH (pending_list_limit = 16);
+    CREATE INDEX v_index ON v USING bitmap (x, y, y, y, y) WITH (pending_list_limit = 16);
     CALL pg_temp.fill(type, expression, odd, 2501);
     served := pg_temp.served(keys);
     SET LOCAL pgbloom.use_vector_code = off;
@@ -135,11 +135,36 @@ SELECT avg(pg_temp.pages_read(format('SELECT ctid FROM keys WHERE key = hashint4
 FROM generate_series(1, 600000, 149999) g;
 
 -- A type that is widened in place keeps its index, and the scale that was packed.
-CREATE TABLE prices AS SELECT (g * 0.25)::numeric(8, 2) AS price FROM generate_series(1, 1000) g;
+CREATE TABLE prices AS SELECT (g * 0.25)::numeric(8, 2) AS price FROM generate_series(1, 5000) g;
 CREATE INDEX prices_index ON prices USING bitmap (price);
 ALTER TABLE prices ALTER price TYPE numeric;
 INSERT INTO prices SELECT g * 0.125 FROM generate_series(1, 1000) g;
 VACUUM prices;
 SELECT pg_temp.packed('prices_index'), pg_temp.compare('prices', 'price <= 100', 'price');
 
-DROP TABLE widths, t, keys, prices;
+-- Values are read by their numbers. Those run out, and VACUUM frees them for other values.
+CREATE TABLE words (word text, n int) WITH (autovacuum_enabled = off);
+CREATE INDEX words_index ON words USING bitmap (word, n) WITH (pending_list_limit = 32);
+CREATE FUNCTION pg_temp.words_agree() RETURNS boolean LANGUAGE sql AS $$
+    SELECT pg_temp.packed('words_index') IS NULL AND pg_temp.agrees($q$
+        SELECT md5(string_agg(s::text, '' ORDER BY s)) FROM (SELECT word, n, count(*) FROM words GROUP BY 1, 2) s
+    $q$, 'count')
+$$;
+INSERT INTO words SELECT 'a' || nullif(g % 3000, 7), nullif(g % 50, 3) FROM generate_series(1, 9000) g;
+SELECT pg_temp.words_agree();
+INSERT INTO words SELECT 'b' || g % 3000, g % 70 FROM generate_series(1, 9000) g;
+SELECT pg_temp.words_agree();
+DELETE FROM words WHERE word < 'a5';
+VACUUM words;
+INSERT INTO words SELECT 'c' || g % 2000, g % 90 FROM generate_series(1, 9000) g;
+SELECT pg_temp.words_agree();
+DELETE FROM words;
+VACUUM words;
+SELECT sum(bytes) AS bytes_left FROM bitmap_index_check('words_index');
+
+-- An insert merges only part of the list where each row needs a leaf of its own.
+ALTER INDEX words_index RESET (pending_list_limit);
+INSERT INTO words SELECT md5(g::text), 1 FROM generate_series(1, 12000) g;
+SELECT entries BETWEEN 8000 AND 11000 AS mostly_pending FROM bitmap_index_check('words_index') WHERE part = '(pending)';
+
+DROP TABLE widths, t, keys, prices, words;

@@ -19,6 +19,13 @@ SELECT count(*) FROM t WHERE open = 1;
 SELECT * FROM bitmap_index_check('t_index');
 SELECT pg_temp.answer('SELECT count(*) FROM as_owner WHERE open = 1', 'count');
 
+-- A monitoring role sees the sizes, and cannot have the table read.
+SET ROLE pg_monitor;
+SELECT part, entries FROM bitmap_index_check('t_index', against_table => false);
+SELECT * FROM bitmap_index_check('t_index');
+SET ROLE regress_index_reader;
+SELECT * FROM bitmap_index_check('t_index', against_table => false);
+
 -- Column grants.
 SET ROLE regress_index_owner;
 GRANT SELECT (open) ON t TO regress_index_reader;

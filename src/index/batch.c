@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 
 #include "index/array.h"
+#include "index/codebook.h"
 #include "index/form.h"
 #include "index/tree_add.h"
 #include "index/value_filter.h"
@@ -16,6 +17,14 @@
 /* A column is not packed while less than one place in this many would have a value. */
 #define MAX_PLACES_PER_VALUE 8
 
+#define NULL_CODE (-1)
+
+/* A column is taken to have a value for each row if it has this many for 100. */
+#define UNIQUE_PERCENT 95
+
+/* Rows that are this many blocks apart are taken to lie in different leaves. */
+#define LEAF_BLOCKS 32
+
 typedef struct ValueRows {
     RowId last;
     BatchRows rows;
@@ -27,7 +36,7 @@ typedef struct BatchColumn {
     Dictionary values;
     ValueRows *sets; /* by the values' codes */
     Size set_capacity;
-    RowValue *packed;
+    RowValue *packed; /* for a column with numbers, each row's code, or NULL_CODE */
     Size npacked;
     Size packed_capacity;
 } BatchColumn;
@@ -42,6 +51,7 @@ struct RowBatch {
     RowId rows[2 * PIECE_MAX_ROWS]; /* on their way to the tree */
     int64 values[2 * PIECE_MAX_ROWS];
 
+    uint64 jumps;  /* rows that lie far from the one before */
     uint64 places; /* that packed pieces would have for a column with no NULLs */
     BatchColumn columns[INDEX_MAX_KEYS];
     /* The sets with no value, by their number as a column. */
@@ -51,7 +61,7 @@ struct RowBatch {
 static void start_empty(RowBatch *batch)
 {
     MemoryContextReset(batch->context);
-    batch->places = 0;
+    batch->places = batch->jumps = 0;
     memset(batch->nulls, 0, sizeof(batch->nulls));
     memset(batch->columns, 0, sizeof(batch->columns));
     for (int i = 0; i < batch->state->ncolumns; i++)
@@ -128,7 +138,8 @@ static inline RowId next_row(const BatchRows *rows, uint32 *at, RowId row)
     return likely(step % 2 == 0) ? row + (step >> 1) : row - (step >> 1);
 }
 
-static inline void add_to_set(RowBatch *batch, BatchColumn *column, RowId row, Datum value)
+/* Returns the value's code. */
+static inline uint32 add_to_set(RowBatch *batch, BatchColumn *column, RowId row, Datum value)
 {
     uint32 known = column->values.count;
     uint32 code = dictionary_code(&column->values, value);
@@ -139,6 +150,7 @@ static inline void add_to_set(RowBatch *batch, BatchColumn *column, RowId row, D
         column->sets[code] = (ValueRows){0};
     }
     append_row(batch, &column->sets[code], row);
+    return code;
 }
 
 static inline void add_packed(RowBatch *batch, BatchColumn *column, RowId row, int64 value)
@@ -203,18 +215,24 @@ static void pack_sets(RowBatch *batch, int number)
     sort_row_values(column->packed, column->npacked);
 }
 
+/* Whether packed pieces with this many of the batch's rows would be mostly empty places. */
+static bool is_sparse(const RowBatch *batch, uint64 values)
+{
+    return values * MAX_PLACES_PER_VALUE <
+           (batch->is_partial ? batch->places : batch->nulls[batch->state->ncolumns].count);
+}
+
 static void choose_forms(RowBatch *batch)
 {
     uint64 rows = batch->nulls[batch->state->ncolumns].count;
 
     for (int i = 0; i < batch->state->ncolumns; i++) {
         BatchColumn *column = &batch->columns[i];
-        uint64 values = rows - batch->nulls[i].count;
 
-        if (!batch->choices[i].open ||
-            values * MAX_PLACES_PER_VALUE < (batch->is_partial ? batch->places : rows) ||
-            !form_should_pack(&batch->choices[i], &column->values))
+        if (!batch->choices[i].open || is_sparse(batch, rows - batch->nulls[i].count) ||
+            !form_should_pack(&batch->choices[i], &column->values, rows - batch->nulls[i].count))
             continue;
+        column->npacked = 0;
         /* Many rows of few values would take far more memory that way. They can stay. */
         if (rows <= CHOICE_ROWS)
             pack_sets(batch, i);
@@ -232,16 +250,21 @@ void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, const bool
 
     value_prepare_row(state->index, tid, values, isnull, plain);
     for (int i = 0; i < state->ncolumns; i++) {
+        const FormChoice *choice = &batch->choices[i];
+        int64 code = NULL_CODE;
+
         if (isnull[i])
             append_row(batch, &batch->nulls[i], row);
         else if (state->columns[i].is_array)
             add_array(batch, i, row, plain[i]);
-        else if (batch->choices[i].form.packed &&
-                 form_integer(&batch->choices[i], plain[i], &integer))
+        else if (choice->form.packed && form_integer(choice, plain[i], &integer))
             add_packed(batch, &batch->columns[i], row, integer);
         else
-            add_to_set(batch, &batch->columns[i], row, plain[i]);
+            code = add_to_set(batch, &batch->columns[i], row, plain[i]);
+        if (choice->numbered)
+            add_packed(batch, &batch->columns[i], row, code);
     }
+    batch->jumps += row_block(Max(row, all->last) - Min(row, all->last)) >= LEAF_BLOCKS;
     value_free_row(state->index, values, plain);
     if (all->count > 0 && row_block(row) == row_block(all->last))
         batch->places += Max(row, all->last) - all->last;
@@ -250,6 +273,22 @@ void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, const bool
     append_row(batch, all, row);
     if (all->count % CHOICE_ROWS == 0)
         choose_forms(batch);
+}
+
+uint64 batch_lone_writes(const RowBatch *batch)
+{
+    uint64 rows = batch->nulls[batch->state->ncolumns].count;
+    uint64 writes = 0;
+
+    for (int i = 0; i < batch->state->ncolumns; i++) {
+        const BatchColumn *column = &batch->columns[i];
+
+        if (column->values.count * UINT64CONST(100) >= rows * UNIQUE_PERCENT)
+            writes += column->values.count;
+        if (column->npacked > 0)
+            writes += batch->jumps;
+    }
+    return writes;
 }
 
 typedef struct SortedValue {
@@ -294,11 +333,42 @@ static void drain_sets(RowBatch *batch, int number, BatchReceiver receiver, void
     pfree(sorted);
 }
 
-static void write_packed(RowBatch *batch, int number)
+/* Turns a column's codes into its codebook's numbers, and drops the rows that get none. */
+static void give_numbers(RowBatch *batch, int number)
+{
+    BatchColumn *column = &batch->columns[number];
+
+    if (form_looks_unique(column->values.count, column->npacked - batch->nulls[number].count)) {
+        column->npacked = 0;
+        return;
+    }
+
+    MemoryContext caller = MemoryContextSwitchTo(batch->context);
+    Codebook *codebook = codebook_load(batch->state, number);
+    int16 *numbers = palloc(column->values.count * sizeof(int16));
+    Size kept = 0;
+
+    for (uint32 code = 0; code < column->values.count; code++)
+        numbers[code] =
+            (int16)codebook_number(codebook, batch->writer, number, column->values.values[code]);
+    /* The next load reads the stored leaves. */
+    writer_flush(batch->writer);
+    for (Size i = 0; i < column->npacked; i++) {
+        RowValue entry = column->packed[i];
+
+        entry.value = entry.value == NULL_CODE ? 0 : numbers[entry.value];
+        column->packed[kept] = entry;
+        kept += entry.value >= 0;
+    }
+    column->npacked = is_sparse(batch, kept) ? 0 : kept;
+    MemoryContextSwitchTo(caller);
+}
+
+static void write_packed(RowBatch *batch, int number, IndexPart part)
 {
     BatchColumn *column = &batch->columns[number];
     ColumnForm form = batch->choices[number].form;
-    IndexPiece key = {.column = index_part(batch->state, number, PART_PACKED)};
+    IndexPiece key = {.column = index_part(batch->state, number, part)};
 
     sort_row_values(column->packed, column->npacked);
     column->npacked = qunique(column->packed, column->npacked, sizeof(RowValue), compare_rows);
@@ -322,10 +392,6 @@ void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument)
     const IndexState *state = batch->state;
 
     choose_forms(batch);
-    for (int column = 0; column < state->ncolumns; column++) {
-        if (batch->columns[column].npacked > 0)
-            write_packed(batch, column);
-    }
     for (int column = 0; column < index_part(state, 0, INDEX_PARTS); column++) {
         if (column < state->ncolumns)
             drain_sets(batch, column, receiver, argument);
@@ -335,6 +401,15 @@ void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument)
             piece_start(state, &key, column, (Datum)0, true);
             receiver(argument, &key, &batch->nulls[column].rows);
         }
+    }
+    /* Numbers follow sets, so that VACUUM can tell from the sets which numbers are in use. */
+    for (int column = 0; column < state->ncolumns; column++) {
+        bool numbered = batch->choices[column].numbered;
+
+        if (numbered)
+            give_numbers(batch, column);
+        if (batch->columns[column].npacked > 0)
+            write_packed(batch, column, numbered ? PART_NUMBERS : PART_PACKED);
     }
     start_empty(batch);
 }

@@ -27,7 +27,10 @@ extern void batch_add(RowBatch *batch, ItemPointer tid, const Datum *values, con
 /* Whether more rows could take the batch past maintenance_work_mem. */
 extern bool batch_is_full(const RowBatch *batch);
 
-/* Adds the packed values to the tree, passes every set to the receiver in order, and ends empty. */
+/* About how many leaves a drain would rewrite for just one row, which no larger batch saves. */
+extern uint64 batch_lone_writes(const RowBatch *batch);
+
+/* Passes every set to the receiver in order, adds what is packed to the tree, and ends empty. */
 extern void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument);
 
 /* The receiver that adds rows to the tree. Its argument is the batch. */

@@ -5,6 +5,7 @@
 #include "access/xlog.h"
 #include "catalog/index.h"
 #include "catalog/objectaddress.h"
+#include "catalog/pg_authid.h"
 #include "funcapi.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -24,7 +25,7 @@ static void refuse(int code, Oid index, const char *reason)
 }
 
 /* Checks the caller's rights before it takes a lock, and the table's lock before the index's. */
-static Relation open_table(Oid index)
+static Relation open_table(Oid index, bool against_table)
 {
     char kind = get_rel_relkind(index);
 
@@ -39,6 +40,9 @@ static Relation open_table(Oid index)
 
     Oid table = IndexGetRelation(index, false);
 
+    /* As with pgstattuple, a monitoring role may see any index's sizes. */
+    if (!against_table && has_privs_of_role(GetUserId(), ROLE_PG_STAT_SCAN_TABLES))
+        return table_open(table, AccessShareLock);
     /* The result tells how many rows and values there are, so the caller must see them all. */
     if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
         aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(table)),
@@ -98,7 +102,7 @@ static IndexColumnSize pending_size(Relation index)
 
 PGBLOOM_FUNCTION(bitmap_index_check)
 {
-    Relation heap = open_table(PG_GETARG_OID(0));
+    Relation heap = open_table(PG_GETARG_OID(0), PG_GETARG_BOOL(1));
     Relation index = index_open(PG_GETARG_OID(0), AccessShareLock);
     Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
     IndexColumnSize sizes[INDEX_MAX_KEYS + 1] = {0};

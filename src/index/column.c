@@ -3,13 +3,23 @@
 #include "utils/memutils.h"
 
 #include "base/cpu.h"
-#include "index/dictionary.h"
+#include "index/codebook.h"
 #include "index/invert.h"
 #include "index/packed.h"
 #include "index/pending.h"
 
-/* An entry of an inversion that has no code yet. */
+/* An entry of a table that has no code yet. */
 #define NO_CODE (-1)
+
+/* Some values, numbered from 1, and what stands for each in a batch. Entry 0 is NULL. */
+typedef struct ValueTable {
+    const Datum *values;
+    uint32 count;
+    int64 *codes;
+    int64 *integers; /* if all have one; else NULL */
+    int64 least;     /* of those */
+    int64 greatest;
+} ValueTable;
 
 struct ColumnReader {
     IndexSearch *search;
@@ -19,16 +29,15 @@ struct ColumnReader {
     MemoryContext dictionary_context;
     Dictionary dictionary;
 
-    TreeCursor *cursor;      /* NULL unless the column is packed */
+    int part; /* whose packed pieces have the values or their numbers; or 0 */
+    TreeCursor *cursor;
     const IndexPiece *piece; /* the cursor's */
     BlockNumber read_to;     /* the end of the last batch that it read */
 
     uint64 pass; /* that the inversion is for */
     Inversion inversion;
-    int64 *integers; /* of each of its values, if all have one; else NULL */
-    int64 least;     /* of those */
-    int64 greatest;
-    int64 *codes; /* of each of its values */
+    ValueTable inverted;
+    ValueTable numbered;
     ColumnBatch batch;
 };
 
@@ -65,21 +74,48 @@ bool column_rows_next(ColumnRows *rows)
     return rows->count > 0;
 }
 
+/* Its arrays go in the current memory context. */
+static ValueTable table_of(const ColumnReader *reader, const Datum *values, uint32 count)
+{
+    int64 *integers = palloc0(count * sizeof(int64));
+    ValueTable table = {values,
+                        count,
+                        palloc0(count * sizeof(int64)),
+                        reader->mapping.kind == INTEGER_NONE ? NULL : integers,
+                        PG_INT64_MAX,
+                        PG_INT64_MIN};
+
+    for (uint32 i = 1; i < count; i++) {
+        table.codes[i] = NO_CODE;
+        if (table.integers && !integer_from_datum(&reader->mapping, values[i], &integers[i]))
+            table.integers = NULL;
+        table.least = Min(table.least, integers[i]);
+        table.greatest = Max(table.greatest, integers[i]);
+    }
+    return table;
+}
+
 ColumnReader *column_open(IndexSearch *search, int column, int kilobytes)
 {
-    ColumnReader *reader = MemoryContextAllocZero(search->context, sizeof(ColumnReader));
+    MemoryContext caller = MemoryContextSwitchTo(search->context);
+    ColumnReader *reader = palloc0(sizeof(ColumnReader));
 
+    Assert(!search->state->columns[column].is_array);
     reader->search = search;
     reader->column = column;
     reader->mapping = integer_mapping(search->state->index, column);
-    Assert(!search->state->columns[column].is_array);
+    reader->cursor = tree_cursor_create(search->state);
     if (search->forms[column].packed) {
-        MemoryContext caller = MemoryContextSwitchTo(search->context);
-
         reader->mapping.scale = search->forms[column].scale;
-        reader->cursor = tree_cursor_create(search->state);
-        MemoryContextSwitchTo(caller);
+        reader->part = index_part(search->state, column, PART_PACKED);
+    } else {
+        const Codebook *codebook = codebook_load(search->state, column);
+
+        reader->numbered = table_of(reader, codebook_values(codebook), codebook->end);
+        if (codebook->end > 1)
+            reader->part = index_part(search->state, column, PART_NUMBERS);
     }
+    MemoryContextSwitchTo(caller);
     reader->scratch = AllocSetContextCreate(search->context, "column batch", ALLOCSET_SMALL_SIZES);
     reader->dictionary_context =
         AllocSetContextCreate(search->context, "column dictionary", 0, 1024, 65536);
@@ -118,32 +154,21 @@ void column_forget_codes(ColumnReader *reader)
     MemoryContextReset(reader->dictionary_context);
     dictionary_init(&reader->dictionary, &reader->search->state->columns[reader->column],
                     reader->dictionary_context);
-    for (uint32 i = 1; i < reader->inversion.nvalues; i++)
-        reader->codes[i] = NO_CODE;
+    for (uint32 i = 1; i < reader->inverted.count; i++)
+        reader->inverted.codes[i] = NO_CODE;
+    for (uint32 i = 1; i < reader->numbered.count; i++)
+        reader->numbered.codes[i] = NO_CODE;
 }
 
-static void renew_inversion(ColumnReader *reader, const ColumnRows *rows)
+static void start_batch(ColumnReader *reader)
 {
-    Inversion *inversion = &reader->inversion;
+    ColumnBatch *batch = &reader->batch;
 
-    invert_rows(inversion, rows->set, rows->from, rows->to);
-    reader->pass = rows->pass;
-
-    Size size = inversion->nvalues * sizeof(int64);
-    int64 *integers = MemoryContextAllocZero(inversion->context, size);
-
-    reader->codes = MemoryContextAllocZero(inversion->context, size);
-    reader->integers = reader->mapping.kind == INTEGER_NONE ? NULL : integers;
-    reader->least = PG_INT64_MAX;
-    reader->greatest = PG_INT64_MIN;
-    for (uint32 i = 1; i < inversion->nvalues; i++) {
-        reader->codes[i] = NO_CODE;
-        if (reader->integers &&
-            !integer_from_datum(&reader->mapping, inversion->values[i], &integers[i]))
-            reader->integers = NULL;
-        reader->least = Min(reader->least, integers[i]);
-        reader->greatest = Max(reader->greatest, integers[i]);
-    }
+    batch->coded = reader->mapping.kind == INTEGER_NONE;
+    batch->has_nulls = false;
+    batch->least = PG_INT64_MAX;
+    batch->greatest = PG_INT64_MIN;
+    memset(batch->nulls, false, sizeof(batch->nulls));
 }
 
 static inline void widen_bounds(ColumnBatch *batch, int64 least, int64 greatest)
@@ -181,7 +206,6 @@ static void put_value(ColumnReader *reader, int count, int row, Datum value)
 /* Marks as NULL the rows that are not in packed pieces. */
 static void read_packed(ColumnReader *reader, const ColumnRows *rows)
 {
-    int part = index_part(reader->search->state, reader->column, PART_PACKED);
     const BlockRows *set = rows->set + (rows->from - rows->search->from);
     ColumnBatch *batch = &reader->batch;
     int at = 0;
@@ -196,7 +220,7 @@ static void read_packed(ColumnReader *reader, const ColumnRows *rows)
             tree_cursor_release(reader->cursor);
 
         const IndexPiece *piece = reader->piece =
-            tree_seek_packed(reader->cursor, reader->piece, part, block, NULL);
+            tree_seek_packed(reader->cursor, reader->piece, reader->part, block, NULL);
         BlockNumber end;
 
         if (piece && piece->first_block <= block) {
@@ -217,84 +241,171 @@ static void read_packed(ColumnReader *reader, const ColumnRows *rows)
     }
 }
 
-/* The quick way, for a column with no packed rows, and values that need no conversion. */
-static void take_entries(ColumnReader *reader, const uint32 *entries, int count)
+/* Gives the rows that have an entry their values, one by one. */
+static void put_entries(ColumnReader *reader, const ValueTable *table, const uint32 *entries,
+                        int count)
 {
     ColumnBatch *batch = &reader->batch;
-    int64 *numbers = batch->coded ? reader->codes : reader->integers;
-    bool coded = batch->coded;
-    uint32 lowest = 1;
 
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++) {
-        uint32 entry = entries[i];
-
-        if (unlikely(numbers[entry] == NO_CODE && coded))
-            numbers[entry] = dictionary_code(&reader->dictionary, reader->inversion.values[entry]);
-        batch->values[i] = numbers[entry];
-        lowest = Min(lowest, entry);
-    }
-    batch->has_nulls = lowest == 0;
-    for (int i = 0; lowest == 0 && i < count; i++)
-        batch->nulls[i] = entries[i] == 0;
-    widen_bounds(batch, reader->least, reader->greatest);
-}
-
-static void read_sets(ColumnReader *reader, const ColumnRows *rows)
-{
-    const Inversion *inversion = &reader->inversion;
-    ColumnBatch *batch = &reader->batch;
-
-    if (reader->pass != rows->pass || rows->to > inversion->to)
-        renew_inversion(reader, rows);
-
-    const uint32 *entries = invert_entries(inversion, rows->from);
-
-    if (reader->cursor == NULL) {
-        if (batch->coded || reader->integers) {
-            take_entries(reader, entries, rows->count);
-            return;
-        }
-        memset(batch->nulls, true, sizeof(batch->nulls));
-        batch->has_nulls = true;
-    }
-    for (int i = 0; inversion->nvalues > 1 && i < rows->count; i++) {
+    for (int i = 0; table->count > 1 && i < count; i++) {
         if (entries[i] == 0)
             continue;
-        if (reader->integers) {
-            batch->values[i] = reader->integers[entries[i]];
+        if (table->integers) {
+            batch->values[i] = table->integers[entries[i]];
             batch->nulls[i] = false;
             widen_bounds(batch, batch->values[i], batch->values[i]);
         } else {
-            put_value(reader, rows->count, i, inversion->values[entries[i]]);
+            put_value(reader, count, i, table->values[entries[i]]);
         }
     }
 }
 
-/* A pending row's tuple overrules the tree, which may not have the row yet. */
-static void read_pending(ColumnReader *reader, const ColumnRows *rows)
+/* Returns the OR of the values. */
+static inline uint64 look_up(const int64 *table, const uint32 *entries, int count,
+                             int64 *restrict values)
 {
-    const IndexSearch *search = reader->search;
+    uint64 all = 0;
+
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        all |= values[i] = table[entries[i]];
+    return all;
+}
+
+/* Makes the batch from an entry for each row. */
+static void take_entries(ColumnReader *reader, ValueTable *table, const uint32 *entries, int count,
+                         bool has_nulls)
+{
+    ColumnBatch *batch = &reader->batch;
+
+    start_batch(reader);
+    if (batch->coded) {
+        bool lacks_codes = (int64)look_up(table->codes, entries, count, batch->values) < 0;
+
+        for (int i = 0; lacks_codes && i < count; i++) {
+            if (table->codes[entries[i]] == NO_CODE)
+                table->codes[entries[i]] =
+                    dictionary_code(&reader->dictionary, table->values[entries[i]]);
+            batch->values[i] = table->codes[entries[i]];
+        }
+    } else if (table->integers) {
+        look_up(table->integers, entries, count, batch->values);
+        widen_bounds(batch, table->least, table->greatest);
+    } else {
+        memset(batch->nulls, true, sizeof(batch->nulls));
+        put_entries(reader, table, entries, count);
+    }
+    batch->has_nulls = has_nulls;
+    for (int i = 0; has_nulls && i < count; i++)
+        batch->nulls[i] = entries[i] == 0;
+}
+
+/* The batch's entries in reader->inverted. */
+static const uint32 *invert(ColumnReader *reader, const ColumnRows *rows)
+{
+    Inversion *inversion = &reader->inversion;
+
+    if (reader->pass != rows->pass || rows->to > inversion->to) {
+        invert_rows(inversion, rows->set, rows->from, rows->to);
+        reader->pass = rows->pass;
+
+        MemoryContext caller = MemoryContextSwitchTo(inversion->context);
+
+        reader->inverted = table_of(reader, inversion->values, inversion->nvalues);
+        MemoryContextSwitchTo(caller);
+    }
+    return invert_entries(inversion, rows->from);
+}
+
+/* The batch's pending rows, with their places in it. */
+typedef struct PendingPlaces {
+    int count;
+    int places[COLUMN_BATCH_ROWS];
+    IndexTuple tuples[COLUMN_BATCH_ROWS];
+} PendingPlaces;
+
+static void find_pending(const ColumnRows *rows, PendingPlaces *pending)
+{
+    const IndexSearch *search = rows->search;
     const PendingRow *end = search->pending + search->npending;
     BlockNumber block = rows->from;
     int before = 0;
 
+    pending->count = 0;
     for (const PendingRow *row = search_pending_from(search, block);
-         row < end && row_block(row->row) < rows->to; row++) {
+         row < end && row_block(row->row) < rows->to && pending->count < rows->count; row++) {
         const BlockRows *set = &rows->set[row_block(row->row) - search->from];
-        bool isnull;
 
         if (!row->matches || !block_rows_has(set, row_slot(row->row)))
             continue;
         before += (int)rowset_count(&rows->set[block - search->from], row_block(row->row) - block);
         block = row_block(row->row);
+        pending->places[pending->count] = before + block_rows_rank(set, row_slot(row->row));
+        pending->tuples[pending->count++] = row->tuple;
+    }
+}
 
-        int place = before + block_rows_rank(set, row_slot(row->row));
-        Datum value = pending_value(search->state, row->tuple, reader->column, &isnull);
+/* Whether the packed pieces lacked any row that is not pending. */
+static bool lacks_rows(ColumnBatch *batch, int count, const PendingPlaces *pending)
+{
+    if (!batch->has_nulls)
+        return false;
 
-        reader->batch.nulls[place] = reader->batch.has_nulls = true;
+    bool lacking[COLUMN_BATCH_ROWS];
+
+    memcpy(lacking, batch->nulls, sizeof(lacking));
+    for (int i = 0; i < pending->count; i++)
+        lacking[pending->places[i]] = false;
+    return memchr(lacking, true, count) != NULL;
+}
+
+/* Copies numbers, or zeros for those from `end` on, in whole groups that become vector code. */
+CPU_CLONED(void, narrow_numbers,
+           (const int64 *restrict numbers, int count, uint32 end, uint32 *restrict entries),
+           (numbers, count, end, entries))
+{
+    for (int group = 0; group < count; group += 16, numbers += 16, entries += 16) {
+        for (int i = 0; i < 16; i++)
+            entries[i] = (uint32)numbers[i] < end ? (uint32)numbers[i] : 0;
+    }
+}
+
+/* Reads every row that is not pending. The rest get some value, or NULL. */
+static void read_tree(ColumnReader *reader, const ColumnRows *rows, const PendingPlaces *pending)
+{
+    ColumnBatch *batch = &reader->batch;
+    bool complete = false;
+
+    if (reader->part != 0) {
+        start_batch(reader);
+        read_packed(reader, rows);
+        complete = !lacks_rows(batch, rows->count, pending);
+    }
+    if (reader->search->forms[reader->column].packed) {
+        if (!complete)
+            put_entries(reader, &reader->inverted, invert(reader, rows), rows->count);
+    } else if (complete) {
+        uint32 entries[COLUMN_BATCH_ROWS];
+
+        narrow_numbers(batch->values, rows->count, reader->numbered.count, entries);
+        take_entries(reader, &reader->numbered, entries, rows->count,
+                     batch->least == 0 || pending->count > 0);
+    } else {
+        take_entries(reader, &reader->inverted, invert(reader, rows), rows->count, true);
+    }
+}
+
+/* A pending row's tuple overrules the tree, which may not have the row yet. */
+static void read_pending(ColumnReader *reader, int count, const PendingPlaces *pending)
+{
+    for (int i = 0; i < pending->count; i++) {
+        bool isnull;
+        Datum value =
+            pending_value(reader->search->state, pending->tuples[i], reader->column, &isnull);
+
+        reader->batch.nulls[pending->places[i]] = reader->batch.has_nulls = true;
         if (!isnull)
-            put_value(reader, rows->count, place, value);
+            put_value(reader, count, pending->places[i], value);
     }
 }
 
@@ -317,18 +428,12 @@ static void finish_batch(ColumnReader *reader, int count)
 const ColumnBatch *column_read(ColumnReader *reader, const ColumnRows *rows)
 {
     MemoryContext caller = MemoryContextSwitchTo(reader->scratch);
+    PendingPlaces pending;
 
     Assert(rows->search == reader->search && rows->count > 0);
-    reader->batch.coded = reader->mapping.kind == INTEGER_NONE;
-    reader->batch.has_nulls = false;
-    reader->batch.least = PG_INT64_MAX;
-    reader->batch.greatest = PG_INT64_MIN;
-    memset(reader->batch.nulls, false, sizeof(reader->batch.nulls));
-    if (reader->cursor)
-        read_packed(reader, rows);
-    if (reader->cursor == NULL || reader->batch.has_nulls)
-        read_sets(reader, rows);
-    read_pending(reader, rows);
+    find_pending(rows, &pending);
+    read_tree(reader, rows, &pending);
+    read_pending(reader, rows->count, &pending);
     finish_batch(reader, rows->count);
     MemoryContextSwitchTo(caller);
     MemoryContextReset(reader->scratch);

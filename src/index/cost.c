@@ -11,6 +11,7 @@
 #include "utils/spccache.h"
 
 #include "index/am.h"
+#include "index/codebook.h"
 #include "index/element_paths.h"
 #include "index/search.h"
 #include "index/value_filter.h"
@@ -237,9 +238,11 @@ void cost_add_terms(IndexReadEstimate *estimate, List *terms)
 double cost_add_column(IndexReadEstimate *estimate, int column)
 {
     ColumnStatistics statistics = column_statistics(estimate, column);
+    IndexMeta meta = read_meta(estimate->index);
 
     estimate->seeks++;
-    if (read_meta(estimate->index).forms[column].packed) {
+    if (meta.forms[column].packed ||
+        (meta.version >= INDEX_PACKING_VERSION && statistics.values < CODEBOOK_MAX_NUMBERS)) {
         estimate->terms++;
         estimate->pages += packed_pages(estimate, statistics);
         return statistics.values;

@@ -47,16 +47,25 @@ void dictionary_init(Dictionary *dictionary, const IndexColumn *type, MemoryCont
                                .codes = codes_create(context, 16, (void *)type)};
 }
 
+/* A Datum's bits beyond the type's length may be anything. */
+static inline Datum as_key(const IndexColumn *type, Datum value)
+{
+    return type->by_value ? fetch_att(&value, true, type->length) : value;
+}
+
+int64 dictionary_find(const Dictionary *dictionary, Datum value)
+{
+    const CodeEntry *entry =
+        codes_lookup(dictionary->codes, as_key(dictionary->codes->private_data, value));
+
+    return entry ? (int64)entry->code : -1;
+}
+
 uint32 dictionary_code(Dictionary *dictionary, Datum value)
 {
     const IndexColumn *type = dictionary->codes->private_data;
     bool found;
-
-    /* A Datum's bits beyond the type's length may be anything. */
-    if (type->by_value)
-        value = fetch_att(&value, true, type->length);
-
-    CodeEntry *entry = codes_insert(dictionary->codes, value, &found);
+    CodeEntry *entry = codes_insert(dictionary->codes, as_key(type, value), &found);
 
     if (found)
         return entry->code;
@@ -68,7 +77,7 @@ uint32 dictionary_code(Dictionary *dictionary, Datum value)
         dictionary->values =
             repalloc_huge(dictionary->values, dictionary->capacity * sizeof(Datum));
     }
-    entry->value = datumCopy(value, type->by_value, type->length);
+    entry->value = datumCopy(entry->value, type->by_value, type->length);
     entry->code = dictionary->count++;
     dictionary->values[entry->code] = entry->value;
     MemoryContextSwitchTo(caller);

@@ -17,4 +17,7 @@ extern void dictionary_init(Dictionary *dictionary, const IndexColumn *type, Mem
 /* Takes a detoasted value. A new one gets the code `count`. */
 extern uint32 dictionary_code(Dictionary *dictionary, Datum value);
 
+/* Returns -1 for a new value. */
+extern int64 dictionary_find(const Dictionary *dictionary, Datum value);
+
 #endif

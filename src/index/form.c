@@ -1,5 +1,6 @@
 #include "index/form.h"
 
+#include "index/codebook.h"
 #include "index/value_filter.h"
 
 /* Values that are spread less widely than this are in most segments, whatever a filter says. */
@@ -7,18 +8,15 @@
 
 #define FILTER_MAX_SHIFT 16
 
-static void note_tree_values(FormChoice *choice, IndexState *state, int column)
-{
-    TreeCursor *cursor = tree_cursor_create(state);
-    TreePosition start = {.column = column};
+/*
+ * Sets find a value's rows at once, but take two bytes a row once they are more than a few. An
+ * index of a few columns can afford that, for as many values as have numbers.
+ */
+#define MAX_SETS 16
+#define NARROW_COLUMNS 4
+#define NARROW_MAX_SETS 4000
 
-    for (const IndexPiece *piece = tree_seek(cursor, &start);
-         piece && piece->column == column && piece->value_size > 0 &&
-         choice->seen.count <= FORM_MAX_SETS;
-         piece = tree_skip(cursor, InvalidBlockNumber))
-        dictionary_code(&choice->seen, piece_value(state, piece));
-    pfree(cursor);
-}
+StaticAssertDecl(NARROW_MAX_SETS < CODEBOOK_MAX_NUMBERS - 1, "the codebook counts the values");
 
 void form_load(FormChoice *choice, IndexState *state, int column)
 {
@@ -28,12 +26,13 @@ void form_load(FormChoice *choice, IndexState *state, int column)
     choice->mapping = integer_mapping(state->index, column);
     choice->open = meta.version >= INDEX_PACKING_VERSION && !choice->form.packed &&
                    choice->mapping.kind != INTEGER_NONE;
+    choice->numbered = meta.version >= INDEX_PACKING_VERSION && !choice->form.packed &&
+                       !state->columns[column].is_array;
     if (choice->form.packed)
         choice->mapping.scale = choice->form.scale;
-    if (choice->open) {
-        dictionary_init(&choice->seen, &state->columns[column], CurrentMemoryContext);
-        note_tree_values(choice, state, column);
-    }
+    choice->max_sets = state->ncolumns <= NARROW_COLUMNS ? NARROW_MAX_SETS : MAX_SETS;
+    if (choice->open)
+        choice->seen = codebook_load(state, column)->values;
 }
 
 /* The scale that most of some numerics have, of those that can be packed. */
@@ -51,12 +50,13 @@ static int commonest_scale(const Dictionary *values)
     return best;
 }
 
-bool form_should_pack(FormChoice *choice, const Dictionary *values)
+bool form_should_pack(FormChoice *choice, const Dictionary *values, uint64 rows)
 {
     Assert(choice->open);
-    for (uint32 i = 0; i < values->count && choice->seen.count <= FORM_MAX_SETS; i++)
+    for (uint32 i = 0; i < values->count && choice->seen.count <= choice->max_sets; i++)
         dictionary_code(&choice->seen, values->values[i]);
-    if (choice->seen.count <= FORM_MAX_SETS || values->count == 0)
+    if (values->count == 0 ||
+        (choice->seen.count <= choice->max_sets && !form_looks_unique(values->count, rows)))
         return false;
     if (choice->mapping.kind == INTEGER_DECIMAL)
         choice->mapping.scale =
@@ -99,7 +99,7 @@ void form_store(FormChoice *choice, TreeWriter *writer, int column, const RowVal
     Relation index = writer->state->index;
     IndexPageImage image;
 
-    choice->open = false;
+    choice->open = choice->numbered = false;
     choice->form = (ColumnForm){.packed = true, .scale = choice->mapping.scale};
     if (count > 0 && is_scattered(first, count))
         choice->form.filter_shift = filter_shift(first, count);

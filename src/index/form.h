@@ -7,13 +7,12 @@
 #include "index/integer.h"
 #include "index/writer.h"
 
-/* A column with more values than this is packed. */
-#define FORM_MAX_SETS 16
-
 typedef struct FormChoice {
     ColumnForm form;
     IntegerMapping mapping;
+    bool numbered;   /* its rows' values are given numbers */
     bool open;       /* the column is not packed, and could be */
+    uint32 max_sets; /* it is packed once it has more values than this */
     Dictionary seen; /* while it is open: its values, until they are too many */
 } FormChoice;
 
@@ -25,8 +24,14 @@ typedef struct RowValue {
 /* Needs the writer's lock. The choice lives in the current memory context. */
 extern void form_load(FormChoice *choice, IndexState *state, int column);
 
-/* Notes more of an open column's values. If it should now be packed, sets the mapping's scale. */
-extern bool form_should_pack(FormChoice *choice, const Dictionary *values);
+/* Whether so many rows with so many values show that the column has hardly any value twice. */
+static inline bool form_looks_unique(uint64 values, uint64 rows)
+{
+    return values >= 200 && values * 100 >= rows * 99;
+}
+
+/* Notes the values of some rows of an open column. If it should be packed, sets the scale too. */
+extern bool form_should_pack(FormChoice *choice, const Dictionary *values, uint64 rows);
 
 /* Makes the column packed. Its first rows, sorted, show whether it should have filters. */
 extern void form_store(FormChoice *choice, TreeWriter *writer, int column, const RowValue *first,

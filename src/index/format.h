@@ -74,9 +74,11 @@ typedef struct IndexPiece {
 /* What the tree keeps for a column besides its values' sets. */
 typedef enum IndexPart {
     PART_PACKED = 1,
+    PART_NUMBERS, /* packed too: the number of each row's value */
     PART_FILTER,
     PART_NULL_ELEMENT, /* the set of the arrays that have one */
     PART_EMPTY_ARRAY,
+    PART_CODEBOOK,
     INDEX_PARTS,
 } IndexPart;
 

@@ -5,7 +5,6 @@
 #include "utils/date.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/numeric.h"
 #include "utils/rel.h"
 
 #include "index/value.h"
@@ -91,9 +90,10 @@ int integer_scale_of(Datum numeric)
     return numeric_parts(numeric).scale;
 }
 
+static const int16 powers[] = {1, 10, 100, 1000, 10000};
+
 static bool decimal_from_datum(int scale, Datum value, int64 *integer)
 {
-    static const int16 powers[] = {1, 10, 100, 1000, 10000};
     NumericParts parts = numeric_parts(value);
     int64 result = 0;
 
@@ -108,6 +108,38 @@ static bool decimal_from_datum(int scale, Datum value, int64 *integer)
     }
     *integer = parts.negative ? -result : result;
     return true;
+}
+
+/* Makes the short form, as make_result does for any number with so few digits. */
+static Datum decimal_to_datum(int scale, int64 integer)
+{
+    enum {
+        MAX_DIGITS = 6
+    };
+    int16 digits[MAX_DIGITS];
+    uint64 rest = integer < 0 ? -(uint64)integer : integer;
+    int first = MAX_DIGITS;
+    int end = MAX_DIGITS;
+
+    if (scale % 4 != 0) {
+        digits[--first] = (int16)(rest % powers[scale % 4] * powers[4 - scale % 4]);
+        rest /= powers[scale % 4];
+    }
+    for (; rest != 0; rest /= 10000)
+        digits[--first] = (int16)(rest % 10000);
+    while (end > first && digits[end - 1] == 0)
+        end--;
+
+    int weight = integer == 0 ? 0 : MAX_DIGITS - first - 1 - (scale + 3) / 4;
+    Size size = VARHDRSZ + (1 + end - first) * sizeof(int16);
+    struct varlena *result = palloc(size);
+    uint16 *words = (uint16 *)VARDATA(result);
+
+    SET_VARSIZE(result, size);
+    words[0] = 0x8000 | (integer < 0 ? 0x2000 : 0) | scale << 7 | (weight & 0x7F);
+    for (int i = first; i < end; i++)
+        words[1 + i - first] = digits[i];
+    return PointerGetDatum(result);
 }
 
 /* Turns a float's sign and magnitude into two's complement, less one below zero, and back. */
@@ -134,7 +166,7 @@ Datum integer_to_datum(const IntegerMapping *mapping, int64 integer)
 {
     Assert(mapping->kind != INTEGER_NONE);
     if (mapping->kind == INTEGER_DECIMAL)
-        return NumericGetDatum(int64_div_fast_to_numeric(integer, mapping->scale));
+        return decimal_to_datum(mapping->scale, integer);
     return Int64GetDatum(mapping->kind == INTEGER_FLOAT ? flip_negative(integer, mapping->length)
                                                         : integer);
 }

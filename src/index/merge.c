@@ -23,7 +23,13 @@
 /* Pages differ, so a step takes at most this many times the pages that have been timed. */
 #define STEP_GROWTH 4
 
+/* For each page of the list's limit, an insert rewrites about this many leaves for single rows. */
+#define LONE_WRITES_PER_PAGE 4
+#define MIN_LONE_WRITES 256
+
 typedef struct MergeState {
+    uint64 max_lone_writes;
+    bool had_enough; /* a step has reached that */
     PendingReader reader;
     IndexState *state;
     RowBatch *batch;
@@ -75,7 +81,8 @@ static uint64 merge_step(MergeState *merge, uint64 max_pages)
         if (!pending_read_next(&merge->reader))
             page_corrupt(merge->state->index, "Its pending list is broken.");
         add_page_to_batch(merge);
-    } while (++pages < max_pages && !batch_is_full(merge->batch));
+        merge->had_enough = batch_lone_writes(merge->batch) >= merge->max_lone_writes;
+    } while (++pages < max_pages && !merge->had_enough && !batch_is_full(merge->batch));
     batch_drain(merge->batch, batch_write, merge->batch);
     batch_flush(merge->batch);
     for (uint64 i = 0; i < pages; i++)
@@ -84,12 +91,13 @@ static uint64 merge_step(MergeState *merge, uint64 max_pages)
 }
 
 /* Merges `required` pages, and more up to `total` until the deadline. Returns the pages merged. */
-static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required, uint64 total)
+static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required, uint64 total,
+                          uint64 max_lone_writes)
 {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index merge", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(context);
-    MergeState merge = {.state = index_state_create(index)};
+    MergeState merge = {.state = index_state_create(index), .max_lone_writes = max_lone_writes};
     int64 page_time = FIRST_PAGE_TIME;
     uint64 done = 0;
 
@@ -99,7 +107,7 @@ static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required,
         TimestampTz start = GetCurrentTimestamp();
         uint64 pages = Min(total - done, (uint64)(Max(deadline - start, 0) / page_time));
 
-        if (pages == 0 && done >= required)
+        if ((pages == 0 || merge.had_enough) && done >= required)
             break;
         if (done > 0)
             pages = Min(pages, STEP_GROWTH * done);
@@ -114,7 +122,7 @@ static uint64 merge_until(Relation index, TimestampTz deadline, uint64 required,
 }
 
 /* Merges the list's full pages, or some, if there are at least `limit`. Needs the writer's lock. */
-static void merge_full_pages(Relation index, uint64 limit)
+static void merge_full_pages(Relation index, uint64 limit, uint64 max_lone_writes)
 {
     IndexMeta meta = page_read_meta(index, NULL);
     uint64 total = meta.tail_sequence - meta.head_sequence;
@@ -130,7 +138,7 @@ static void merge_full_pages(Relation index, uint64 limit)
         deadline = Min(deadline, 2 * GetCurrentTimestamp() - GetCurrentStatementStartTimestamp());
 
     /* One page makes up for the one that the insert added, and a second shortens a backlog. */
-    uint64 done = merge_until(index, deadline, total > limit ? 2 : 1, total);
+    uint64 done = merge_until(index, deadline, total > limit ? 2 : 1, total, max_lone_writes);
 
     if (done == total || !was_interrupted)
         set_unfinished(index, false);
@@ -156,7 +164,7 @@ void merge_if_full(Relation index, uint64 length, uint64 limit)
         return;
     if (length > PENDING_OVERRUN * limit ? wait_for_writer_lock(index)
                                          : writer_lock(index, false)) {
-        merge_full_pages(index, limit);
+        merge_full_pages(index, limit, Max(LONE_WRITES_PER_PAGE * limit, MIN_LONE_WRITES));
         writer_unlock(index);
     }
 }
@@ -169,6 +177,6 @@ void merge_all(Relation index)
 
     writer_lock(index, true);
     while (page_read_meta(index, NULL).head_sequence < end)
-        merge_full_pages(index, 1);
+        merge_full_pages(index, 1, PG_UINT64_MAX);
     writer_unlock(index);
 }

@@ -40,7 +40,7 @@ static int middle_item(Page page)
     int item = 0;
 
     for (Size bytes = 0; item < count && bytes < page_used(page) / 2; item++)
-        bytes += MAXALIGN(((const IndexPiece *)page_item(page, item))->size) + sizeof(ItemIdData);
+        bytes += MAXALIGN(ItemIdGetLength(PageGetItemId(page, item + 1))) + sizeof(ItemIdData);
     return Max(margin, Min(item, count - margin));
 }
 

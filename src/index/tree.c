@@ -90,7 +90,8 @@ static const IndexPiece *checked_piece(IndexState *state, Page leaf, int item)
                  !piece_is_valid(piece) || (const char *)piece + piece->size > leaf + BLCKSZ ||
                  piece->column > INDEX_PARTS * state->ncolumns ||
                  (piece->width == PIECE_PACKED) !=
-                     index_part_is(state, piece->column, PART_PACKED)))
+                     (index_part_is(state, piece->column, PART_PACKED) ||
+                      index_part_is(state, piece->column, PART_NUMBERS))))
         page_corrupt(state->index, "A piece has a damaged header.");
     return piece;
 }

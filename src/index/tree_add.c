@@ -3,6 +3,8 @@
 #include "index/piece.h"
 #include "index/split.h"
 
+#define MAX_SLACK 512
+
 /* Whether the piece's first row comes after the position. */
 static bool starts_after(TreeWriter *writer, const IndexPiece *piece, const TreePosition *position)
 {
@@ -50,18 +52,33 @@ static void insert_piece(TreeWriter *writer, int item)
     writer->dirty = true;
 }
 
-static void replace_piece(TreeWriter *writer, int item)
+/* The bytes that a piece has on its page, which may be more than it uses. */
+static Size room_of(TreeWriter *writer, int item)
 {
-    if (!PageIndexTupleOverwrite(writer->leaf.data, item + 1, (Item)&writer->piece,
-                                 writer->piece.piece.size))
-        elog(ERROR, "no room to replace a bitmap index piece");
-    writer->dirty = true;
+    return MAXALIGN(ItemIdGetLength(PageGetItemId(writer->leaf.data, item + 1)));
 }
 
-/* The bytes of the page that replacing one piece with the other takes. */
-static Size growth(const IndexPiece *old, const IndexPiece *new)
+/* The bytes of the page that replacing an item with the new piece takes. */
+static Size growth(TreeWriter *writer, int item)
 {
-    return new->size > old->size ? MAXALIGN(new->size) - MAXALIGN(old->size) : 0;
+    return Max(MAXALIGN(writer->piece.piece.size), room_of(writer, item)) - room_of(writer, item);
+}
+
+/* Moving a piece logs all of it, so one that grows in a merge is given room to grow further. */
+static void replace_piece(TreeWriter *writer, int item, bool growing)
+{
+    Size size = writer->piece.piece.size;
+    Size room = room_of(writer, item);
+
+    if (!growing || !writer->logged)
+        room = size;
+    else if (size > room)
+        room = Max(size, Min(Min(size + Min(size / 2, MAX_SLACK), PIECE_SIZE),
+                             room + MAXALIGN_DOWN(PageGetExactFreeSpace(writer->leaf.data))));
+    memset(writer->piece.data + size, 0, room - size);
+    if (!PageIndexTupleOverwrite(writer->leaf.data, item + 1, (Item)&writer->piece, room))
+        elog(ERROR, "no room to replace a bitmap index piece");
+    writer->dirty = true;
 }
 
 /* Cuts the piece before `rank`, whose rows these are and span several blocks, in two. */
@@ -85,7 +102,7 @@ static void cut_piece(TreeWriter *writer, int rank, PieceRows rows)
     both += MAXALIGN(half->size);
     if (!make_room(writer, Max(both, MAXALIGN(old->size)) - MAXALIGN(old->size), rank, false))
         return;
-    replace_piece(writer, rank - 1);
+    replace_piece(writer, rank - 1, false);
     piece_encode(half, right, limit);
     insert_piece(writer, rank);
 }
@@ -144,9 +161,9 @@ static int add_to_piece(TreeWriter *writer, int rank, PieceRows rows, bool known
         return 0;
     }
     encode_new_piece(writer, united, fit);
-    if (!make_room(writer, growth(old, &writer->piece.piece), rank, false))
+    if (!make_room(writer, growth(writer, rank - 1), rank, false))
         return 0;
-    replace_piece(writer, rank - 1);
+    replace_piece(writer, rank - 1, true);
     return taken;
 }
 

@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
+#include "index/codebook.h"
 #include "index/merge.h"
 #include "index/piece.h"
 #include "index/split.h"
@@ -130,6 +131,17 @@ static bool list_live_rows(VacuumState *vacuum, const IndexPiece *piece, PieceRo
     return live->count < all.count;
 }
 
+/* Whether a piece loses anything. If so, lists what it keeps. */
+static bool is_swept(VacuumState *vacuum, const IndexPiece *piece, PieceRows *live)
+{
+    *live = (PieceRows){0};
+    if (index_part_is(vacuum->state, piece->column, PART_CODEBOOK))
+        return codebook_entry_is_unused(vacuum->state, piece);
+    /* A filter's bits are not rows. */
+    return !index_part_is(vacuum->state, piece->column, PART_FILTER) &&
+           list_live_rows(vacuum, piece, live);
+}
+
 /* Takes the dead rows out of the writer's leaf, in the pieces of the columns [first, end). */
 static void sweep_leaf(VacuumState *vacuum, int first, int end)
 {
@@ -144,10 +156,7 @@ static void sweep_leaf(VacuumState *vacuum, int first, int end)
         const IndexPiece *piece = page_item(leaf, i);
         PieceRows live;
 
-        /* A filter's bits are not rows. */
-        if (piece->column >= first && piece->column < end &&
-            !index_part_is(vacuum->state, piece->column, PART_FILTER) &&
-            list_live_rows(vacuum, piece, &live)) {
+        if (piece->column >= first && piece->column < end && is_swept(vacuum, piece, &live)) {
             writer->dirty = true;
             if (live.count == 0)
                 continue;
@@ -178,12 +187,16 @@ static void sweep_columns(VacuumState *vacuum, int first, int end)
              position.column < end);
 }
 
+/* A value loses its number after its set, and a set its rows after they have lost their numbers. */
 static void sweep(VacuumState *vacuum)
 {
-    int parts = index_part(vacuum->state, 0, PART_PACKED);
+    const IndexState *state = vacuum->state;
+    int codebooks = index_part(state, 0, PART_CODEBOOK);
 
-    sweep_columns(vacuum, parts, index_part(vacuum->state, 0, INDEX_PARTS));
-    sweep_columns(vacuum, 0, parts);
+    sweep_columns(vacuum, index_part(state, 0, PART_PACKED), codebooks);
+    sweep_columns(vacuum, 0, state->ncolumns);
+    sweep_columns(vacuum, codebooks, codebooks + state->ncolumns);
+    sweep_columns(vacuum, state->ncolumns, state->ncolumns + 1);
 }
 
 /* Tells running counts that the visibility map may no longer speak for the rows they have read. */

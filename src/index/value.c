@@ -115,6 +115,7 @@ IndexState *index_state_create(Relation index)
                                 index->rd_opcintype[i]);
         }
         column->equal_image = is_equal_image(&column->comparer);
+        state->columns[index_part(state, i, PART_CODEBOOK)] = *column;
 
         /* A filter's value is the number of its segment. */
         state->columns[index_part(state, i, PART_FILTER)] =

@@ -88,7 +88,7 @@ typedef struct TreePosition {
 /* Room for any one piece. */
 typedef union PieceBuffer {
     IndexPiece piece;
-    char data[PIECE_MAX_SIZE];
+    char data[MAXALIGN(PIECE_MAX_SIZE)];
     uint64 alignment;
 } PieceBuffer;
 

@@ -6,7 +6,7 @@
 #include "utils/memutils.h"
 
 #include "index/array.h"
-#include "index/dictionary.h"
+#include "index/codebook.h"
 #include "index/integer.h"
 #include "index/pending.h"
 #include "index/value_filter.h"
@@ -76,6 +76,14 @@ static void check_packed(IndexState *state, const IndexPiece *piece, PieceRows a
         page_corrupt(state->index, "A filter lacks a value of its column.");
 }
 
+/* Whether a part holds rows that no other piece of its column does. */
+static bool has_entries(const IndexState *state, int part)
+{
+    IndexPart kind = index_part_kind(state, part);
+
+    return kind == PART_PACKED || kind == PART_NULL_ELEMENT || kind == PART_EMPTY_ARRAY;
+}
+
 void verify_structure(IndexState *state, IndexColumnSize *sizes)
 {
     TreePath *path = palloc(sizeof(TreePath));
@@ -101,13 +109,13 @@ void verify_structure(IndexState *state, IndexColumnSize *sizes)
 
             PieceRows all = checked_rows(state, piece, buffer);
 
-            if (all.values) {
+            if (index_part_is(state, piece->column, PART_PACKED)) {
                 check_packed(state, piece, all);
                 size->packed = true;
             }
             size->values +=
                 !is_part && piece->value_size > 0 && !piece_same_value(piece, &previous.piece);
-            if (!index_part_is(state, piece->column, PART_FILTER))
+            if (!is_part || has_entries(state, piece->column))
                 size->entries += all.count;
             size->bytes += (int64)(MAXALIGN(piece->size) + sizeof(ItemIdData));
             piece_copy_key(&previous.piece, piece);
@@ -122,6 +130,7 @@ typedef struct Checksums {
     BlockRows *in_sets;    /* the window's rows that the column's sets have */
     int64 rows[INDEX_MAX_KEYS + 1];
     uint64 hashes[INDEX_MAX_KEYS + 1];
+    bool misnumbered[INDEX_MAX_KEYS + 1];
 } Checksums;
 
 static uint64 hash_key(const IndexPiece *key)
@@ -129,10 +138,15 @@ static uint64 hash_key(const IndexPiece *key)
     return hash_bytes_extended((const unsigned char *)(key + 1), key->value_size, key->column);
 }
 
+static uint64 hash_row(RowId row, uint64 seed)
+{
+    return hash_bytes_extended((const unsigned char *)&row, sizeof(row), seed);
+}
+
 static void add_entry(Checksums *sums, int column, uint64 key_hash, RowId row)
 {
     sums->rows[column]++;
-    sums->hashes[column] += hash_bytes_extended((const unsigned char *)&row, sizeof(row), key_hash);
+    sums->hashes[column] += hash_row(row, key_hash);
 }
 
 /* Adds a row under a value of a column, or of one of its parts. */
@@ -264,6 +278,49 @@ static void add_part(Checksums *sums, IndexSearch *search, int column, int part,
     search_note_walk(search, &walk);
 }
 
+/* Checks that each of the window's rows with a number is in the set of that number's value. */
+static void check_numbers(Checksums *sums, IndexSearch *search, int column, PieceRowsBuffer *buffer)
+{
+    MemoryContext caller = MemoryContextSwitchTo(sums->scratch);
+    IndexState *state = sums->state;
+    Codebook *codebook = codebook_load(state, column);
+    IndexPredicate numbers = {.kind = PREDICATE_NULL,
+                              .column = index_part(state, column, PART_NUMBERS)};
+    IndexPredicate sets = {.kind = PREDICATE_COLUMN, .column = column};
+    BlockRows *numbered = rowset_allocate(CurrentMemoryContext, search->to - search->from);
+    uint64 difference = 0;
+    TermWalk walk;
+
+    for (int round = 0; round < 2; round++) {
+        walk_begin(&walk, search->cursor, round == 0 ? &numbers : &sets, search->from, search->to);
+        for (const IndexPiece *piece; (piece = walk_next(&walk)) != NULL;) {
+            PieceRows all = checked_rows(state, piece, buffer);
+            int count = row_ids_before(all.rows, all.count, search->to);
+            int64 code = piece->value_size > 0
+                             ? dictionary_find(&codebook->values, piece_value(state, piece))
+                             : -1;
+            int64 number = code >= 0 ? codebook->numbers[code] : piece->value_size > 0 ? -1 : 0;
+
+            for (int i = row_ids_before(all.rows, count, walk.piece_from); i < count; i++) {
+                RowId row = all.rows[i];
+                Size block = row_block(row) - search->from;
+
+                if (all.values && block_rows_has(&search->rows[block], row_slot(row))) {
+                    block_rows_add(&numbered[block], row_slot(row));
+                    difference += hash_row(row, all.values[i]);
+                } else if (block_rows_has(&numbered[block], row_slot(row))) {
+                    difference -= hash_row(row, number);
+                }
+            }
+        }
+        if (rowset_count(numbered, search->to - search->from) == 0)
+            break;
+    }
+    sums->misnumbered[column] |= difference != 0;
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(sums->scratch);
+}
+
 static void add_column(Checksums *sums, IndexSearch *search, int column, PieceRowsBuffer *buffer)
 {
     const IndexState *state = sums->state;
@@ -275,6 +332,8 @@ static void add_column(Checksums *sums, IndexSearch *search, int column, PieceRo
         add_part(sums, search, column, index_part(state, column, PART_EMPTY_ARRAY), buffer);
     } else if (column < state->ncolumns && search->forms[column].packed) {
         add_part(sums, search, column, index_part(state, column, PART_PACKED), buffer);
+    } else if (column < state->ncolumns) {
+        check_numbers(sums, search, column, buffer);
     }
     pfree(sums->in_sets);
 }
@@ -315,7 +374,8 @@ void verify_contents(IndexState *state, Relation heap, Snapshot snapshot)
     read_table(&table, heap, snapshot);
     read_index(&index, heap, snapshot);
     for (int i = state->ncolumns; i >= 0; i--) {
-        if (table.rows[i] == index.rows[i] && table.hashes[i] == index.hashes[i])
+        if (table.rows[i] == index.rows[i] && table.hashes[i] == index.hashes[i] &&
+            !index.misnumbered[i])
             continue;
 
         const char *part =

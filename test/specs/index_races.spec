@@ -16,9 +16,9 @@ setup
     CREATE OPERATOR CLASS gate_ops FOR TYPE int USING bitmap AS
         OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
         FUNCTION 1 gate_cmp(int, int);
-    CREATE TABLE t (a int) WITH (autovacuum_enabled = off, vacuum_truncate = off);
+    CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a / 2) STORED) WITH (autovacuum_enabled = off, vacuum_truncate = off);
     INSERT INTO t SELECT 2 * g FROM generate_series(1, 2000) g;
-    CREATE INDEX t_index ON t USING bitmap (a gate_ops) WITH (pending_list_limit = 32);
+    CREATE INDEX t_index ON t USING bitmap (a gate_ops, b, (b % 3), (b % 5), (b % 7)) WITH (pending_list_limit = 32);
 }
 
 teardown
@@ -38,6 +38,7 @@ step count_groups {
     SELECT count(*) AS groups, sum(n) AS rows
     FROM (SELECT count(*) AS n FROM t WHERE a < 1000000 GROUP BY a) s;
 }
+step sum_packed { SELECT b % 3 AS r, count(*), sum(b) FROM t WHERE a < 1000000 AND b > 10 GROUP BY 1 ORDER BY 1; }
 step use_bitmap_scan { SET enable_bitmapscan = on; }
 step fetch { SELECT count(a), sum(a) FROM t WHERE a < 1000000; }
 
@@ -71,3 +72,7 @@ permutation delete_most close_gate count vacuum add_between open_gate check
 
 # The pending list is merged and its pages reused while the reader is in it. It sees 2500 rows.
 permutation add_pending gate_in_pending close_gate count_groups add_between vacuum open_gate
+
+# Packed values and numbers are read after their pieces were swept, cut, and given new rows.
+permutation delete_half sum_packed gate_near_end close_gate sum_packed vacuum add_between vacuum open_gate check
+permutation add_pending sum_packed gate_in_pending close_gate sum_packed add_between vacuum open_gate

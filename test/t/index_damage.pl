@@ -12,8 +12,9 @@ my $node = start_node('damage', conf => "autovacuum = off\nignore_checksum_failu
 my $trailer = 8192 - 24;
 my $piece   = 8192 + $trailer - 40;
 
-# A table whose name says so has 120 values, in one packed piece that lies there instead.
-my $packed = 8192 + $trailer - 144;
+# A table whose name says so has 120 values, five times over. Its first piece is the set of all
+# rows, and the first column's packed piece lies before that.
+my $packed = 8192 + $trailer - 32 - 144;
 my %damage = (
     magic    => [24,                   pack('L', 0),    qr/not a metapage/],
     version  => [28,                   pack('L', 3),    qr/has format version 3/],
@@ -24,6 +25,7 @@ my %damage = (
     value    => [$piece + 16,          pack('l', 5),    qr/out of order/],
     lost     => [$piece + 20,          pack('C', 0),    qr/has 116 live entries, and should have 120/],
     moved    => [$piece + 20,          pack('C', 0x55), qr/Column "a" does not match the table/],
+    number   => [$piece - 40 - 32 - 2 * 24 - 72 + 36, pack('C', 0x55), qr/Column "a" does not match the table/],
 
     packed_places => [$packed + 34, pack('S', 500), qr/damaged header/],
     packed_bound  => [$packed + 24, pack('q', 100), qr/do not agree with its header/],
@@ -33,7 +35,7 @@ my %damage = (
 my %file = map {
     $_ => $node->data_dir . '/' . $node->safe_psql('postgres', <<"SQL")
 CREATE TABLE t_$_ AS SELECT g % @{[ /packed/ ? 1000 : 2 ]} AS a FROM generate_series(1, 120) g;
-CREATE INDEX i_$_ ON t_$_ USING bitmap (a);
+CREATE INDEX i_$_ ON t_$_ USING bitmap (@{[ /packed/ ? 'a, a, a, a, a' : 'a' ]});
 SELECT pg_relation_filepath('i_$_');
 SQL
 } keys %damage;
@@ -52,7 +54,7 @@ for my $name (sort keys %damage) {
 
     like($error, qr/ERROR:  bitmap index "i_$name".*$damage{$name}[2]/s, "damage is found: $name");
     is($node->safe_psql('postgres', "REINDEX INDEX i_$name; SELECT sum(entries) FROM bitmap_index_check('i_$name')"),
-        240, 'REINDEX mends it');
+        $name =~ /packed/ ? 720 : 240, 'REINDEX mends it');
 }
 
 done_testing();

@@ -123,7 +123,7 @@ is( $primary->safe_psql('postgres',
     'building index: loading values in tree|t', 'a build reports its progress');
 $_->quit for $keeper, $session;
 
-# A merge stops after the first column. Its rows are in the tree under id, and not under a.
+# A merge stops within the second column. Its rows are in the tree under id, and not under a.
 $primary->safe_psql('postgres',
     'INSERT INTO t SELECT g, CASE WHEN g > 5000 THEN 7777 END FROM generate_series(3001, 6000) g');
 ($session, $keeper) = stop_at_gate($primary, '7777', 'VACUUM t');
@@ -167,11 +167,27 @@ is(count_where($primary, 'id <> 5'), 2750, 'nor after a VACUUM that leaves the i
 $primary->safe_psql('postgres', 'VACUUM t');
 is_deeply([entries($primary)], [2750, 2750, 2750, 0], 'the next VACUUM finds them again');
 
-# Recovery stops after each record of a merge that splits leaves, inner pages and the root, and of
-# a VACUUM that joins leaves. Whichever record a crash made the last, the index is sound.
+# A merge is cancelled with some rows in a column's sets. The next one packs them too.
+$primary->safe_psql('postgres', <<'SQL');
+CREATE TABLE twice (x int, a int);
+CREATE INDEX twice_index ON twice USING bitmap (x, a gate_ops, (a + 1), (a + 2), (a + 3));
+INSERT INTO twice SELECT g % 9, g % 2 FROM generate_series(1, 9000) g;
+SQL
+($session, $keeper) = stop_at_gate($primary, '^[01] [01]$', 'VACUUM twice');
+$primary->safe_psql('postgres', 'SELECT pg_cancel_backend(pid) FROM pg_locks WHERE NOT granted');
+$_->quit for $keeper, $session;
+is($primary->safe_psql('postgres', <<'SQL'), "t|t\n8100|41050", 'a row that is in both forms counts once');
+INSERT INTO twice SELECT g, 0 FROM generate_series(1, 100) g;
+VACUUM twice;
+SELECT distinct_values IS NULL, entries > 9100 FROM bitmap_index_check('twice_index') WHERE part = 'x';
+SELECT count(*), sum(x) FROM twice WHERE x > 0;
+SQL
+
+# Recovery stops after each record of a merge that packs columns and splits leaves, inner pages and
+# the root, and of a VACUUM that joins leaves. Whichever record a crash made the last, the index is sound.
 $primary->safe_psql('postgres', <<'SQL');
 CREATE TABLE deep (a text, b int) WITH (vacuum_truncate = off);
-CREATE INDEX deep_index ON deep USING bitmap (a, b);
+CREATE INDEX deep_index ON deep USING bitmap (a, b, hashint4(b), (b % 2), (ARRAY[b % 3]));
 INSERT INTO deep SELECT repeat(md5(g::text), 60), g FROM generate_series(1, 22) g;
 SQL
 $primary->wait_for_catchup($standby);
@@ -196,7 +212,7 @@ for my $record (@records) {
     $standby->poll_query_until('postgres', "SELECT pg_get_wal_replay_pause_state() = 'paused'")
       or die 'recovery did not pause';
     is($standby->safe_psql('postgres', "SELECT count(*) FROM bitmap_index_check('deep_index')"),
-        4, "the index is sound after the record at $record->[0]");
+        7, "the index is sound after the record at $record->[0]");
     $standby->stop('immediate');
 }
 

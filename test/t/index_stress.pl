@@ -32,17 +32,19 @@ wal_receiver_status_interval = 1
 CONF
 $primary->start;
 
-# The long values of `tag` make a deep tree, whose pages split and join all the time.
+# The long values of `tag` make a deep tree, whose pages split and join all the time. `id` and
+# `b` are packed, and so is `key`, with filters. The values of `a` and `tag` have numbers.
 $primary->safe_psql('postgres', <<'SQL');
 CREATE EXTENSION pgbloom;
-CREATE TABLE t (id bigserial, a int, b int, tag text, note int) WITH (fillfactor = 90);
+CREATE TABLE t (id bigserial, a int, b int, tag text, key int, labels int[], note int) WITH (fillfactor = 90);
 CREATE INDEX ON t (id);
-CREATE INDEX t_index ON t USING bitmap (a, b, tag, id) WITH (pending_list_limit = 16);
+CREATE INDEX t_index ON t USING bitmap (a, b, tag, id, key, labels) WITH (pending_list_limit = 16);
 
 CREATE PROCEDURE add_rows(count int) LANGUAGE sql AS $$
-    INSERT INTO t (a, b, tag)
+    INSERT INTO t (a, b, tag, key, labels)
     SELECT nullif((random() * 4)::int, 4), (random() ^ 3 * 100)::int,
-           CASE WHEN random() < 0.1 THEN repeat(md5(random()::text), 12) ELSE 'common' END
+           CASE WHEN random() < 0.1 THEN repeat(md5(random()::text), 12) ELSE 'common' END,
+           hashint4((random() * 3000)::int), ARRAY[nullif((random() * 9)::int, 9)]
     FROM generate_series(1, count)
 $$;
 CALL add_rows(8000);
@@ -68,13 +70,15 @@ DECLARE
     condition text := format((ARRAY[
         'a = %1$s', 'a <> %1$s AND b < %2$s', 'a IS NULL OR b IN (0, %1$s, %2$s)',
         'NOT (a = %1$s OR b = 0)', 'tag < ''%1$s'' OR tag > ''d''',
-        'tag <> ''common'' AND a IS NOT NULL', 'b >= 0'])[1 + x % 7], x % 4, x % 100);
+        'tag <> ''common'' AND a IS NOT NULL', 'b >= 0', 'key = hashint4(%2$s)',
+        'key > 0 AND labels && ''{%1$s,7}''', 'b <@ ''{1,%2$s}''::bitmap', '%1$s = ANY (labels)'
+    ])[1 + x % 11], x % 4, x % 100);
     path text := (ARRAY['BitmapCount', 'BitmapCount', 'BitmapDistinct', 'BitmapRows', 't_index'])[1 + x % 5];
     query text := format((ARRAY[
         'SELECT count(*) FROM t WHERE %s',
         'SELECT array_agg(s ORDER BY b) FROM (SELECT b, count(*) FROM t WHERE %s GROUP BY b) s',
         'SELECT (count(DISTINCT b), sum(id) FILTER (WHERE a <> 1), max(tag)) FROM t WHERE %s',
-        'SELECT bit_xor(hashtext(concat(id, a, b, tag))) FROM t WHERE %s',
+        'SELECT bit_xor(hashtext(concat(id, a, b, tag, key))) FROM t WHERE %s',
         'SELECT (count(*), sum(id)) FROM t WHERE %s'])[1 + x % 5], condition);
     actual text := answer(query, path);
     expected text := answer(query, 'Seq Scan');
@@ -150,7 +154,7 @@ sub index_is_sound
     my ($node, $name) = @_;
     my ($status, undef, $error) = $node->psql('postgres', <<'SQL');
 SELECT count(*) FROM bitmap_index_check('t_index');
-DO $$ BEGIN FOR x IN 1..21 LOOP CALL compare(x); END LOOP; END $$;
+DO $$ BEGIN FOR x IN 1..55 LOOP CALL compare(x); END LOOP; END $$;
 SQL
 
     is("$status$error", '0', $name);

@@ -75,4 +75,22 @@ for my $release (@releases) {
     $node->safe_psql('postgres', 'DROP DATABASE owned; DROP ROLE keeper');
 }
 
+# The first release's manual had users make a default class for time, with the name that ours has.
+$node->safe_psql('postgres', 'CREATE DATABASE own_class');
+is($node->safe_psql('own_class', <<~'END'), "60\n2", 'the update keeps a class that a user made');
+    CREATE EXTENSION pgbloom VERSION '0.1.0';
+    CREATE OPERATOR CLASS time_ops DEFAULT FOR TYPE time USING bitmap AS
+        OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, OPERATOR 6 <>,
+        FUNCTION 1 time_cmp(time, time);
+    CREATE OPERATOR FAMILY inet_ops USING bitmap;
+    CREATE TABLE t AS SELECT time '00:00' + g * interval '1 min' AS t, inet '::1' AS i FROM generate_series(0, 999) g;
+    CREATE INDEX ON t USING bitmap (t);
+    ALTER EXTENSION pgbloom UPDATE;
+    CREATE INDEX ON t USING bitmap (t, i);
+    SET enable_seqscan = off;
+    SELECT count(*) FROM t WHERE t < '01:00';
+    SELECT count(*) FROM pg_opclass JOIN pg_am a ON a.oid = opcmethod
+    WHERE amname = 'bitmap' AND opcintype IN ('time'::regtype, 'inet'::regtype);
+    END
+
 done_testing();
