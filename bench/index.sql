@@ -59,6 +59,35 @@ CALL add_index('logged_bitmap', 'bitmap');
 CALL add_index('logged_btree', 'btree');
 VACUUM ANALYZE logged_bitmap, logged_btree;
 
+-- @load
+CREATE TABLE orders_bitmap (id bigint, customer int, status text, country int, placed timestamptz,
+                            amount numeric(10, 2)) WITH (autovacuum_enabled = off);
+CREATE FUNCTION new_order(n bigint) RETURNS SETOF orders_bitmap LANGUAGE sql STABLE AS $$
+    SELECT n, abs(hashint8(n) % 1000000), 'status ' || n % 5, abs(hashint8(n + 1) % 50),
+           timestamptz '2026-01-01 00:00Z' + n * interval '1 s', (abs(hashint8(n + 2) % 20000) * 0.01)::numeric(10, 2)
+$$;
+INSERT INTO orders_bitmap SELECT o.* FROM generate_series(1, 5000000) g, new_order(g) o;
+CREATE TABLE orders_btree WITH (autovacuum_enabled = off) AS TABLE orders_bitmap;
+CREATE INDEX ON orders_bitmap USING bitmap (id, customer, status, country, placed, amount);
+SELECT format('CREATE INDEX ON orders_btree (%s)', name)
+FROM unnest('{id,customer,status,country,placed,amount}'::text[]) name \gexec
+VACUUM ANALYZE orders_bitmap, orders_btree;
+
+-- Inserts rows one by one, and gives the slowest's milliseconds and the WAL for each.
+CREATE FUNCTION insert_orders(target regclass, rows int, OUT slowest numeric, OUT wal numeric)
+LANGUAGE plpgsql AS $$
+DECLARE
+    first pg_lsn := pg_current_wal_insert_lsn();
+    start timestamptz;
+BEGIN
+    FOR id IN 5000001 .. 5000000 + rows LOOP
+        start := clock_timestamp();
+        EXECUTE format('INSERT INTO %s SELECT * FROM new_order($1)', target) USING id;
+        slowest := greatest(slowest, 1000 * extract(epoch FROM clock_timestamp() - start));
+    END LOOP;
+    wal := round((pg_current_wal_insert_lsn() - first) / rows);
+END $$;
+
 -- @row Index: count by five columns, 10M rows
 -- @target >= 30x
 -- @headline
@@ -302,3 +331,28 @@ VACUUM (INDEX_CLEANUP on) logged_bitmap;
 -- @after
 DELETE FROM logged_btree WHERE id < 0;
 VACUUM (INDEX_CLEANUP on) logged_btree;
+
+-- @row Index: the slowest single insert, 5M rows with a unique column
+-- @measure ms
+-- @target <= 20
+-- @ours
+SELECT slowest FROM insert_orders('orders_bitmap', 100000);
+-- @after
+DELETE FROM orders_bitmap WHERE id > 5000000;
+VACUUM (INDEX_CLEANUP on) orders_bitmap;
+
+-- @row Index: WAL for each insert, 5M rows with a unique column
+-- @measure bytes
+-- @target >= 1x
+-- @before
+CHECKPOINT;
+-- @ours
+SELECT wal FROM insert_orders('orders_bitmap', 100000);
+-- @after
+DELETE FROM orders_bitmap WHERE id > 5000000;
+VACUUM (INDEX_CLEANUP on) orders_bitmap;
+-- @rival six B-trees
+SELECT wal FROM insert_orders('orders_btree', 100000);
+-- @after
+DELETE FROM orders_btree WHERE id > 5000000;
+VACUUM (INDEX_CLEANUP on) orders_btree;

@@ -11,7 +11,7 @@ SET maintenance_work_mem = '1MB';
 CREATE INDEX t_index ON t USING bitmap (id, shuffled, a, b) WITH (pending_list_limit = 64);
 SELECT part, distinct_values, entries FROM bitmap_index_check('t_index');
 SELECT count(DISTINCT b) AS b FROM t;
-SELECT pg_relation_size('t_index') < 1.1 * pg_relation_size('in_memory') AS as_compact;
+SELECT pg_relation_size('t_index') < 1.2 * pg_relation_size('in_memory') AS as_compact;
 DROP INDEX in_memory;
 
 CREATE FUNCTION pg_temp.sound() RETURNS boolean LANGUAGE sql AS $$

@@ -370,6 +370,8 @@ static void write_packed(RowBatch *batch, int number, IndexPart part)
     ColumnForm form = batch->choices[number].form;
     IndexPiece key = {.column = index_part(batch->state, number, part)};
 
+    if (column->npacked == 0)
+        return;
     sort_row_values(column->packed, column->npacked);
     column->npacked = qunique(column->packed, column->npacked, sizeof(RowValue), compare_rows);
     for (Size done = 0; done < column->npacked;) {
@@ -392,6 +394,10 @@ void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument)
     const IndexState *state = batch->state;
 
     choose_forms(batch);
+    for (int column = 0; column < state->ncolumns; column++) {
+        if (batch->choices[column].form.packed)
+            write_packed(batch, column, PART_PACKED);
+    }
     for (int column = 0; column < index_part(state, 0, INDEX_PARTS); column++) {
         if (column < state->ncolumns)
             drain_sets(batch, column, receiver, argument);
@@ -404,12 +410,10 @@ void batch_drain(RowBatch *batch, BatchReceiver receiver, void *argument)
     }
     /* Numbers follow sets, so that VACUUM can tell from the sets which numbers are in use. */
     for (int column = 0; column < state->ncolumns; column++) {
-        bool numbered = batch->choices[column].numbered;
-
-        if (numbered)
-            give_numbers(batch, column);
-        if (batch->columns[column].npacked > 0)
-            write_packed(batch, column, numbered ? PART_NUMBERS : PART_PACKED);
+        if (!batch->choices[column].numbered)
+            continue;
+        give_numbers(batch, column);
+        write_packed(batch, column, PART_NUMBERS);
     }
     start_empty(batch);
 }

@@ -94,6 +94,9 @@ sub load_pages {
 
 sub check_indexes {
     sql(q{SELECT FROM bitmap_index_check('person_bitmap')});
+    sql(q{SELECT FROM bitmap_index_check('visit_bitmap')});
+    check_index($node, 'release', visit_bitmap => "SELECT sum(hashtid(ctid)) FROM visit WHERE $_")
+      for 'visitor = 7 * 2654435761 % 1000003', q{amount < 0.3 AND seconds > -1 AND tags && '{1,9}'};
     check_index($node, 'release', @$_)
       for [ person_bitmap => q{SELECT sum(id) FROM person WHERE active AND city < 'city 5'} ],
       [ person_bitmap => 'SELECT count(*) FROM person WHERE city IS NULL OR NOT score < 390' ],
@@ -118,6 +121,7 @@ for my $folder (@folders) {
         'removal');
 
     load_pages($folder);
+    sql('INSERT INTO visit TABLE visit_source') if !-e "$folder/visit.gz";
     is(sql('TABLE person; SELECT id, by_gin, by_hash, by_btree FROM basket'),
         sql('TABLE person_source; SELECT id, b, b, b FROM basket_source, bitmap_from_array(items) b'),
         'the rows of the kept pages');
@@ -126,8 +130,12 @@ for my $folder (@folders) {
         INSERT INTO person SELECT id + 2000, active, city, score FROM person;
         INSERT INTO basket SELECT id + 2000, by_gin, by_hash, by_btree FROM basket;
         DELETE FROM person WHERE id % 3 = 0;
-        VACUUM person, basket;
+        INSERT INTO visit TABLE visit;
+        DELETE FROM visit WHERE id % 3 = 0;
+        VACUUM person, basket, visit;
         END
+    check_indexes();
+    sql('REINDEX TABLE person');
     check_indexes();
 }
 

@@ -123,7 +123,7 @@ is( $primary->safe_psql('postgres',
     'building index: loading values in tree|t', 'a build reports its progress');
 $_->quit for $keeper, $session;
 
-# A merge stops within the second column. Its rows are in the tree under id, and not under a.
+# A merge stops after the first column. Its rows are in the tree under id, and not under a.
 $primary->safe_psql('postgres',
     'INSERT INTO t SELECT g, CASE WHEN g > 5000 THEN 7777 END FROM generate_series(3001, 6000) g');
 ($session, $keeper) = stop_at_gate($primary, '7777', 'VACUUM t');
