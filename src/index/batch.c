@@ -18,6 +18,7 @@
 #define MAX_PLACES_PER_VALUE 8
 
 #define NULL_CODE (-1)
+#define FEW_ROWS 16
 
 /* A column is taken to have a value for each row if it has this many for 100. */
 #define UNIQUE_PERCENT 95
@@ -348,9 +349,17 @@ static void give_numbers(RowBatch *batch, int number)
     int16 *numbers = palloc(column->values.count * sizeof(int16));
     Size kept = 0;
 
-    for (uint32 code = 0; code < column->values.count; code++)
-        numbers[code] =
-            (int16)codebook_number(codebook, batch->writer, number, column->values.values[code]);
+    /* Too few rows to be sure that the column is unique, but enough to spare it new numbers. */
+    bool adds = batch->choices[number].open || column->values.count < FEW_ROWS ||
+                column->values.count < column->npacked;
+
+    for (uint32 code = 0; code < column->values.count; code++) {
+        Datum value = column->values.values[code];
+
+        numbers[code] = -1;
+        if (adds || dictionary_find(&codebook->values, value) >= 0)
+            numbers[code] = (int16)codebook_number(codebook, batch->writer, number, value);
+    }
     /* The next load reads the stored leaves. */
     writer_flush(batch->writer);
     for (Size i = 0; i < column->npacked; i++) {

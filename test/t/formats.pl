@@ -95,7 +95,7 @@ sub load_pages {
 sub check_indexes {
     sql(q{SELECT FROM bitmap_index_check('person_bitmap')});
     sql(q{SELECT FROM bitmap_index_check('visit_bitmap')});
-    check_index($node, 'release', visit_bitmap => "SELECT sum(hashtid(ctid)) FROM visit WHERE $_")
+    check_index($node, 'release', visit_bitmap => "SELECT sum(length(tags::text) + id) FROM visit WHERE $_")
       for 'visitor = 7 * 2654435761 % 1000003', q{amount < 0.3 AND seconds > -1 AND tags && '{1,9}'};
     check_index($node, 'release', @$_)
       for [ person_bitmap => q{SELECT sum(id) FROM person WHERE active AND city < 'city 5'} ],
