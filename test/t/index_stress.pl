@@ -18,6 +18,8 @@ $primary->init(allows_streaming => 1);
 $primary->append_conf('postgresql.conf', <<'CONF');
 autovacuum = off
 jit = off
+pgbloom.enable_lookup = off
+pgbloom.enable_set_scan = off
 log_statement = none
 client_min_messages = error
 log_min_messages = error
