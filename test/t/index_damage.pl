@@ -12,9 +12,8 @@ my $node = start_node('damage', conf => "autovacuum = off\nignore_checksum_failu
 my $trailer = 8192 - 24;
 my $piece   = 8192 + $trailer - 40;
 
-# A table whose name says so has 120 values, five times over. Its first piece is the set of all
-# rows, and the first column's packed piece lies before that.
-my $packed = 8192 + $trailer - 32 - 144;
+# A table whose name says so has 120 values, five times over. Its first piece is a packed one.
+my $packed = 8192 + $trailer - 144;
 my %damage = (
     magic    => [24,                   pack('L', 0),    qr/not a metapage/],
     version  => [28,                   pack('L', 3),    qr/has format version 3/],
