@@ -91,7 +91,7 @@ SELECT same, scans, rows > 0 AS rows, format(query, test) AS query FROM (VALUES
     ('SELECT name FROM sets WHERE NOT EXISTS (SELECT FROM t WHERE %s)', 'big <@ b'),
     ('SELECT sort, (SELECT sum(small) FROM t WHERE %s) FROM filters WHERE key = ''id''', 'id <@ f'),
     ('SELECT name, id FROM sets, LATERAL (SELECT id FROM t WHERE %s LIMIT 3) l', 'id <@ (b - 1)'),
-    ('SELECT id FROM t WHERE id < 999 AND %s', 'note <@ bloom_add(NULL, (SELECT ''note 200''))'),
+    ('SELECT id FROM (SELECT ''note 200'' AS n OFFSET 0) q, t WHERE id < 999 AND %s', 'note <@ bloom_add(NULL, n)'),
     ('SELECT id FROM t WHERE %s FOR UPDATE', 'id <@ ''{10,11}''::bitmap')
 ) queries (query, test), check_query(query, test);
 
@@ -127,7 +127,9 @@ SELECT scan_of('SELECT FROM t WHERE nextval(''ticks'') > 0 AND id <@ ''{1}''::bi
 SELECT currval('ticks') = count(*) AS every_row FROM t;
 ALTER SEQUENCE ticks RESTART;
 CREATE FUNCTION wanted() RETURNS bitmap STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN '{1}'; END $$;
-SELECT scan_of('SELECT FROM t WHERE (SELECT nextval(''ticks'') + id) > 0 AND id <@ wanted()') IS NOT NULL AS scan;
+SET cpu_tuple_cost = 0; -- which puts the subquery first
+SELECT scan_of('SELECT FROM t WHERE (SELECT nextval(''ticks'') > -id) AND id <@ wanted()') IS NOT NULL AS scan;
+RESET cpu_tuple_cost;
 SELECT currval('ticks') = count(*) AS every_row FROM t;
 
 -- The errors are the operator's.

@@ -7,6 +7,7 @@
 #include "base/croaring.h"
 #include "index/init.h"
 #include "planner/fuse.h"
+#include "planner/hooks.h"
 #include "scan/hooks.h"
 #include "scan/join_filter/join_filter.h"
 #include "scan/worker_params.h"
@@ -21,6 +22,7 @@ void _PG_init(void)
                                           cpu_init,
                                           cache_init,
                                           fuse_init,
+                                          planner_hooks_init,
                                           scan_hooks_init,
                                           worker_params_init,
                                           join_filter_planner_init,

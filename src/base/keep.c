@@ -42,19 +42,22 @@ static bool may_outlive_rollback(const EState *query)
     return IsSubTransaction() && GetCurrentCommandId(false) != query->es_snapshot->curcid;
 }
 
-bool keep_is_safe(FunctionCallInfo fcinfo, Datum datum)
+bool keep_is_safe_in_query(const EState *query, Datum datum)
 {
     const char *raw = DatumGetPointer(datum);
     varatt_external pointer;
 
     if (!VARATT_IS_EXTERNAL_ONDISK(raw))
         return !VARATT_IS_EXTERNAL(raw);
-
-    const EState *query = calling_query(fcinfo);
-
     VARATT_EXTERNAL_GET_POINTER(pointer, raw);
     return query != NULL && query_has_open(query, pointer.va_toastrelid) &&
            !may_outlive_rollback(query);
+}
+
+bool keep_is_safe(FunctionCallInfo fcinfo, Datum datum)
+{
+    return keep_is_safe_in_query(
+        VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(datum)) ? calling_query(fcinfo) : NULL, datum);
 }
 
 Datum keep_fetch(FunctionCallInfo fcinfo, Datum datum)

@@ -14,6 +14,10 @@
 /* Whether a varlena's own bytes are enough: it is inline, or points to what outlasts the query. */
 extern bool keep_is_safe(FunctionCallInfo fcinfo, Datum datum);
 
+/* The same for a node of a query's plan. */
+struct EState;
+extern bool keep_is_safe_in_query(const struct EState *query, Datum datum);
+
 /* The varlena itself if that is safe, or else its value, fetched into the current context. */
 extern Datum keep_fetch(FunctionCallInfo fcinfo, Datum datum);
 

@@ -4,11 +4,14 @@
 
 #include "planner/statistics.h"
 
-/* The size taken for a set of which nothing is known. Too small does less harm than too large. */
-#define ESTIMATE_UNKNOWN_MEMBERS 1000
-
 /* The size of a bitmap expression. */
 extern double estimate_members(PlannerInfo *root, Node *set);
+
+/* The distinct values of a key, in all partitions if it has many; 0 if that is unknown. */
+extern double estimate_distinct_keys(PlannerInfo *root, Node *key);
+
+/* The size of the set that a key is tested against. */
+extern double estimate_tested_members(PlannerInfo *root, Node *key, Node *set);
 
 /* Opens an operand if it is a constant and not NULL; an id is opened as the set of it. */
 extern bool estimate_open_constant(Bitmap *set, Node *node);

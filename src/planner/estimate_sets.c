@@ -6,10 +6,12 @@
 
 #include <math.h>
 
-#include "optimizer/optimizer.h"
-
 #include "bitmap/ids.h"
 #include "bitmap/query.h"
+#include "planner/guess.h"
+
+/* The rows of unnest, for a set of which nothing is known. */
+#define UNKNOWN_MEMBERS 1000
 
 /* What a row shares with a query set. */
 typedef struct Overlap {
@@ -102,16 +104,7 @@ bool estimate_open_constant(Bitmap *set, Node *node)
 
 double estimate_members(PlannerInfo *root, Node *set)
 {
-    SetStatistics column;
-    Bitmap known;
+    double members = guess_set(root, set, true).members;
 
-    if (root != NULL)
-        set = estimate_expression_value(root, set);
-    if (estimate_open_constant(&known, set))
-        return (double)known.count;
-    if (IsA(set, Const))
-        return 0;
-    if (statistics_of_column(root, set, &column))
-        return column.non_null * column.mean_size;
-    return ESTIMATE_UNKNOWN_MEMBERS;
+    return members < 0 ? UNKNOWN_MEMBERS : members;
 }

@@ -9,9 +9,23 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
-/* With nothing to go by. A filter is built in order to reject most keys. */
+#include "planner/guess.h"
+#include "planner/membership.h"
+#include "planner/once.h"
+#include "planner/peek.h"
+
+/*
+ * With nothing to go by: for a column of sets, and for a key. The second is large, since too few
+ * rows put nested loops above a scan, which costs far more than too many do.
+ */
 #define UNKNOWN_SET_SELECTIVITY 0.005
-#define UNKNOWN_FILTER_SELECTIVITY 0.1
+#define UNKNOWN_KEY_SELECTIVITY 0.1
+
+/* The rate of bloom_agg, unless it is given another. */
+#define USUAL_FILTER_RATE 0.01
+
+/* An estimate for fewer rows is not worth a call of the function that makes the set. */
+#define MIN_ROWS_TO_RUN 3000
 
 extern Datum pgbloom_bitmap_test_support(PG_FUNCTION_ARGS);
 extern Datum pgbloom_bloom_test_support(PG_FUNCTION_ARGS);
@@ -32,17 +46,101 @@ static bool is_null(Node *node)
     return IsA(node, Const) && ((Const *)node)->constisnull;
 }
 
-/* `id <@ set`, where neither is known: a set's members are a share of the ids that there are. */
-static Selectivity unknown_member_selectivity(PlannerInfo *root, Node *id, Node *set)
+/* How many tables share a parent's rows with this one, roughly. */
+static double siblings(const PlannerInfo *root, const RelOptInfo *rel)
+{
+    return IS_OTHER_REL(rel) ? list_length(root->append_rel_list) : 1;
+}
+
+/* The rows of a table that its conditions on constants leave to be tested. */
+static double rows_to_test(PlannerInfo *root, const RelOptInfo *rel)
+{
+    List *others = NIL;
+    ListCell *cell;
+
+    foreach (cell, rel->baserestrictinfo) {
+        Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
+
+        /* An estimate of a clause with another such set would call this again. */
+        if (!peek_needs_executor((Node *)clause, NULL))
+            others = lappend(others, lfirst(cell));
+    }
+    return rel->tuples * siblings(root, rel) *
+           clauselist_selectivity(root, others, 0, JOIN_INNER, NULL);
+}
+
+/* What is known of a set that is tested against `other`. */
+static SetGuess guess_operand(PlannerInfo *root, Node *set, Node *other)
+{
+    SetGuess guess = guess_set(root, set, false);
+    int table;
+
+    if (IsA(set, Const) || !bms_get_singleton_member(pull_varnos(root, other), &table) ||
+        root->simple_rel_array[table] == NULL)
+        return guess;
+
+    const RelOptInfo *rel = root->simple_rel_array[table];
+
+    if (guess.value == NULL && IsA(membership_strip(set), Param) &&
+        rows_to_test(root, rel) >= MIN_ROWS_TO_RUN)
+        guess = guess_set(root, set, true);
+    if (guess.value != NULL && !guess.value->constisnull && IS_OTHER_REL(rel) &&
+        VARSIZE_ANY(DatumGetPointer(guess.value->constvalue)) > ONCE_SMALL_BYTES)
+        guess.value = NULL;
+    return guess;
+}
+
+/* A constant in place of an operand, if its value is known. */
+static Node *likely_value(PlannerInfo *root, Node *operand, Node *other)
+{
+    if (!membership_is_set_type(exprType(operand)))
+        return estimate_expression_value(root, operand);
+
+    /* A column of sets has statistics of its own for anything but a column of ids. */
+    if (contain_var_clause(operand) &&
+        (membership_is_set_type(exprType(other)) || !contain_var_clause(other)))
+        return operand;
+
+    Const *value = guess_operand(root, operand, other).value;
+
+    return value != NULL ? (Node *)value : operand;
+}
+
+double estimate_distinct_keys(PlannerInfo *root, Node *key)
 {
     VariableStatData data;
-    SetStatistics column;
-    double ids = statistics_examine(root, id, &data);
+    double distinct = statistics_examine(root, key, &data);
 
     ReleaseVariableStats(data);
-    if (statistics_of_sets(root, set, NULL, &column))
-        return column.non_null * column.mean_size / Max(Max(ids, column.histogram->distinct), 1);
-    return ids == 0 ? UNKNOWN_SET_SELECTIVITY : Min(ESTIMATE_UNKNOWN_MEMBERS / ids, 0.1);
+    if (data.rel == NULL || !IS_SIMPLE_REL(data.rel))
+        return distinct;
+    if (distinct == 0)
+        distinct = data.rel->tuples / 10;
+    return distinct * (distinct >= data.rel->tuples / 10 ? siblings(root, data.rel) : 1);
+}
+
+double estimate_tested_members(PlannerInfo *root, Node *key, Node *set)
+{
+    double members = guess_operand(root, set, key).members;
+
+    return members >= 0 ? members : UNKNOWN_KEY_SELECTIVITY * estimate_distinct_keys(root, key);
+}
+
+/* `key <@ set`, where neither is known: a set's members are a share of the keys that there are. */
+static Selectivity unknown_member_selectivity(PlannerInfo *root, Node *key, Node *set)
+{
+    double keys = estimate_distinct_keys(root, key);
+    double members = guess_operand(root, set, key).members;
+    SetStatistics column;
+
+    if (statistics_of_sets(root, set, NULL, &column)) {
+        keys = Max(Max(keys, column.histogram->distinct), 1);
+        if (members < 0 || !contain_var_clause(key))
+            members = column.non_null * column.mean_size;
+    }
+    if (!contain_var_clause(key) && membership_is_bitmap_type(exprType(set)) && keys <= 1)
+        return UNKNOWN_SET_SELECTIVITY;
+    return members < 0 || keys == 0 ? UNKNOWN_KEY_SELECTIVITY : Min(members / keys, 1);
 }
 
 /* Two sets, of which neither is known. */
@@ -109,9 +207,10 @@ static Selectivity call_selectivity(FunctionCallInfo fcinfo)
     SetTest test = name[0] == '&'   ? SET_TEST_OVERLAPS
                    : name[0] == '@' ? SET_TEST_CONTAINS
                                     : SET_TEST_CONTAINED_BY;
-    Selectivity share =
-        test_selectivity(root, test, estimate_expression_value(root, linitial(operands)),
-                         estimate_expression_value(root, lsecond(operands)));
+    Node *left = linitial(operands);
+    Node *right = lsecond(operands);
+    Selectivity share = test_selectivity(root, test, likely_value(root, left, right),
+                                         likely_value(root, right, left));
 
     CLAMP_PROBABILITY(share);
     return share;
@@ -145,14 +244,20 @@ PGBLOOM_FUNCTION(bloom_selectivity)
     Oid right;
 
     if (!has_support(probe, pgbloom_bloom_test_support))
-        PG_RETURN_FLOAT8(UNKNOWN_FILTER_SELECTIVITY);
+        PG_RETURN_FLOAT8(UNKNOWN_KEY_SELECTIVITY);
     op_input_types(probe, &left, &right);
 
     int key_side = right == ANYCOMPATIBLEOID;
-    Node *filter = estimate_expression_value(root, list_nth(operands, 1 - key_side));
+    Node *key = list_nth(operands, key_side);
+    Node *filter = likely_value(root, list_nth(operands, 1 - key_side), key);
 
-    if (!IsA(filter, Const) || is_null(filter))
-        PG_RETURN_FLOAT8(is_null(filter) ? 0 : UNKNOWN_FILTER_SELECTIVITY);
+    if (is_null(filter))
+        PG_RETURN_FLOAT8(0);
+    if (!IsA(filter, Const))
+        PG_RETURN_FLOAT8(
+            contain_var_clause(filter) || guess_operand(root, filter, key).members < 0
+                ? UNKNOWN_KEY_SELECTIVITY
+                : Min(unknown_member_selectivity(root, key, filter) + USUAL_FILTER_RATE, 1));
 
     Expr *call = make_opclause(probe, BOOLOID, false, linitial(operands), lsecond(operands),
                                InvalidOid, PG_GET_COLLATION());
@@ -165,5 +270,5 @@ PGBLOOM_FUNCTION(bloom_selectivity)
 
 PGBLOOM_FUNCTION(bloom_join_selectivity)
 {
-    PG_RETURN_FLOAT8(UNKNOWN_FILTER_SELECTIVITY);
+    PG_RETURN_FLOAT8(UNKNOWN_KEY_SELECTIVITY);
 }

@@ -7,17 +7,21 @@
 
 #include "bitmap/query.h"
 
-/* Whether the current user, and not just a view's owner, may read every row of the column. */
+bool statistics_user_may_read(Oid table, AttrNumber column)
+{
+    return (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+            (column != InvalidAttrNumber &&
+             pg_attribute_aclcheck(table, column, GetUserId(), ACL_SELECT) == ACLCHECK_OK)) &&
+           check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
+}
+
 static bool user_may_read(HeapTuple statistics)
 {
     Form_pg_statistic column = (Form_pg_statistic)GETSTRUCT(statistics);
-    Oid table = column->starelid; /* none for extended statistics */
 
-    return OidIsValid(table) &&
-           (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
-            pg_attribute_aclcheck(table, column->staattnum, GetUserId(), ACL_SELECT) ==
-                ACLCHECK_OK) &&
-           check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
+    /* Extended statistics name no table. */
+    return OidIsValid(column->starelid) &&
+           statistics_user_may_read(column->starelid, column->staattnum);
 }
 
 /* A subquery does not know which view it came from, so any at or above its level counts. */
@@ -103,13 +107,19 @@ bool statistics_of_sets(PlannerInfo *root, Node *expression, Bitmap *query,
     return found;
 }
 
-bool statistics_of_column(PlannerInfo *root, Node *expression, SetStatistics *statistics)
+RelOptInfo *statistics_table_of(PlannerInfo *root, Node *expression)
 {
     Var *column = (Var *)expression;
 
     return root != NULL && IsA(column, Var) && column->varlevelsup == 0 && column->varno > 0 &&
-           column->varno < root->simple_rel_array_size &&
-           root->simple_rel_array[column->varno] != NULL &&
+                   column->varno < root->simple_rel_array_size
+               ? root->simple_rel_array[column->varno]
+               : NULL;
+}
+
+bool statistics_of_column(PlannerInfo *root, Node *expression, SetStatistics *statistics)
+{
+    return statistics_table_of(root, expression) != NULL &&
            statistics_of_sets(root, expression, NULL, statistics);
 }
 

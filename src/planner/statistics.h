@@ -61,6 +61,12 @@ extern bool statistics_of_sets(PlannerInfo *root, Node *expression, Bitmap *quer
 /* The same for a plain column, without members. It is safe at any stage of planning. */
 extern bool statistics_of_column(PlannerInfo *root, Node *expression, SetStatistics *statistics);
 
+/* The table that an expression is a plain column of, if the planner has opened it; or NULL. */
+extern RelOptInfo *statistics_table_of(PlannerInfo *root, Node *expression);
+
+/* Whether the current user, not just a view's owner, may read every row of a column, or of all. */
+extern bool statistics_user_may_read(Oid table, AttrNumber column);
+
 /* The ids that a bin covers. */
 extern IdRange statistics_bin_range(const SetStatistics *statistics, int bin);
 

@@ -8,7 +8,6 @@
 
 #include "access/heaptoast.h"
 #include "access/htup_details.h"
-#include "access/stratnum.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_opfamily.h"
@@ -20,7 +19,6 @@
 #include "optimizer/optimizer.h"
 #include "utils/syscache.h"
 
-#include "bitmap/arrays.h"
 #include "planner/membership.h"
 
 /* In units of cpu_operator_cost. */
@@ -32,8 +30,9 @@
 /* The test for one member reads the header, the directory and one chunk. */
 #define MEMBER_TEST_BYTES 32768
 
-/* The planner's own estimate of an array takes time for each element. */
+/* The planner's own estimate of an array takes time and memory for each element and partition. */
 #define MAX_ARRAY_MEMBERS 10000
+#define MAX_PARTITIONS_MEMBERS 50000
 
 /* The operator that calls a function, if there is one. */
 static Oid operator_of(Oid function)
@@ -108,32 +107,21 @@ static List *as_array_condition(SupportRequestIndexCondition *request)
 {
     IndexOptInfo *index = request->index;
     MembershipTest test;
+    Bitmap set;
     ListCell *cell;
 
     if (index->relam != BTREE_AM_OID || request->opfamily != INTEGER_BTREE_FAM_OID ||
         request->indexcol != 0 || !membership_match(request->node, &test) ||
-        !IsA(test.set, Const) || estimate_members(request->root, test.set) > MAX_ARRAY_MEMBERS)
+        !estimate_open_constant(&set, test.set) || set.count > MAX_ARRAY_MEMBERS ||
+        (IS_OTHER_REL(index->rel) &&
+         set.count * list_length(request->root->append_rel_list) > MAX_PARTITIONS_MEMBERS))
         return NIL;
     foreach (cell, index->rel->baserestrictinfo)
         if ((Node *)lfirst_node(RestrictInfo, cell)->clause == request->node)
             return NIL;
 
-    ScalarArrayOpExpr *any = makeNode(ScalarArrayOpExpr);
-    Bitmap set;
-
-    if (((Const *)test.set)->constisnull)
-        return NIL;
-    bitmap_open(&set, ((Const *)test.set)->constvalue, NULL, 0);
-    any->opno =
-        get_opfamily_member(request->opfamily, index->opcintype[0], INT8OID, BTEqualStrategyNumber);
-    any->opfuncid = get_opcode(any->opno);
-    any->useOr = true;
-    any->args = list_make2(test.id, makeConst(INT8ARRAYOID, -1, InvalidOid, -1,
-                                              PointerGetDatum(bitmap_to_array(&set, INT8OID)),
-                                              false, false));
-    any->location = -1;
     request->lossy = false;
-    return list_make1(any);
+    return list_make1(membership_as_array_test(test.id, &set));
 }
 
 /* The support function of @>, <@, && and =. */

@@ -8,6 +8,7 @@
 
 #include "base/settings.h"
 #include "scan/append.h"
+#include "scan/choice/choice.h"
 #include "scan/count/count.h"
 #include "scan/hooks.h"
 #include "scan/lookup/lookup.h"
@@ -57,6 +58,11 @@ static void add_table_paths(PlannerInfo *root, RelOptInfo *rel, Index position,
 
     if (next_table_hook != NULL)
         next_table_hook(root, rel, position, entry);
+    /* planner/prune.h has pruned only the top level of a table's partitions. */
+    foreach (cell, entry->rtekind == RTE_RELATION && !entry->inh ? rel->baserestrictinfo : NIL)
+        if (membership_match((Node *)lfirst_node(RestrictInfo, cell)->clause, &test) &&
+            scan_is_pruned(root, rel, &test))
+            mark_dummy_rel(rel);
     if (entry->inh && IS_OTHER_REL(rel))
         append_keep_plain(root, rel);
     if (!is_plain_table(rel, entry))
@@ -77,6 +83,7 @@ static void add_table_paths(PlannerInfo *root, RelOptInfo *rel, Index position,
 
     /* append.h says why a child table keeps its plain paths. */
     List *plain = rel->pathlist;
+    List *rivals = choice_rivals(rel);
 
     if (IS_OTHER_REL(rel))
         rel->pathlist = NIL;
@@ -85,8 +92,11 @@ static void add_table_paths(PlannerInfo *root, RelOptInfo *rel, Index position,
         List *clauses =
             list_concat_copy(rel->baserestrictinfo, parameters ? parameters->ppi_clauses : NIL);
 
-        if (enable_lookup)
-            lookup_add_paths(root, rel, parameters, clauses);
+        if (enable_lookup) {
+            LookupOffer lookup = lookup_add_paths(root, rel, parameters, clauses);
+
+            choice_add_paths(root, rel, &lookup, rivals);
+        }
         if (enable_set_scan)
             set_scan_add_paths(root, rel, parameters, clauses);
     }
@@ -118,6 +128,7 @@ void scan_hooks_init(void)
                            &enable_count_scan);
     RegisterCustomScanMethods(&lookup_scan_methods);
     RegisterCustomScanMethods(&set_scan_methods);
+    RegisterCustomScanMethods(&choice_scan_methods);
     RegisterCustomScanMethods(&count_scan_methods);
     RegisterCustomScanMethods(&row_scan_methods);
     RegisterCustomScanMethods(&distinct_scan_methods);

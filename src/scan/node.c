@@ -1,9 +1,13 @@
 #include "scan/node.h"
 
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/ruleutils.h"
+
+#include "base/keep.h"
+#include "base/stored.h"
 
 Node *scan_create_state(Size size, const CustomExecMethods *methods)
 {
@@ -64,8 +68,27 @@ void scan_set_evaluate(ScanSet *set)
     /* The stored form is faster to test, and cannot change while a cursor is reading it. */
     if (!datum->isnull && VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(datum->value)))
         datum->value = PointerGetDatum(PG_DETOAST_DATUM(datum->value));
+    set->call_site = (FmgrInfo){.fn_mcxt = CurrentMemoryContext};
+    /* No table can be truncated during a parallel query. */
+    if (!datum->isnull && !IsInParallelMode() &&
+        !keep_is_safe_in_query(set->context->ecxt_estate, datum->value)) {
+        StoredValue stored;
+
+        stored_open(&stored, datum->value, &set->call_site, 0);
+        datum->value = PointerGetDatum(stored_whole(&stored));
+    }
     set->evaluated = true;
     MemoryContextSwitchTo(caller);
+}
+
+bool scan_set_is_at_hand(const ScanSet *set)
+{
+    const Param *parameter = (Param *)set->expression->expr;
+
+    if (!IsA(parameter, Param))
+        return IsA(parameter, Const);
+    return parameter->paramkind != PARAM_EXEC ||
+           set->context->ecxt_param_exec_vals[parameter->paramid].execPlan == NULL;
 }
 
 void scan_set_reset(ScanSet *set)

@@ -30,13 +30,17 @@ typedef struct ScanSet {
     ExprState *expression;
     ExprContext *context; /* its per-tuple memory holds the set, and all else that lasts as long */
     bool evaluated;
-    NullableDatum datum; /* never an expanded value */
+    NullableDatum datum; /* never an expanded value, nor in a table that may go away */
+    FmgrInfo call_site;  /* for opening it */
 } ScanSet;
 
 extern void scan_set_init(ScanSet *set, Node *expression, ScanState *node);
 
 /* Sets set->datum. */
 extern void scan_set_evaluate(ScanSet *set);
+
+/* Whether evaluating the set would take no time, and raise no error. */
+extern bool scan_set_is_at_hand(const ScanSet *set);
 
 /* Call it also after the last row, since every partition of a table has a set of its own. */
 extern void scan_set_reset(ScanSet *set);

@@ -3,12 +3,16 @@
 #include <math.h>
 
 #include "access/table.h"
+#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "utils/spccache.h"
 
 #include "index/visible.h"
+#include "planner/estimate.h"
+#include "planner/once.h"
+#include "scan/partition.h"
 
 /* Whether a planned subquery, or one within it, calls a volatile function. */
 static bool is_volatile_subplan(PlannerInfo *root, const SubPlan *subplan)
@@ -50,10 +54,7 @@ bool scan_match_test(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, M
 
 AttrNumber scan_column_of(Index relid, Node *id)
 {
-    while (IsA(id, RelabelType))
-        id = (Node *)((RelabelType *)id)->arg;
-
-    Var *column = (Var *)id;
+    Var *column = (Var *)membership_strip(id);
 
     return IsA(column, Var) && column->varno == (int)relid ? Max(column->varattno, 0) : 0;
 }
@@ -66,6 +67,24 @@ bool scan_table_is_heap(PlannerInfo *root, const RelOptInfo *rel)
 
     table_close(table, NoLock);
     return is_heap;
+}
+
+bool scan_is_pruned(PlannerInfo *root, RelOptInfo *rel, const MembershipTest *test)
+{
+    Bitmap set;
+
+    if (!IS_OTHER_REL(rel) || test->is_filter ||
+        !estimate_open_constant(&set, once_original(root, test->set)))
+        return false;
+
+    Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+    ExprContext *context = CreateStandaloneExprContext();
+    bool is_pruned =
+        partition_excludes_set(table, scan_column_of(rel->relid, test->id), &set, context);
+
+    FreeExprContext(context, true);
+    table_close(table, NoLock);
+    return is_pruned;
 }
 
 Selectivity scan_selectivity(PlannerInfo *root, const RelOptInfo *rel, List *clauses)

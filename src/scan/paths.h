@@ -38,6 +38,9 @@ static inline double scan_parallel_divisor(int workers)
 
 extern bool scan_table_is_heap(PlannerInfo *root, const RelOptInfo *rel);
 
+/* Whether a table is a partition in which no row can pass a test by a constant set. */
+extern bool scan_is_pruned(PlannerInfo *root, RelOptInfo *rel, const MembershipTest *test);
+
 /* Whether an index exists, and has every row that the query needs. */
 static inline bool scan_index_is_usable(const IndexOptInfo *index)
 {

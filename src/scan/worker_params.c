@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "planner/once.h"
 #include "scan/worker_params.h"
 
 static ExecutorRun_hook_type next_hook;
@@ -73,22 +74,66 @@ static TupleTableSlot *fetch_row(PlanState *node)
 typedef struct InitPlans {
     List *states;
     Bitmapset *sent; /* the parameters that go to workers */
+    List *gathers;
 } InitPlans;
+
+/* The parameters that a Gather or a Gather Merge evaluates before its workers start. */
+static Bitmapset **sent_by(Plan *plan)
+{
+    return IsA(plan, Gather) ? &((Gather *)plan)->initParam : &((GatherMerge *)plan)->initParam;
+}
 
 static bool collect_init_plans(PlanState *node, InitPlans *found)
 {
     found->states = list_concat(found->states, node->initPlan);
-    if (IsA(node->plan, Gather))
-        found->sent = bms_add_members(found->sent, ((Gather *)node->plan)->initParam);
-    if (IsA(node->plan, GatherMerge))
-        found->sent = bms_add_members(found->sent, ((GatherMerge *)node->plan)->initParam);
+    if (IsA(node->plan, Gather) || IsA(node->plan, GatherMerge)) {
+        found->sent = bms_add_members(found->sent, *sent_by(node->plan));
+        found->gathers = lappend(found->gathers, node);
+    }
     return planstate_tree_walker(node, collect_init_plans, found);
+}
+
+/* Puts an InitPlan below a Gather, in a copy of the plan, since that may be cached. */
+static void leave_to_workers(PlanState *gather, SubPlanState *value)
+{
+    PlanState *input = outerPlanState(gather);
+    Plan *copy = copyObjectImpl(gather->plan);
+    Bitmapset **sent = sent_by(copy);
+
+    *sent = bms_del_member(*sent, linitial_int(value->subplan->setParam));
+    *sent = bms_add_members(*sent, value->planstate->plan->extParam);
+    outerPlan(copy)->initPlan = lappend(outerPlan(copy)->initPlan, value->subplan);
+    gather->plan = copy;
+    input->plan = outerPlan(copy);
+    input->initPlan = lappend(input->initPlan, value);
+}
+
+/* A Gather would work out a hoisted set even if no row needs it. So each process does, on demand.
+ */
+static void defer_sets(QueryDesc *query)
+{
+    InitPlans found = {0};
+    ListCell *value_cell;
+    ListCell *cell;
+
+    collect_init_plans(query->planstate, &found);
+    foreach (value_cell, found.states) {
+        SubPlanState *value = lfirst(value_cell);
+        Node *set = once_expression(value->planstate->plan);
+
+        if (set == NULL || IsA(set, Const) || IsA(set, Param) ||
+            !value->planstate->plan->parallel_safe)
+            continue;
+        foreach (cell, found.gathers)
+            if (bms_overlap_list(*sent_by(((PlanState *)lfirst(cell))->plan),
+                                 value->subplan->setParam))
+                leave_to_workers(lfirst(cell), value);
+    }
 }
 
 static void prepare_parameters(QueryDesc *query)
 {
     EState *estate = query->estate;
-    MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
     InitPlans found = {0};
     ListCell *cell;
 
@@ -101,19 +146,22 @@ static void prepare_parameters(QueryDesc *query)
         if (bms_overlap_list(found.sent, state->subplan->setParam))
             state->planstate->ExecProcNode = fetch_row;
     }
-    MemoryContextSwitchTo(caller);
 }
 
 /* An earlier hook would miss a connection's first query, which may load us as it starts. */
 static void run_query(COMPAT_EXECUTOR_RUN_PARAMETERS)
 {
-    Oid schema = InvalidOid;
-    Oid toast_schema;
+    if (query->plannedstmt->parallelModeNeeded) {
+        MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
+        Oid schema;
+        Oid toast_schema;
 
-    if (query->plannedstmt->parallelModeNeeded)
+        defer_sets(query);
         GetTempNamespaceState(&schema, &toast_schema);
-    if (OidIsValid(schema))
-        prepare_parameters(query);
+        if (OidIsValid(schema))
+            prepare_parameters(query);
+        MemoryContextSwitchTo(caller);
+    }
     (next_hook != NULL ? next_hook : standard_ExecutorRun)(COMPAT_EXECUTOR_RUN_ARGUMENTS);
 }
 

@@ -1,6 +1,7 @@
 /*
- * Lets parallel workers use a value that is stored in a temporary table. The server sends them a
- * parameter's TOAST pointer, which only the leader can follow, so the leader reads the value first.
+ * Adjusts the parameters that go to parallel workers. For a value that is stored in a temporary
+ * table, the server sends a TOAST pointer that only the leader can follow, so the leader reads the
+ * value first. A hoisted set (planner/once.h) is not sent, so that it is worked out only on demand.
  */
 #ifndef PGBLOOM_SCAN_WORKER_PARAMS_H
 #define PGBLOOM_SCAN_WORKER_PARAMS_H

@@ -33,6 +33,10 @@ setup { SET enable_indexscan = off; SET enable_bitmapscan = off; SET jit = off; 
 step explain_scan { EXPLAIN (COSTS OFF) UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id <@ f; }
 step update_by_scan { UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id <@ f RETURNING t.*; }
 step lock_by_scan { SELECT * FROM t WHERE tenant = 1 AND id <@ (SELECT b FROM sets) FOR UPDATE; }
+step lock_by_computed
+{
+    SELECT * FROM t WHERE tenant <@ ((SELECT b FROM sets) - 2) AND id <@ ((SELECT b FROM sets) | 5) FOR UPDATE;
+}
 
 # Each finds that an id is absent, and adds the other's: one must fail.
 session first
@@ -50,4 +54,5 @@ permutation change update commit
 permutation change delete commit
 permutation explain_scan change update_by_scan commit
 permutation change lock_by_scan commit
+permutation change lock_by_computed commit
 permutation first_reads second_reads first_writes second_writes first_commits second_commits

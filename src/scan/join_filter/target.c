@@ -8,8 +8,8 @@
 
 #include "base/context.h"
 #include "scan/join_filter/join_filter.h"
-#include "scan/join_filter/partition.h"
 #include "scan/page_rows.h"
+#include "scan/partition.h"
 
 /* A test is judged after this many rows. If it does not pay, it rests for a multiple of them. */
 #define TRIAL_ROWS 1024
@@ -212,6 +212,23 @@ static bool row_passes(Target *target, TupleTableSlot *row)
     return passes;
 }
 
+static bool may_be_key(void *source, Datum value)
+{
+    Test *test = source;
+    bool is_null = false;
+    bool passes;
+    uint64 word;
+
+    join_key_fold(&test->key, 0, &value, &is_null, 1, &word);
+    join_keys_test(&test->filter->keys, &word, 1, &passes);
+    return passes;
+}
+
+static bool next_key(void *source, int64 from, int64 *next)
+{
+    return join_keys_next(&((Test *)source)->filter->keys, from, next);
+}
+
 static bool is_excluded_partition(Target *target)
 {
     ListCell *cell;
@@ -223,15 +240,16 @@ static bool is_excluded_partition(Target *target)
         if (list_length(test->columns) != 1 || !join_filter_is_ready(filter))
             continue;
         if (test->checked_build != filter->builds) {
-            MemoryContext caller = MemoryContextSwitchTo(target->context->ecxt_per_tuple_memory);
+            PartitionKeys keys = {test,
+                                  linitial_oid(join_filter_private(filter, JOIN_FILTER_OPERATORS)),
+                                  test->key.columns[0].collation, may_be_key,
+                                  filter->keys.of_integers ? next_key : NULL};
 
             test->checked_build = filter->builds;
-            test->excludes_partition = join_filter_excludes(
-                filter, &test->key, ((ScanState *)target->node)->ss_currentRelation,
-                linitial_int(test->columns), target->context);
+            test->excludes_partition =
+                partition_excludes(((ScanState *)target->node)->ss_currentRelation,
+                                   linitial_int(test->columns), &keys, target->context);
             filter->counts.skipped_partitions += test->excludes_partition;
-            MemoryContextSwitchTo(caller);
-            ResetExprContext(target->context);
         }
         if (test->excludes_partition)
             return true;

@@ -19,8 +19,12 @@
 #include "scan/lookup/cursor.h"
 #include "scan/node.h"
 #include "scan/page_filter.h"
+#include "scan/partition.h"
 
 #define FIRST_BATCH 1024
+
+/* The rows after which the table is first considered. A partition may have few in all. */
+#define FIRST_REVIEW 64
 
 /* For a table that has never been analyzed. */
 #define ROWS_PER_PAGE 100
@@ -43,9 +47,9 @@ typedef struct LookupScan {
 
     ScanSet operand;
     ExprState *id;
-    List *key_columns; /* the two sides of each other index condition */
+    AttrNumber id_column; /* or 0 */
+    List *key_columns;    /* the two sides of each other index condition */
     List *key_values;
-    FmgrInfo call_site;
     Bitmap set; /* the operand, opened */
 
     Relation index;
@@ -53,6 +57,7 @@ typedef struct LookupScan {
     double rows;        /* entries found so far */
     double next_review; /* the value of `rows` at which to consider the table again */
     double fetch_work;
+    BlockNumber last_page;
     int64 *batch; /* of row ids, as block << 16 | offset */
     Size batch_limit;
     Size batch_count;
@@ -60,6 +65,7 @@ typedef struct LookupScan {
     Size streamed; /* rows fetched before the first batch */
 
     PageFilter page_filter;
+    PageTest page_test;
     MemberTests members;
     int64 table_scans;
     bool switches_to_table;
@@ -96,11 +102,10 @@ static void open_cursor(LookupScan *scan)
                        option(scan, LOOKUP_ORDER), keys, list_length(columns));
 }
 
-/* The PageFilterTest, which leaves out the ids that the index has served. */
-static bool test_table_ids(ScanState *node, const Datum *ids, const bool *nulls, int count,
-                           bool *passes)
+/* The test of the table's rows, which leaves out the ids that the index has served. */
+static bool test_table_ids(void *node, const Datum *ids, const bool *nulls, int count, bool *passes)
 {
-    LookupScan *scan = (LookupScan *)node;
+    LookupScan *scan = node;
 
     member_tests_run(&scan->members, &scan->set, ids, count, passes);
     for (int i = 0; i < count; i++)
@@ -129,12 +134,14 @@ static void begin_lookup(CustomScanState *node, EState *estate, int flags)
         scan->key_columns = lappend(scan->key_columns, ExecInitExpr(linitial(sides), state));
         scan->key_values = lappend(scan->key_values, ExecInitExpr(lsecond(sides), state));
     }
-    scan->call_site.fn_mcxt = scan_set_memory(&scan->operand);
-    scan->page_filter = (PageFilter){.node = &node->ss,
-                                     .width = 1,
-                                     .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
-                                     .rows_only = !visible_supports(node->ss.ss_currentRelation),
-                                     .test = test_table_ids};
+    scan->id_column = scan_column_of(plan->scan.scanrelid, test.id);
+    scan->page_test = (PageTest){.width = 1,
+                                 .columns = {(AttrNumber)option(scan, LOOKUP_ATTRIBUTE)},
+                                 .rows_only = !visible_supports(node->ss.ss_currentRelation),
+                                 .run = test_table_ids,
+                                 .owner = scan};
+    scan->page_filter.node = &node->ss;
+    page_filter_add(&scan->page_filter, &scan->page_test);
     scan->ordered = option(scan, LOOKUP_ORDER) != NoMovementScanDirection;
     scan->index_only = option(scan, LOOKUP_INDEX_ONLY);
 }
@@ -169,14 +176,20 @@ static bool passes_keys(LookupScan *scan, TupleTableSlot *slot)
 /* Evaluates the set and the other keys; false if no row can match. */
 static bool evaluate_keys(LookupScan *scan)
 {
+    ScanState *node = &scan->base.ss;
     bool is_null;
     ListCell *cell;
 
+    if (!scan_set_is_at_hand(&scan->operand) &&
+        RelationGetNumberOfBlocks(node->ss_currentRelation) == 0)
+        return false;
     scan_set_evaluate(&scan->operand);
     if (scan->operand.datum.isnull)
         return false;
-    scan->call_site.fn_extra = NULL;
-    bitmap_open(&scan->set, scan->operand.datum.value, &scan->call_site, 0);
+    bitmap_open(&scan->set, scan->operand.datum.value, &scan->operand.call_site, 0);
+    if (partition_excludes_set(node->ss_currentRelation, scan->id_column, &scan->set,
+                               node->ps.ps_ExprContext))
+        return false;
     foreach (cell, scan->key_values) {
         Datum value = ExecEvalExpr(lfirst(cell), scan->operand.context, &is_null);
 
@@ -191,7 +204,7 @@ static void start_table(LookupScan *scan)
 {
     MemoryContext caller = MemoryContextSwitchTo(scan_set_memory(&scan->operand));
 
-    Assert(!scan->ordered && scan->page_filter.columns[0] > 0);
+    Assert(!scan->ordered && scan->page_test.columns[0] > 0);
     if (scan->batch != NULL)
         pfree(scan->batch);
     /* The table's ids come in any order, so slices will not do. */
@@ -200,7 +213,7 @@ static void start_table(LookupScan *scan)
         member_tests_make(scan->table_ids.first, scan->table_ids.last, CurrentMemoryContext);
     MemoryContextSwitchTo(caller);
     page_filter_restart(&scan->page_filter);
-    scan->page_filter.by_pages = true;
+    scan->page_filter.by_pages = scan->page_test.by_pages = !scan->page_test.rows_only;
     scan->table_scans++;
     scan->phase = PHASE_TABLE;
 }
@@ -216,7 +229,7 @@ static void start_scan(LookupScan *scan)
     MemoryContextSwitchTo(caller);
     scan->switches_to_table = false;
     scan->rows = scan->fetch_work = 0;
-    scan->next_review = 4 * FIRST_BATCH;
+    scan->next_review = FIRST_REVIEW;
     scan->batch = NULL;
     scan->batch_limit = FIRST_BATCH;
     scan->batch_count = scan->batch_next = scan->streamed = 0;
@@ -244,7 +257,7 @@ static void consider_table(LookupScan *scan)
     double work = cursor->work + scan->fetch_work;
 
     scan->next_review = 2 * scan->rows;
-    if (scan->page_filter.columns[0] == 0 || scan->switches_to_table || cursor->count == 0)
+    if (scan->page_test.columns[0] == 0 || scan->switches_to_table || cursor->count == 0)
         return;
 
     double table_work = work_of_table(scan->base.ss.ss_currentRelation);
@@ -365,7 +378,11 @@ static bool next_from_index(LookupScan *scan, TupleTableSlot *slot)
         if (scan->index_only && read_from_index(scan, slot))
             return true;
         scan->streamed++;
-        scan->fetch_work += SCAN_WORK_FETCH;
+
+        BlockNumber page = ItemPointerGetBlockNumber(&scan->cursor.scan->xs_heaptid);
+
+        scan->fetch_work += SCAN_WORK_FETCH + (page != scan->last_page ? SCAN_WORK_PAGE : 0);
+        scan->last_page = page;
         if (index_fetch_heap(scan->cursor.scan, slot))
             return true;
     }

@@ -26,8 +26,18 @@ typedef enum LookupOption {
 
 extern const CustomScanMethods lookup_scan_methods;
 
+/* A table's cheapest look-up in no order, and what a choice between it and a rival needs. */
+typedef struct LookupOffer {
+    Path *path; /* a copy, or NULL if there is none */
+    Node *set;
+    double members;
+    double rows_per_member; /* that the index finds */
+    double other_share;     /* of those, that passes the other conditions */
+    bool gives_order;       /* whether any look-up has the query's order */
+} LookupOffer;
+
 /* Its arguments are as for set_scan_add_paths. */
-extern void lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
-                             List *clauses);
+extern LookupOffer lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
+                                    List *clauses);
 
 #endif

@@ -81,9 +81,9 @@ static void choose_membership(PlannerInfo *root, RelOptInfo *rel, Lookup *lookup
         if (!scan_match_test(root, rel, lfirst(cell), &test) || test.is_filter ||
             !match_index_to_operand(test.id, lookup->column, lookup->index))
             continue;
-        /* An estimate runs a stable function, so it is made only where there is a choice. */
         if (lookup->membership == NULL ||
-            estimate_members(root, test.set) < estimate_members(root, lookup->test.set)) {
+            estimate_tested_members(root, test.id, test.set) <
+                estimate_tested_members(root, test.id, lookup->test.set)) {
             lookup->membership = lfirst(cell);
             lookup->test = test;
         }
@@ -252,9 +252,23 @@ static void cost_lookup(PlannerInfo *root, Path *path, const Lookup *lookup, Lis
                        path->rows * path->pathtarget->cost.per_tuple;
 }
 
+static void make_offer(PlannerInfo *root, const CustomPath *path, const Lookup *lookup,
+                       List *clauses, LookupOffer *offer)
+{
+    RelOptInfo *rel = path->path.parent;
+
+    offer->path = memcpy(palloc(sizeof(CustomPath)), path, sizeof(CustomPath));
+    offer->set = membership_strip(lookup->test.set);
+    offer->members = lookup->members;
+    offer->rows_per_member = rel->tuples * scan_selectivity(root, rel, lookup->conditions) /
+                             Max(estimate_distinct_keys(root, lookup->test.id), 1);
+    offer->other_share = scan_selectivity(root, rel, other_clauses(lookup, clauses));
+}
+
 /* `position` is that of the index in rel->indexlist. An order that nothing needs adds no path. */
 static void add_lookup_path(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
-                            List *clauses, const Lookup *lookup, int position, ScanDirection order)
+                            List *clauses, const Lookup *lookup, int position, ScanDirection order,
+                            LookupOffer *offer)
 {
     List *keys = NIL;
 
@@ -272,11 +286,17 @@ static void add_lookup_path(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *p
     path->path.pathkeys = keys;
     path->custom_private = list_make2_int(position, order);
     cost_lookup(root, &path->path, lookup, clauses);
+    if (keys != NIL)
+        offer->gives_order |= pathkeys_contained_in(root->query_pathkeys, keys);
+    else if (offer->path == NULL || path->path.total_cost < offer->path->total_cost)
+        make_offer(root, path, lookup, clauses, offer);
     add_path(rel, &path->path);
 }
 
-void lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters, List *clauses)
+LookupOffer lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
+                             List *clauses)
 {
+    LookupOffer offer = {0};
     Lookup lookup;
     ListCell *cell;
 
@@ -287,11 +307,13 @@ void lookup_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *paramet
         if (!enable_indexscan || index->relam != BTREE_AM_OID || !scan_index_is_usable(index) ||
             !match_lookup(root, rel, index, clauses, &lookup))
             continue;
-        lookup.members = estimate_members(root, lookup.test.set);
-        add_lookup_path(root, rel, parameters, clauses, &lookup, position, NoMovementScanDirection);
+        lookup.members = estimate_tested_members(root, lookup.test.id, lookup.test.set);
+        add_lookup_path(root, rel, parameters, clauses, &lookup, position, NoMovementScanDirection,
+                        &offer);
         if (parameters != NULL || !has_useful_pathkeys(root, rel))
             continue;
-        add_lookup_path(root, rel, NULL, clauses, &lookup, position, ForwardScanDirection);
-        add_lookup_path(root, rel, NULL, clauses, &lookup, position, BackwardScanDirection);
+        add_lookup_path(root, rel, NULL, clauses, &lookup, position, ForwardScanDirection, &offer);
+        add_lookup_path(root, rel, NULL, clauses, &lookup, position, BackwardScanDirection, &offer);
     }
+    return offer;
 }

@@ -8,60 +8,80 @@
 #include "bloomfilter/probe.h"
 #include "scan/node.h"
 #include "scan/page_filter.h"
+#include "scan/partition.h"
 
-typedef struct SetScan {
-    CustomScanState base;
-    PageFilter page_filter;
+typedef struct KeyTest {
+    PageTest page_test; /* first, so that the filter's list is of these */
+    PageFilter *page_filter;
     ScanSet set;
     FunctionCallInfo call; /* of the operator */
     int set_argument;
     MemberTests members;
     BloomRowType row;
+    bool may_end_scan; /* by its partition's bounds */
+} KeyTest;
+
+typedef struct SetScan {
+    CustomScanState base;
+    PageFilter page_filter;
+    bool has_started;
 } SetScan;
 
-/* Evaluates the set at the first key. A NULL set passes no key. */
-static bool has_set(SetScan *scan, int count, bool *passes)
+/* Evaluates the set at the first key, and ends the scan if no row of the table can pass. */
+static bool has_set(KeyTest *test)
 {
-    if (!scan->set.evaluated) {
-        scan_set_evaluate(&scan->set);
-        scan->members = member_tests_make(PG_INT64_MIN, PG_INT64_MAX, scan_set_memory(&scan->set));
+    ScanState *node = test->page_filter->node;
+
+    if (test->set.evaluated)
+        return !test->set.datum.isnull;
+    scan_set_evaluate(&test->set);
+    test->members = member_tests_make(PG_INT64_MIN, PG_INT64_MAX, scan_set_memory(&test->set));
+    if (!test->set.datum.isnull && test->may_end_scan) {
+        MemoryContext caller = MemoryContextSwitchTo(scan_set_memory(&test->set));
+        Bitmap set;
+
+        bitmap_open(&set, test->set.datum.value, test->call->flinfo, 0);
+        MemoryContextSwitchTo(caller);
+        test->page_filter->is_done |= partition_excludes_set(
+            node->ss_currentRelation, test->page_test.columns[0], &set, node->ps.ps_ExprContext);
     }
-    if (scan->set.datum.isnull)
-        memset(passes, false, count);
-    return !scan->set.datum.isnull;
+    return !test->set.datum.isnull;
 }
 
-/* The PageFilterTest for a bitmap. */
-static bool test_ids(ScanState *node, const Datum *ids, const bool *nulls, int count, bool *passes)
+/* The test by a bitmap. */
+static bool test_ids(void *owner, const Datum *ids, const bool *nulls, int count, bool *passes)
 {
-    SetScan *scan = (SetScan *)node;
+    KeyTest *test = owner;
     Bitmap set;
 
-    if (!has_set(scan, count, passes))
+    if (!has_set(test)) {
+        memset(passes, false, count);
         return true;
-    bitmap_open(&set, scan->set.datum.value, scan->call->flinfo, 0);
-    member_tests_run(&scan->members, &set, ids, count, passes);
+    }
+    bitmap_open(&set, test->set.datum.value, test->call->flinfo, 0);
+    member_tests_run(&test->members, &set, ids, count, passes);
     return set.stored.bytes != NULL;
 }
 
-/* The PageFilterTest for a Bloom filter. */
-static bool test_keys(ScanState *node, const Datum *values, const bool *nulls, int count,
-                      bool *passes)
+/* The test by a Bloom filter. */
+static bool test_keys(void *owner, const Datum *values, const bool *nulls, int count, bool *passes)
 {
-    SetScan *scan = (SetScan *)node;
-    FunctionCallInfo call = scan->call;
+    KeyTest *test = owner;
+    FunctionCallInfo call = test->call;
 
-    if (!has_set(scan, count, passes))
+    if (!has_set(test)) {
+        memset(passes, false, count);
         return true;
-    call->args[scan->set_argument] = scan->set.datum;
-    if (count == 1 && !scan->page_filter.is_row) {
-        call->args[1 - scan->set_argument] = (NullableDatum){values[0], false};
+    }
+    call->args[test->set_argument] = test->set.datum;
+    if (count == 1 && !test->page_test.is_row) {
+        call->args[1 - test->set_argument] = (NullableDatum){values[0], false};
         passes[0] = DatumGetBool(FunctionCallInvoke(call));
     } else
-        bloom_probe_many(call, scan->set_argument, scan->page_filter.is_row ? &scan->row : NULL,
+        bloom_probe_many(call, test->set_argument, test->page_test.is_row ? &test->row : NULL,
                          values, nulls, count, passes);
-    return !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(scan->set.datum.value)) ||
-           stored_peek(scan->set.datum.value, call->flinfo, 0) != NULL;
+    return !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(test->set.datum.value)) ||
+           stored_peek(test->set.datum.value, call->flinfo, 0) != NULL;
 }
 
 /* A subquery is a plan by now, which does not tell. */
@@ -70,49 +90,93 @@ static bool may_be_volatile(Node *condition)
     return contain_volatile_functions(condition) || contain_subplans(condition);
 }
 
+/* `before` are all the conditions ahead of the clause, and `earlier` those since the last test. */
+static void add_test(SetScan *scan, OpExpr *clause, List *before, List *earlier, int flags)
+{
+    ScanState *node = &scan->base.ss;
+    KeyTest *test = palloc0(sizeof(KeyTest));
+    PageTest *page_test = &test->page_test;
+    FmgrInfo *function = palloc(sizeof(FmgrInfo));
+    bool sees_every_row = may_be_volatile((Node *)before);
+    MembershipTest match;
+    ListCell *cell;
+
+    if (!membership_match((Node *)clause, &match))
+        elog(ERROR, "set scan has lost its condition");
+    *page_test = (PageTest){.earlier = ExecInitQual(earlier, &node->ps),
+                            .run = match.is_filter ? test_keys : test_ids,
+                            .owner = test,
+                            .rows_only = (flags & EXEC_FLAG_BACKWARD) != 0 || sees_every_row ||
+                                         (before != NIL && membership_key_is_varlena(match.id))};
+    foreach (cell, membership_key_parts(match.id, &page_test->is_row)) {
+        Node *part = lfirst(cell);
+
+        page_test->columns[page_test->width++] =
+            scan_column_of(((Scan *)node->ps.plan)->scanrelid, part);
+        if (page_test->is_row)
+            bloom_key_add_field(&test->row, exprType(part), exprCollation(part));
+    }
+    test->page_filter = &scan->page_filter;
+    test->may_end_scan = !match.is_filter && node->ss_currentRelation->rd_rel->relispartition;
+    scan_set_init(&test->set, match.set, node);
+    test->set_argument = match.set == lsecond(clause->args);
+    fmgr_info(clause->opfuncid, function);
+    fmgr_info_set_expr((Node *)clause, function);
+    test->call = palloc0(SizeForFunctionCallInfo(2));
+    InitFunctionCallInfoData(*test->call, function, 2, clause->inputcollid, NULL, NULL);
+    page_filter_add(&scan->page_filter, page_test);
+}
+
 static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
 {
     SetScan *scan = (SetScan *)node;
-    Scan *plan = (Scan *)node->ss.ps.plan;
-    int position = linitial_int(((CustomScan *)plan)->custom_private);
-    OpExpr *clause = list_nth(plan->plan.qual, position);
-    List *earlier = list_truncate(list_copy(plan->plan.qual), position);
-    FmgrInfo *function = palloc(sizeof(FmgrInfo));
-    MembershipTest test;
+    List *conditions = node->ss.ps.plan->qual;
+    List *positions = ((CustomScan *)node->ss.ps.plan)->custom_private;
+    int next = 0;
     ListCell *cell;
 
-    if (!membership_match((Node *)clause, &test))
-        elog(ERROR, "set scan has lost its condition");
-    scan_use_table_slot(&node->ss, list_copy_tail(plan->plan.qual, position + 1));
-    scan->page_filter = (PageFilter){
-        .node = &node->ss,
-        .earlier = ExecInitQual(earlier, &node->ss.ps),
-        .test = test.is_filter ? test_keys : test_ids,
-        .rows_only = (flags & EXEC_FLAG_BACKWARD) != 0 || may_be_volatile((Node *)earlier) ||
-                     (earlier != NIL && membership_key_is_varlena(test.id))};
-    foreach (cell, membership_key_parts(test.id, &scan->page_filter.is_row)) {
-        Node *part = lfirst(cell);
+    scan_use_table_slot(&node->ss, list_copy_tail(conditions, llast_int(positions) + 1));
+    scan->page_filter.node = &node->ss;
+    foreach (cell, positions) {
+        List *before = list_truncate(list_copy(conditions), lfirst_int(cell));
 
-        scan->page_filter.columns[scan->page_filter.width++] =
-            scan_column_of(plan->scanrelid, part);
-        if (scan->page_filter.is_row)
-            bloom_key_add_field(&scan->row, exprType(part), exprCollation(part));
+        add_test(scan, list_nth(conditions, lfirst_int(cell)), before, list_copy_tail(before, next),
+                 flags);
+        next = lfirst_int(cell) + 1;
     }
-    scan_set_init(&scan->set, test.set, &node->ss);
-    scan->set_argument = test.set == lsecond(clause->args);
-    fmgr_info(clause->opfuncid, function);
-    fmgr_info_set_expr((Node *)clause, function);
-    scan->call = palloc0(SizeForFunctionCallInfo(2));
-    InitFunctionCallInfoData(*scan->call, function, 2, clause->inputcollid, NULL, NULL);
+}
+
+static void reset_sets(SetScan *scan)
+{
+    ListCell *cell;
+
+    foreach (cell, scan->page_filter.tests)
+        scan_set_reset(&((KeyTest *)lfirst(cell))->set);
+}
+
+/* A set that another partition has worked out may rule this one out before a page is read. */
+static void start_scan(SetScan *scan)
+{
+    ListCell *cell;
+
+    scan->has_started = true;
+    foreach (cell, scan->page_filter.tests) {
+        KeyTest *test = lfirst(cell);
+
+        if (test->may_end_scan && scan_set_is_at_hand(&test->set))
+            has_set(test);
+    }
 }
 
 static TupleTableSlot *next_row(ScanState *state)
 {
     SetScan *scan = (SetScan *)state;
 
+    if (!scan->has_started)
+        start_scan(scan);
     if (page_filter_next(&scan->page_filter))
         return state->ss_ScanTupleSlot;
-    scan_set_reset(&scan->set);
+    reset_sets(scan);
     return NULL;
 }
 
@@ -129,7 +193,8 @@ static TupleTableSlot *run_set_scan(CustomScanState *node)
 
 static void rescan_set_scan(CustomScanState *node)
 {
-    scan_set_reset(&((SetScan *)node)->set);
+    reset_sets((SetScan *)node);
+    ((SetScan *)node)->has_started = false;
     page_filter_restart(&((SetScan *)node)->page_filter);
     ExecScanReScan(&node->ss);
 }

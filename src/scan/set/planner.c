@@ -3,8 +3,12 @@
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 
 #include "bloomfilter/key.h"
+
+/* Even if every row is expected to pass: the set may be smaller by the time that the plan runs. */
+#define MAX_ROW_SHARE 0.8
 
 /* Whether a key is a column of the table, or a ROW(...) of them. */
 static bool is_of_columns(RelOptInfo *rel, Node *key)
@@ -19,40 +23,32 @@ static bool is_of_columns(RelOptInfo *rel, Node *key)
     return parts != NIL && list_length(parts) <= BLOOM_MAX_FIELDS;
 }
 
-/* The test of columns that passes the fewest rows, or NULL. */
-static RestrictInfo *choose_test(PlannerInfo *root, RelOptInfo *rel, List *clauses,
-                                 MembershipTest *chosen)
+/* The RestrictInfos that test columns by a set. */
+static List *choose_tests(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 {
-    RestrictInfo *best = NULL;
+    List *tests = NIL;
+    MembershipTest test;
     ListCell *cell;
 
-    foreach (cell, clauses) {
-        MembershipTest test;
-
-        if (scan_match_test(root, rel, lfirst(cell), &test) && is_of_columns(rel, test.id) &&
-            (best == NULL || scan_selectivity(root, rel, list_make1(lfirst(cell))) <
-                                 scan_selectivity(root, rel, list_make1(best)))) {
-            best = lfirst(cell);
-            *chosen = test;
-        }
-    }
-    return best;
+    foreach (cell, clauses)
+        if (scan_match_test(root, rel, lfirst(cell), &test) && is_of_columns(rel, test.id))
+            tests = lappend(tests, lfirst(cell));
+    return tests;
 }
 
 static Plan *plan_set_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
                            List *clauses, List *children)
 {
     CustomScan *scan = scan_make_plan(path, &set_scan_methods, targets, clauses);
-    MembershipTest test;
     /* For a partitionwise join, the clauses are translations of the path's. */
-    RestrictInfo *chosen = choose_test(root, rel, clauses, &test);
+    List *tests = extract_actual_clauses(choose_tests(root, rel, clauses), false);
     ListCell *cell;
 
-    if (chosen == NULL)
+    if (tests == NIL)
         elog(ERROR, "set scan has lost its condition");
     foreach (cell, scan->scan.plan.qual)
-        if (lfirst(cell) == chosen->clause)
-            scan->custom_private = list_make1_int(foreach_current_index(cell));
+        if (list_member_ptr(tests, lfirst(cell)))
+            scan->custom_private = lappend_int(scan->custom_private, foreach_current_index(cell));
     return &scan->scan.plan;
 }
 
@@ -100,40 +96,46 @@ static bool has_join_equality(const ParamPathInfo *parameters)
 void set_scan_add_paths(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *parameters,
                         List *clauses)
 {
-    MembershipTest test;
-    RestrictInfo *chosen = choose_test(root, rel, clauses, &test);
+    List *tests = choose_tests(root, rel, clauses);
+    Cost set_cost = 0;
+    bool gains = false;
+    ListCell *cell;
 
     /* Other kinds of table gain nothing, and may have a scan that reads fewer columns. */
-    if (chosen == NULL || has_join_equality(parameters) || !scan_table_is_heap(root, rel))
+    if (tests == NIL || has_join_equality(parameters) || !scan_table_is_heap(root, rel))
         return;
+    foreach (cell, tests) {
+        MembershipTest test;
+        QualCost set;
 
-    List *others = list_delete_ptr(list_copy(clauses), chosen);
-
-    /* A row at a time, the only gain is in evaluating the set once. */
-    if (others != NIL && membership_key_is_varlena(test.id) &&
-        (IsA(test.set, Const) || IsA(test.set, Param) || IsA(test.set, Var)))
+        membership_match((Node *)lfirst_node(RestrictInfo, cell)->clause, &test);
+        cost_qual_eval_node(&set, test.set, root);
+        set_cost += set.per_tuple;
+        /* A row at a time, the only gain is in evaluating the set once. */
+        gains |= list_length(clauses) == 1 || !membership_key_is_varlena(test.id) ||
+                 !(IsA(test.set, Const) || IsA(test.set, Param) || IsA(test.set, Var));
+    }
+    if (!gains)
         return;
 
     QualCost all;
     QualCost rest;
-    QualCost set;
 
     cost_qual_eval(&all, clauses, root);
-    cost_qual_eval(&rest, others, root);
-    cost_qual_eval_node(&set, test.set, root);
+    cost_qual_eval(&rest, list_difference_ptr(clauses, tests), root);
 
     Cost row = scan_work_cost(SCAN_WORK_TABLE_ROW) +
-               scan_selectivity(root, rel, list_make1(chosen)) * (cpu_tuple_cost + rest.per_tuple);
+               scan_selectivity(root, rel, tests) * (cpu_tuple_cost + rest.per_tuple);
     Cost plain_row = cpu_tuple_cost + all.per_tuple;
-    double row_share = row < plain_row ? row / plain_row : 1;
+    double row_share = row < MAX_ROW_SHARE * plain_row ? row / plain_row : MAX_ROW_SHARE;
 
     add_path(rel, make_path(root, rel, parameters ? parameters->ppi_req_outer : NULL, 0, row_share,
-                            set.per_tuple));
+                            set_cost));
     if (parameters != NULL || !rel->consider_parallel)
         return;
 
     int workers = compute_parallel_worker(rel, rel->pages, -1, max_parallel_workers_per_gather);
 
     if (workers > 0)
-        add_partial_path(rel, make_path(root, rel, NULL, workers, row_share, set.per_tuple));
+        add_partial_path(rel, make_path(root, rel, NULL, workers, row_share, set_cost));
 }

@@ -1,8 +1,8 @@
 /*
  * The set scan: a custom scan that reads a whole table for the rows of `key <@ set`, where the set
- * is a bitmap or a Bloom filter. It evaluates the set once, and tests a page at a time
+ * is a bitmap or a Bloom filter. It evaluates each set once, and tests a page at a time
  * (page_filter.h). Its plan's conditions are those of a sequential scan, and its custom_private is
- * the test's position among them.
+ * the positions of the tests among them.
  */
 #ifndef PGBLOOM_SCAN_SET_SET_SCAN_H
 #define PGBLOOM_SCAN_SET_SET_SCAN_H

@@ -1,16 +1,18 @@
-#include "scan/join_filter/partition.h"
+#include "scan/partition.h"
 
 #include "access/stratnum.h"
+#include "catalog/pg_operator_d.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
-#include "scan/join_filter/join_filter.h"
-#include "scan/join_filter/pushdown.h"
+#include "bitmap/query.h"
+#include "planner/membership.h"
 
 /* The keys that are tried on a hash partition before it is read anyway. */
 #define MAX_HASHED_KEYS 256
@@ -18,8 +20,7 @@
 /* What a partition's constraint says of one column. The forms are those of get_qual_from_partbound.
  */
 typedef struct Bounds {
-    JoinFilter *filter;
-    JoinKey *key;
+    const PartitionKeys *keys;
     AttrNumber column;
     int64 least; /* for integers */
     int64 greatest;
@@ -28,21 +29,16 @@ typedef struct Bounds {
 
 static bool is_column(const Bounds *bounds, Node *node)
 {
-    node = pushdown_strip(node);
+    node = membership_strip(node);
     return IsA(node, Var) && ((Var *)node)->varattno == bounds->column;
 }
 
 static bool may_be_key(Bounds *bounds, Node *constant)
 {
-    Const *value = (Const *)pushdown_strip(constant);
-    uint64 word;
-    bool passes = true;
+    Const *value = (Const *)membership_strip(constant);
 
-    if (IsA(value, Const) && !value->constisnull) {
-        join_key_fold(bounds->key, 0, &value->constvalue, &value->constisnull, 1, &word);
-        join_keys_test(&bounds->filter->keys, &word, 1, &passes);
-    }
-    return passes;
+    return !IsA(value, Const) || value->constisnull ||
+           bounds->keys->may_have(bounds->keys->source, value->constvalue);
 }
 
 /* For `column = value` or `column = ANY (values)`. */
@@ -50,9 +46,8 @@ static bool lists_no_key(Bounds *bounds, Oid equality, Oid collation, List *valu
 {
     ListCell *cell;
 
-    if (collation != bounds->key->columns[0].collation ||
-        !equality_ops_are_compatible(
-            equality, linitial_oid(join_filter_private(bounds->filter, JOIN_FILTER_OPERATORS))) ||
+    if (collation != bounds->keys->collation ||
+        !equality_ops_are_compatible(equality, bounds->keys->equality) ||
         !op_hashjoinable(equality, exprType(linitial(values))))
         return false;
     foreach (cell, values)
@@ -89,7 +84,7 @@ static void add_hash_check(Bounds *bounds, FuncExpr *check)
 /* Takes in one condition of the constraint, and says whether it alone excludes every key. */
 static bool excludes(Bounds *bounds, Node *condition)
 {
-    bool of_integers = bounds->filter->keys.of_integers;
+    bool of_integers = bounds->keys->next != NULL;
 
     if (IsA(condition, ScalarArrayOpExpr)) {
         ScalarArrayOpExpr *any = (ScalarArrayOpExpr *)condition;
@@ -100,7 +95,7 @@ static bool excludes(Bounds *bounds, Node *condition)
                             lsecond_node(ArrayExpr, any->args)->elements);
     }
     if (is_opclause(condition) && is_column(bounds, get_leftop(condition)) &&
-        IsA(pushdown_strip(get_rightop(condition)), Const)) {
+        IsA(membership_strip(get_rightop(condition)), Const)) {
         OpExpr *comparison = (OpExpr *)condition;
 
         if (of_integers && IsA(get_rightop(condition), Const))
@@ -116,23 +111,23 @@ static bool excludes(Bounds *bounds, Node *condition)
     return false;
 }
 
-bool join_filter_excludes(JoinFilter *filter, JoinKey *key, Relation partition, AttrNumber column,
+static bool excludes_keys(Relation partition, AttrNumber column, const PartitionKeys *keys,
                           ExprContext *context)
 {
-    Bounds bounds = {filter, key, column, PG_INT64_MIN, PG_INT64_MAX};
+    Bounds bounds = {keys, column, PG_INT64_MIN, PG_INT64_MAX};
     ListCell *cell;
 
     foreach (cell, RelationGetPartitionQual(partition))
         if (excludes(&bounds, lfirst(cell)))
             return true;
-    if (!filter->keys.of_integers)
+    if (keys->next == NULL)
         return false;
 
     ExprState *hash_check = ExecInitQual(bounds.hash_checks, NULL);
     int64 candidate = bounds.least;
 
     for (int tried = 0; tried < MAX_HASHED_KEYS; tried++, candidate++) {
-        if (!join_keys_next(&filter->keys, candidate, &candidate) || candidate > bounds.greatest)
+        if (!keys->next(keys->source, candidate, &candidate) || candidate > bounds.greatest)
             return true;
         context->caseValue_datum = Int64GetDatum(candidate);
         context->caseValue_isNull = false;
@@ -140,4 +135,37 @@ bool join_filter_excludes(JoinFilter *filter, JoinKey *key, Relation partition, 
             return false;
     }
     return false;
+}
+
+bool partition_excludes(Relation partition, AttrNumber column, const PartitionKeys *keys,
+                        ExprContext *context)
+{
+    MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+    bool is_excluded = excludes_keys(partition, column, keys, context);
+
+    MemoryContextSwitchTo(caller);
+    ResetExprContext(context);
+    return is_excluded;
+}
+
+/* A datum of any integer width is sign-extended. */
+static bool has_member(void *set, Datum id)
+{
+    return bitmap_has(set, DatumGetInt64(id));
+}
+
+static bool next_member(void *set, int64 from, int64 *next)
+{
+    MemberReader reader;
+
+    member_reader_start(&reader, set, from);
+    return member_reader_read(&reader, next, 1) > 0;
+}
+
+bool partition_excludes_set(Relation table, AttrNumber column, Bitmap *set, ExprContext *context)
+{
+    PartitionKeys members = {set, Int4EqualOperator, InvalidOid, has_member, next_member};
+
+    return enable_partition_pruning && table->rd_rel->relispartition && column > 0 &&
+           partition_excludes(table, column, &members, context);
 }

@@ -1,0 +1,188 @@
+#include "planner/once.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/subselect.h"
+
+#include "planner/membership.h"
+#include "planner/planning.h"
+
+typedef struct Hoisting {
+    PlannerInfo *root;
+    bool has_children; /* whether a table does, each of which would hold a copy of a set */
+    List *sets;
+    List *parameters; /* one for each */
+} Hoisting;
+
+/* `has_subject` is not NULL within the expression that gives a CaseTestExpr its value. */
+static bool depends_on_row(Node *node, void *has_subject)
+{
+    if (node == NULL)
+        return false;
+    switch (nodeTag(node)) {
+    case T_Var:
+    case T_PlaceHolderVar:
+    case T_Aggref:
+    case T_GroupingFunc:
+    case T_WindowFunc:
+    case T_SubPlan:
+    case T_AlternativeSubPlan:
+        return true;
+    case T_Param:
+        return ((Param *)node)->paramkind == PARAM_MULTIEXPR;
+    case T_CaseTestExpr:
+        return has_subject == NULL;
+    case T_CaseExpr:
+        if (((CaseExpr *)node)->arg != NULL)
+            return depends_on_row((Node *)((CaseExpr *)node)->arg, has_subject) ||
+                   expression_tree_walker(node, depends_on_row, node);
+        break;
+    case T_ArrayCoerceExpr:
+        return depends_on_row((Node *)((ArrayCoerceExpr *)node)->arg, has_subject);
+    default:
+        break;
+    }
+    return expression_tree_walker(node, depends_on_row, has_subject);
+}
+
+static bool is_worth_hoisting(const Hoisting *hoisting, Node *node)
+{
+    if (!membership_is_set_type(exprType(node)) || depends_on_row(node, NULL))
+        return false;
+    node = membership_strip(node);
+    if (IsA(node, Const))
+        return hoisting->has_children && !((Const *)node)->constisnull &&
+               VARSIZE_ANY(DatumGetPointer(((Const *)node)->constvalue)) > ONCE_SMALL_BYTES;
+    if (IsA(node, Param))
+        return hoisting->has_children && once_original(hoisting->root, node) == node;
+    return !contain_volatile_functions(node) && !expression_returns_set(node);
+}
+
+/* Plans (SELECT set), and puts a Set Value in the place of its Result. */
+static Node *make_init_plan(PlannerInfo *root, Node *set)
+{
+    Query *query = makeNode(Query);
+    SubLink *subquery = makeNode(SubLink);
+    CustomScan *value = makeNode(CustomScan);
+
+    query->commandType = CMD_SELECT;
+    query->jointree = makeFromExpr(NIL, NULL);
+    query->targetList = list_make1(makeTargetEntry((Expr *)set, 1, NULL, false));
+    subquery->subLinkType = EXPR_SUBLINK;
+    subquery->subselect = (Node *)query;
+    subquery->location = -1;
+
+    Node *parameter = SS_process_sublinks(root, (Node *)subquery, false);
+
+    value->scan.plan = llast_node(Result, root->glob->subplans)->plan;
+    NodeSetTag(value, T_CustomScan);
+    value->scan.plan.parallel_safe |= root->glob->parallelModeOK && is_parallel_safe(root, set);
+    value->methods = &once_methods;
+    llast(root->glob->subplans) = value;
+    return parameter;
+}
+
+/* Equal sets get one parameter, so expressions that were equal stay so. */
+static Node *hoist(Hoisting *hoisting, Node *set)
+{
+    PlannerInfo *root = hoisting->root;
+    ListCell *earlier;
+    ListCell *parameter;
+
+    forboth (earlier, hoisting->sets, parameter, hoisting->parameters)
+        if (equal(lfirst(earlier), set))
+            return copyObjectImpl(lfirst(parameter));
+    if (hoisting->sets == NIL && root->parent_root == NULL)
+        planning_of(root)->unhoisted = copyObjectImpl(root->parse);
+    hoisting->sets = lappend(hoisting->sets, set);
+    hoisting->parameters = lappend(hoisting->parameters, make_init_plan(root, set));
+    return llast(hoisting->parameters);
+}
+
+static bool hoist_arguments(Node *node, Hoisting *hoisting)
+{
+    ListCell *cell;
+
+    /* The parameters in a SubPlan's test change with each row of the subquery. */
+    if (node == NULL || IsA(node, PlaceHolderVar) || IsA(node, SubPlan))
+        return false;
+    foreach (cell, IsA(node, OpExpr)     ? ((OpExpr *)node)->args
+                   : IsA(node, FuncExpr) ? ((FuncExpr *)node)->args
+                                         : NIL)
+        if (is_worth_hoisting(hoisting, lfirst(cell)))
+            lfirst(cell) = hoist(hoisting, lfirst(cell));
+    return expression_tree_walker(node, hoist_arguments, hoisting);
+}
+
+void once_hoist_sets(PlannerInfo *root, bool has_keys)
+{
+    Planning *planning = planning_of(root);
+    Query *query = root->parse;
+    Hoisting hoisting = {.root = root};
+    ListCell *cell;
+
+    if (list_member_ptr(planning->hoisted_levels, root))
+        return;
+    planning->hoisted_levels = lcons(root, planning->hoisted_levels);
+    foreach (cell, query->rtable)
+        hoisting.has_children |= lfirst_node(RangeTblEntry, cell)->inh;
+    hoist_arguments((Node *)query->jointree, &hoisting);
+    foreach (cell, query->rtable)
+        hoist_arguments((Node *)lfirst_node(RangeTblEntry, cell)->securityQuals, &hoisting);
+
+    /* A grouping set can make a key NULL. Windows and sort keys hold copies that must match. */
+    if (query->groupingSets != NIL || query->hasWindowFuncs ||
+        (has_keys &&
+         (query->groupClause != NIL || query->sortClause != NIL || query->distinctClause != NIL)))
+        return;
+    hoist_arguments((Node *)root->processed_tlist, &hoisting);
+    hoist_arguments(query->havingQual, &hoisting);
+}
+
+void once_restore_query(PlannerInfo *root)
+{
+    const Query *unhoisted = planning_of(root)->unhoisted;
+
+    if (unhoisted == NULL)
+        return;
+    root->parse->jointree = unhoisted->jointree;
+    root->parse->targetList = unhoisted->targetList;
+    root->parse->havingQual = unhoisted->havingQual;
+}
+
+/* The position of that subquery among the statement's subplans, or -1. */
+static int find_init_plan(const PlannerInfo *root, Node *expression)
+{
+    const Param *parameter = (Param *)membership_strip(expression);
+    ListCell *cell;
+
+    if (!IsA(parameter, Param) || parameter->paramkind != PARAM_EXEC)
+        return -1;
+    for (; root != NULL; root = root->parent_root)
+        foreach (cell, root->init_plans) {
+            const SubPlan *subplan = lfirst(cell);
+
+            if (subplan->subLinkType == EXPR_SUBLINK &&
+                linitial_int(subplan->setParam) == parameter->paramid)
+                return subplan->plan_id - 1;
+        }
+    return -1;
+}
+
+PlannerInfo *once_subquery_of(PlannerInfo *root, Node *expression)
+{
+    int position = find_init_plan(root, expression);
+
+    return position < 0 ? NULL : list_nth(root->glob->subroots, position);
+}
+
+Node *once_original(PlannerInfo *root, Node *set)
+{
+    int position = find_init_plan(root, set);
+    Node *original =
+        position < 0 ? NULL : once_expression(list_nth(root->glob->subplans, position));
+
+    return original != NULL ? membership_strip(original) : set;
+}
