@@ -286,15 +286,27 @@ typedef struct CountCosts {
     Cost each_tuple; /* for each scan tuple */
 } CountCosts;
 
+/*
+ * Takes the keys for independent. The server's estimate for several is at most a tenth of the rows,
+ * which would hide the cases in which grouping gains nothing.
+ */
+static double count_groups(const CountDraft *draft, double rows)
+{
+    double combinations = 1;
+    ListCell *cell;
+
+    foreach (cell, key_expressions(draft))
+        combinations *= estimate_num_groups(draft->root, list_make1(lfirst(cell)), rows, NULL, NULL);
+    return Min(combinations, rows);
+}
+
 static void add_grouping_costs(const CountDraft *draft, CountCosts *costs)
 {
     double row_work = list_length(draft->keys) * WORK_KERNEL;
     double group_work = WORK_GROUP;
     ListCell *cell;
 
-    if (draft->keys != NIL)
-        costs->groups =
-            estimate_num_groups(draft->root, key_expressions(draft), costs->found, NULL, NULL);
+    costs->groups = count_groups(draft, costs->found);
     if (costs->groups > MANY_GROUPS)
         row_work += WORK_HASHED;
     foreach (cell, draft->aggregates) {
