@@ -4,6 +4,8 @@
 
 #include "access/genam.h"
 #include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
@@ -13,6 +15,7 @@
 #include "index/am.h"
 #include "index/codebook.h"
 #include "index/element_paths.h"
+#include "index/integer.h"
 #include "index/search.h"
 #include "index/value_filter.h"
 
@@ -30,7 +33,9 @@
 #define FILTER_FALSE_POSITIVES 0.03
 
 /* What a value takes in memory while a column is read from its sets. */
-#define INVERTED_VALUE_BYTES 64
+#define INVERTED_VALUE_BYTES 128
+#define INVERTED_VALUE_OPERATIONS 8
+#define READER_MEMORY_SHARE 0.125 /* of work_mem */
 
 /* A piece's header, a short value and its line pointer. */
 #define PIECE_OVERHEAD 28
@@ -235,24 +240,56 @@ void cost_add_terms(IndexReadEstimate *estimate, List *terms)
     }
 }
 
+/* The share of a column's sampled numerics that have not this scale, and so are not packed. */
+static double other_scales_share(const IndexReadEstimate *estimate, int column, int scale)
+{
+    Node *expression =
+        (Node *)list_nth_node(TargetEntry, estimate->index->indextlist, column)->expr;
+    int32 typmod = exprTypmod(expression);
+    VariableStatData statistics;
+    AttStatsSlot slot;
+    double others = 0;
+
+    if (getBaseTypeAndTypmod(exprType(expression), &typmod) != NUMERICOID || typmod >= 0)
+        return 0;
+    examine_variable(estimate->root, expression, 0, &statistics);
+    if (HeapTupleIsValid(statistics.statsTuple) &&
+        get_attstatsslot(&slot, statistics.statsTuple, STATISTIC_KIND_HISTOGRAM, InvalidOid,
+                         ATTSTATSSLOT_VALUES)) {
+        for (int i = 0; i < slot.nvalues; i++)
+            others += integer_scale_of(value_detoast(-1, slot.values[i])) != scale;
+        others /= slot.nvalues;
+        free_attstatsslot(&slot);
+    }
+    ReleaseVariableStats(statistics);
+    return others;
+}
+
 double cost_add_column(IndexReadEstimate *estimate, int column)
 {
     ColumnStatistics statistics = column_statistics(estimate, column);
     IndexMeta meta = read_meta(estimate->index);
+    double in_sets = 1; /* the share of the rows whose values are found by reading sets */
 
     estimate->seeks++;
     if (meta.forms[column].packed ||
         (meta.version >= INDEX_PACKING_VERSION && statistics.values < CODEBOOK_MAX_NUMBERS)) {
         estimate->terms++;
         estimate->pages += packed_pages(estimate, statistics);
-        return statistics.values;
+        in_sets = meta.forms[column].packed
+                      ? other_scales_share(estimate, column, meta.forms[column].scale)
+                      : 0;
     }
+    if (in_sets == 0)
+        return statistics.values;
 
     /* All values are visited again whenever those that were found have filled the memory. */
-    double found = Min(statistics.values, estimate->index->rel->rows);
+    double values = statistics.values * in_sets;
+    double found = Min(values, estimate->index->rel->rows);
+    double passes = found * INVERTED_VALUE_BYTES / (work_mem * 1024.0 * READER_MEMORY_SHARE);
 
-    add_read(estimate, statistics.values, index_rows(estimate), 1);
-    estimate->values += statistics.values * found * INVERTED_VALUE_BYTES / (work_mem * 1024.0);
+    add_read(estimate, values, index_rows(estimate) * in_sets, 1);
+    estimate->operations += (values * passes + found) * INVERTED_VALUE_OPERATIONS;
     return statistics.values;
 }
 

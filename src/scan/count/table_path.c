@@ -296,7 +296,8 @@ static double count_groups(const CountDraft *draft, double rows)
     ListCell *cell;
 
     foreach (cell, key_expressions(draft))
-        combinations *= estimate_num_groups(draft->root, list_make1(lfirst(cell)), rows, NULL, NULL);
+        combinations *=
+            estimate_num_groups(draft->root, list_make1(lfirst(cell)), rows, NULL, NULL);
     return Min(combinations, rows);
 }
 
