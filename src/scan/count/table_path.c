@@ -269,7 +269,7 @@ static Cost heap_cost(const RelOptInfo *table, double rows)
     double pages = Max(table->pages, 1);
     double touched = Min(pages, 2 * pages * rows / (2 * pages + rows));
     double doubtful = 1 - table->allvisfrac;
-    Cost page_cost = scan_page_cost(table->reltablespace, touched * doubtful / pages);
+    Cost page_cost = scan_page_cost(table->reltablespace, touched / pages);
 
     return doubtful * (touched * page_cost + rows * cpu_index_tuple_cost) +
            touched * cpu_operator_cost;
