@@ -22,7 +22,7 @@ void id_bitset_drain(IdBitset *bitset)
     BitmapBuilder builder;
     Bitmap earlier;
 
-    if (set == NULL)
+    if (set == NULL || words == NULL)
         return;
     if (set->drained != NULL) {
         bitmap_open_flat(&earlier, set->drained);

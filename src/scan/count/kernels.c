@@ -166,8 +166,8 @@ static pg_noinline void add_selection(Kernel *kernel, const CountSource *source,
                                       const GroupNumbers *groups, const ColumnBatch *batch)
 {
     uint16 places[COLUMN_BATCH_ROWS];
-    uint32 numbers[COLUMN_BATCH_ROWS];
-    int64 values[COLUMN_BATCH_ROWS];
+    uint32 numbers[COLUMN_BATCH_ROWS] = {0};
+    int64 values[COLUMN_BATCH_ROWS] = {0};
     int listed = kernel->filter ? source_select(source, kernel->filter, places) : groups->count;
     KernelInput input = {0, groups->uniform, numbers, values};
 
@@ -185,13 +185,16 @@ static pg_noinline void add_selection(Kernel *kernel, const CountSource *source,
 void kernel_add(Kernel *kernel, const CountSource *source, const GroupNumbers *groups)
 {
     const ColumnBatch *batch = kernel->column >= 0 ? source->batches[kernel->column] : NULL;
+    KernelInput input = {groups->count, groups->uniform, groups->numbers};
 
-    if (kernel->filter != NULL || (batch != NULL && batch->has_nulls))
+    if (kernel->filter != NULL || (batch != NULL && batch->has_nulls)) {
         add_selection(kernel, source, groups, batch);
-    else
-        add_input(kernel, source,
-                  (KernelInput){groups->count, groups->uniform, groups->numbers,
-                                batch ? batch->values : NULL});
+    } else if (batch == NULL) {
+        add_counts(kernel->states, input);
+    } else {
+        input.values = batch->values;
+        add_input(kernel, source, input);
+    }
 }
 
 static Datum extreme_result(const Kernel *kernel, const KernelState *state,
