@@ -9,7 +9,7 @@
 #include "index/writer.h"
 
 #define CODEBOOK_MAX_NUMBERS 4096
-#define CODEBOOK_MAX_BYTES (256 * 1024)
+#define CODEBOOK_MAX_BYTES ((Size)256 * 1024)
 
 typedef struct Codebook {
     Dictionary values;

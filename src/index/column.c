@@ -78,20 +78,18 @@ bool column_rows_next(ColumnRows *rows)
 static ValueTable table_of(const ColumnReader *reader, const Datum *values, uint32 count)
 {
     int64 *integers = palloc0(count * sizeof(int64));
-    ValueTable table = {values,
-                        count,
-                        palloc0(count * sizeof(int64)),
-                        reader->mapping.kind == INTEGER_NONE ? NULL : integers,
-                        PG_INT64_MAX,
-                        PG_INT64_MIN};
+    ValueTable table = {values, count,        palloc0(count * sizeof(int64)),
+                        NULL,   PG_INT64_MAX, PG_INT64_MIN};
+    bool all_fit = reader->mapping.kind != INTEGER_NONE;
 
     for (uint32 i = 1; i < count; i++) {
         table.codes[i] = NO_CODE;
-        if (table.integers && !integer_from_datum(&reader->mapping, values[i], &integers[i]))
-            table.integers = NULL;
+        all_fit = all_fit && integer_from_datum(&reader->mapping, values[i], &integers[i]);
         table.least = Min(table.least, integers[i]);
         table.greatest = Max(table.greatest, integers[i]);
     }
+    if (all_fit)
+        table.integers = integers;
     return table;
 }
 

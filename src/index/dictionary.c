@@ -50,7 +50,9 @@ void dictionary_init(Dictionary *dictionary, const IndexColumn *type, MemoryCont
 /* A Datum's bits beyond the type's length may be anything. */
 static inline Datum as_key(const IndexColumn *type, Datum value)
 {
-    return type->by_value ? fetch_att(&value, true, type->length) : value;
+    int spare = type->by_value ? 64 - BITS_PER_BYTE * type->length : 0;
+
+    return (Datum)((int64)((uint64)value << spare) >> spare);
 }
 
 int64 dictionary_find(const Dictionary *dictionary, Datum value)

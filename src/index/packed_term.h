@@ -9,7 +9,7 @@
 typedef struct PackedTerm PackedTerm;
 
 /* Turns the term's values into integers. It lives in the current memory context. */
-extern PackedTerm *packed_term_create(IndexState *state, const IndexPredicate *term,
+extern PackedTerm *packed_term_create(IndexState *state, const IndexPredicate *predicate,
                                       ColumnForm form);
 
 /*

@@ -121,14 +121,14 @@ static int add_as_new_piece(TreeWriter *writer, int rank, PieceRows rows)
 
 static PieceRows unite(TreeWriter *writer, PieceRows a, PieceRows b)
 {
-    PieceRows united = {writer->new_rows, a.values ? writer->new_values : NULL, 0};
+    PieceRows united = {writer->new_rows, a.values && b.values ? writer->new_values : NULL, 0};
 
     united.count = row_ids_unite(a.rows, a.count, b.rows, b.count, united.rows);
-    for (int at = 0, i = 0, j = 0; united.values && at < united.count; at++) {
+    for (int at = 0, i = 0, j = 0; a.values && b.values && at < united.count; at++) {
         if (i < a.count && a.rows[i] == united.rows[at])
-            united.values[at] = a.values[i++];
+            writer->new_values[at] = a.values[i++];
         if (j < b.count && b.rows[j] == united.rows[at])
-            united.values[at] = b.values[j++];
+            writer->new_values[at] = b.values[j++];
     }
     return united;
 }
