@@ -8,7 +8,7 @@
 CREATE TABLE dimensions (prefix, name, key, reference) AS VALUES
     ('d', 'calendar', 'd_key', 'date_key'), ('c', 'customer', 'c_key', 'customer_key'),
     ('s', 'supplier', 's_key', 'supplier_key'), ('p', 'part', 'p_key', 'part_key');
--- The server prints a view's conditions joined by AND, and each starts with its table's column.
+-- The server prints a view's conditions joined by AND, and each starts with its table's column or a bracket.
 CREATE TABLE queries AS
 SELECT viewname AS name, aggregate,
        CASE aggregate WHEN '' THEN query ELSE replace(query, 'WHERE ', 'WHERE ' || (
@@ -16,7 +16,7 @@ SELECT viewname AS name, aggregate,
            FROM dimensions, LATERAL (
                SELECT string_agg(condition, ' AND ')
                FROM string_to_table(substring(query FROM 'WHERE ([^\n]*)'), ' AND ') condition
-               WHERE condition ~ format('^(%s\.)?%s_', name, prefix)) conditions (own)
+               WHERE condition ~ format('^\(?(%s\.)?%s_', name, prefix)) conditions (own)
            WHERE own IS NOT NULL)) END AS query
 FROM pg_views, rtrim(pg_get_viewdef(viewname::regclass, true), ';') query, unnest('{"", bitmap_agg, bloom_agg}'::text[]) aggregate
 WHERE schemaname = current_schema AND viewname ~ '^q\d\d$';
@@ -38,7 +38,7 @@ BEGIN
         INSERT INTO timings VALUES (run.name, run.aggregate, run.join_filter,
                                     1000 * extract(epoch FROM clock_timestamp() - started), answer);
     END LOOP;
-    ASSERT NOT EXISTS (SELECT FROM timings GROUP BY name HAVING count(DISTINCT coalesce(answer, '')) > 1),
+    ASSERT NOT EXISTS (SELECT FROM timings GROUP BY name HAVING count(DISTINCT coalesce(timings.answer, '')) > 1),
            'the answers differ';
 END $$;
 
