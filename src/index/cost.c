@@ -35,6 +35,7 @@
 /* What a value takes in memory while a column is read from its sets. */
 #define INVERTED_VALUE_BYTES 128
 #define INVERTED_VALUE_OPERATIONS 8
+#define INVERTED_VALUE_COPIES 100 /* a value is copied anew for each stretch of the table */
 #define READER_MEMORY_SHARE 0.125 /* of work_mem */
 
 /* A piece's header, a short value and its line pointer. */
@@ -287,9 +288,10 @@ double cost_add_column(IndexReadEstimate *estimate, int column)
     double values = statistics.values * in_sets;
     double found = Min(values, estimate->index->rel->rows);
     double passes = found * INVERTED_VALUE_BYTES / (work_mem * 1024.0 * READER_MEMORY_SHARE);
+    double copies = Min(values * INVERTED_VALUE_COPIES, estimate->index->rel->rows * in_sets);
 
     add_read(estimate, values, index_rows(estimate) * in_sets, 1);
-    estimate->operations += (values * passes + found) * INVERTED_VALUE_OPERATIONS;
+    estimate->operations += (values * passes + copies) * INVERTED_VALUE_OPERATIONS;
     return statistics.values;
 }
 
