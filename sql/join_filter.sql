@@ -142,6 +142,26 @@ SELECT * FROM filters('SELECT id FROM by_day JOIN day USING (day) WHERE month IN
 SELECT * FROM filters('SELECT id FROM by_shop JOIN shop USING (shop) WHERE city = 3 AND shop.shop % 10 = 0');
 SELECT * FROM filters($$SELECT id FROM by_code JOIN (VALUES ('7'), ('8')) v (code) USING (code)$$);
 
+-- A bitmap index applies the filters: when it has all the columns, or when they leave few rows.
+CREATE TABLE indexed AS TABLE sales;
+CREATE INDEX ON indexed USING bitmap (shop, day);
+VACUUM ANALYZE indexed;
+SET pgbloom.enable_set_join = off;
+CREATE FUNCTION index_scans(query text) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    PERFORM filters(query);
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT json) ' || query INTO plan;
+    RETURN jsonb_path_query_array(plan, 'strict $.**."Bitmap Index Scans"');
+END $$;
+SELECT index_scans('SELECT day FROM indexed JOIN shop USING (shop) WHERE city = 3') AS covered,
+       index_scans('SELECT id FROM indexed JOIN shop USING (shop) WHERE city = 3') AS few,
+       index_scans('SELECT id FROM indexed JOIN shop USING (shop) WHERE city < 30') AS many,
+       index_scans('SELECT id FROM indexed JOIN shop USING (shop) JOIN day USING (day) WHERE city < 20 AND month < 3') AS two;
+SELECT count(*) FROM (SELECT id FROM indexed JOIN shop USING (shop) WHERE city = 3 LIMIT 5) stopped_early;
+RESET pgbloom.enable_set_join;
+
 -- A prepared statement, a cursor that is rewound, and JIT.
 SET plan_cache_mode = force_generic_plan;
 PREPARE in_city(int) AS SELECT count(*), min(shop) FROM sales JOIN shop USING (shop) WHERE city = $1;

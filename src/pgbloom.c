@@ -8,6 +8,7 @@
 #include "index/init.h"
 #include "planner/fuse.h"
 #include "planner/hooks.h"
+#include "planner/set_join/set_join.h"
 #include "scan/hooks.h"
 #include "scan/join_filter/join_filter.h"
 #include "scan/worker_params.h"
@@ -27,6 +28,7 @@ void _PG_init(void)
                                           worker_params_init,
                                           join_filter_planner_init,
                                           join_filter_executor_init,
+                                          set_join_init,
                                           index_init};
     static Size done = 0;
 

@@ -10,6 +10,7 @@
 #include "commands/explain.h"
 #include "commands/vacuum.h"
 #include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
@@ -147,6 +148,29 @@ static inline void compat_count_rows_read(Relation table, int rows)
         table->pgstat_info->counts.tuples_returned += rows;
 #else
         table->pgstat_info->t_counts.t_tuples_returned += rows;
+#endif
+}
+
+/* From version 18, a grouped query's expressions refer to a relation that lists its keys. */
+static inline Node *compat_ungroup(const Query *query, Node *expression)
+{
+#if PG_VERSION_NUM >= 180000
+    if (query->hasGroupRTE)
+        return flatten_group_exprs(NULL, unconstify(Query *, query), expression);
+#endif
+    return expression;
+}
+
+/* From version 16, a table's privileges are listed apart from it, for each query. */
+static inline void compat_copy_permissions(Query *to, RangeTblEntry *entry, const Query *from)
+{
+#if PG_VERSION_NUM >= 160000
+    if (entry->perminfoindex != 0) {
+        to->rteperminfos =
+            lappend(to->rteperminfos,
+                    copyObjectImpl(list_nth(from->rteperminfos, entry->perminfoindex - 1)));
+        entry->perminfoindex = list_length(to->rteperminfos);
+    }
 #endif
 }
 

@@ -37,6 +37,11 @@ bool am_is_bitmap_index(const IndexOptInfo *index)
     return (void (*)(void))index->amcostestimate == (void (*)(void))am_cost_estimate;
 }
 
+bool am_is_bitmap_relation(Relation index)
+{
+    return index->rd_indam->amcostestimate == am_cost_estimate;
+}
+
 PGBLOOM_FUNCTION(bitmap_index_handler)
 {
     IndexAmRoutine *am = makeNode(IndexAmRoutine);

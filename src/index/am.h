@@ -19,6 +19,7 @@ typedef struct IndexOptions {
 /* am.c */
 extern void am_options_init(void);
 extern bool am_is_bitmap_index(const IndexOptInfo *index);
+extern bool am_is_bitmap_relation(Relation index);
 
 /* build.c */
 extern IndexBuildResult *am_build(Relation heap, Relation index, IndexInfo *info);

@@ -5,6 +5,7 @@
 #include "utils/memutils.h"
 
 #include "scan/count/grouper.h"
+#include "scan/join_filter/target.h"
 #include "scan/node.h"
 
 typedef struct CountState {
@@ -61,6 +62,8 @@ static void start_scan(CountState *count)
     Bitmapset *columns = NULL;
     List *filters = NIL;
     ListCell *cell;
+
+    predicate = join_target_restrict(&node->ps, count->state, predicate);
 
     /* With no row to pass, a FILTER's arguments are not evaluated, and so cannot fail. */
     count->done = predicate_is_constant(predicate, false);
@@ -179,11 +182,8 @@ static Size estimate_shared(CustomScanState *node, ParallelContext *parallel)
 
 static void initialize_shared(CustomScanState *node, ParallelContext *parallel, void *memory)
 {
-    CountShared *shared = ((CountState *)node)->shared = memory;
-
-    pg_atomic_init_u64(&shared->next_block, 0);
-    pg_atomic_init_u64(&shared->heap_blocks, 0);
-    shared->processes = parallel->nworkers + 1;
+    ((CountState *)node)->shared = memory;
+    source_init_shared(memory, parallel->nworkers + 1);
 }
 
 static void reset_shared(CustomScanState *node, ParallelContext *parallel, void *memory)

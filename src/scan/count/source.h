@@ -17,6 +17,13 @@ typedef struct CountShared {
     int processes;
 } CountShared;
 
+static inline void source_init_shared(CountShared *shared, int processes)
+{
+    pg_atomic_init_u64(&shared->next_block, 0);
+    pg_atomic_init_u64(&shared->heap_blocks, 0);
+    shared->processes = processes;
+}
+
 /* A further condition, which some of the source's rows pass. */
 typedef struct CountFilter {
     IndexPredicate *predicate;

@@ -31,6 +31,7 @@ enum {
     JOIN_TARGET_KEYS,     /* expressions of its output */
     JOIN_TARGET_COLUMNS,  /* the same as columns of its table, or NIL */
     JOIN_TARGET_BY_PAGES, /* a Boolean: those may be tested before its own conditions */
+    JOIN_TARGET_INDEX,    /* how a bitmap index can apply the filter (index_plan.h), or NIL */
 };
 
 extern const CustomScanMethods join_filter_methods;

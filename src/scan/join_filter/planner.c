@@ -15,6 +15,9 @@
 /* Gathering keys is worth a try, whatever the estimates, if each is tested this many times. */
 #define TESTS_PER_KEY 8
 
+/* The same for a key that is an expression, which the Hash then works out again. */
+#define TESTS_PER_EXPRESSION 32
+
 static bool enable_join_filter = true;
 static bool force_join_filter = false;
 static planner_hook_type next_planner;
@@ -35,9 +38,13 @@ typedef struct Placement {
 static bool pays(const Placement *placement, const HashJoin *join, double tested)
 {
     const Plan *hash = innerPlan(join);
+    ListCell *cell;
 
     if (tested < MIN_TESTED_ROWS)
         return false;
+    foreach (cell, ((const Hash *)hash)->hashkeys)
+        if (!IsA(pushdown_strip(lfirst(cell)), Var))
+            return tested >= TESTS_PER_EXPRESSION * hash->plan_rows;
     if (tested >= TESTS_PER_KEY * hash->plan_rows)
         return true;
     /* The estimates know nothing of the filters of higher joins. */

@@ -5,9 +5,11 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "port/pg_bitutils.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "scan/join_filter/index_plan.h"
 #include "scan/join_filter/join_filter.h"
 
 /* Keys that are slow to hash wait for a scan's own conditions if those pass less than this. */
@@ -127,11 +129,14 @@ static List *table_columns(Plan *plan, Keys keys)
 {
     Keys inputs = keys;
     List *targetlist = plan->targetlist;
+    List *scan_tuple = IsA(plan, IndexOnlyScan) ? ((IndexOnlyScan *)plan)->indextlist
+                       : IsA(plan, CustomScan)  ? ((CustomScan *)plan)->custom_scan_tlist
+                                                : NIL;
     List *columns = NIL;
 
-    if (IsA(plan, IndexOnlyScan)) {
+    if (scan_tuple != NIL) {
         inputs = keys_from(keys, targetlist, INDEX_VAR);
-        targetlist = ((IndexOnlyScan *)plan)->indextlist;
+        targetlist = scan_tuple;
     }
     inputs = keys_from(inputs, targetlist, (int)plan_scanned_relation(plan));
     FOR_EACH_KEY (i, keys) {
@@ -169,11 +174,16 @@ static bool place(Pushdown *pushdown, Plan *plan, Keys keys)
         relation != 0 && !pushdown->scope->is_volatile ? table_columns(plan, keys) : NIL;
     bool by_pages = columns != NIL && may_test_pages(pushdown, plan, keys);
     int subset = subset_of(keys);
+    int first = pg_rightmost_one_pos32(subset);
+    List *entry = list_make5(makeInteger(plan->plan_node_id), makeInteger((int)relation),
+                             list_keys(keys, subset), columns, makeBoolean(by_pages));
+    List *index = NIL;
 
-    pushdown->targets[subset] =
-        lappend(pushdown->targets[subset],
-                list_make5(makeInteger(plan->plan_node_id), makeInteger((int)relation),
-                           list_keys(keys, subset), columns, makeBoolean(by_pages)));
+    if (list_length(columns) == 1 &&
+        join_key_form(operator_of(pushdown, first), collation_of(pushdown, first)) ==
+            JOIN_KEY_INTEGER)
+        index = join_index_plan(&pushdown->scope->relations[relation], plan, linitial_int(columns));
+    pushdown->targets[subset] = lappend(pushdown->targets[subset], lappend(entry, index));
     pushdown->rows[subset] +=
         pushdown->loops *
         (by_pages ? pushdown->scope->relations[relation].rel->tuples : plan->plan_rows);

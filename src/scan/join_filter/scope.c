@@ -44,7 +44,7 @@ static void add_level(PlanScope *scope, PlannerInfo *root, const RelOptInfo *bar
 
         scope->has_barrier |= within != NULL;
         scope->relations[offset + i] = (ScannedRelation){
-            rel, within, rel->baserestrict_min_security < root->qual_security_level};
+            root, rel, within, rel->baserestrict_min_security < root->qual_security_level};
         if (entry->rtekind == RTE_SUBQUERY && rel->subroot != NULL) {
             scope->has_barrier |= entry->security_barrier;
             add_level(scope, rel->subroot, entry->security_barrier ? rel : within);

@@ -9,6 +9,7 @@
 #include "nodes/plannodes.h"
 
 typedef struct ScannedRelation {
+    PlannerInfo *root;
     const RelOptInfo *rel;       /* NULL if it is not known */
     const RelOptInfo *barrier;   /* the innermost security-barrier view that it is in, or NULL */
     bool has_security_condition; /* of row security, or of a barrier view that is being updated */

@@ -21,8 +21,10 @@ typedef struct SharedPart {
 typedef struct SharedJoinFilter {
     slock_t lock;
     dsa_pointer parts;
+    Size max_bytes;          /* the leader's, since work_mem may have changed since it began */
     bool lacks_keys;         /* a process has not connected its filter, and so shares no part */
     JoinFilterCounts counts; /* of the workers */
+    SharedTarget targets[FLEXIBLE_ARRAY_MEMBER];
 } SharedJoinFilter;
 
 uint64 join_filters_begun = 0;
@@ -115,6 +117,7 @@ static void add_counts(JoinFilterCounts *total, const JoinFilterCounts *more)
     }
     total->tested += more->tested;
     total->dropped += more->dropped;
+    total->index_scans = Max(total->index_scans, more->index_scans);
     total->skipped_partitions = Max(total->skipped_partitions, more->skipped_partitions);
 }
 
@@ -146,9 +149,34 @@ static void end_filter(CustomScanState *node)
     ExecEndNode(outerPlanState(node));
 }
 
+static int count_targets(const CustomScanState *node)
+{
+    return list_length(join_filter_private((const JoinFilter *)node, JOIN_FILTER_TARGETS));
+}
+
 static Size estimate_shared(CustomScanState *node, ParallelContext *parallel)
 {
-    return sizeof(SharedJoinFilter);
+    return offsetof(SharedJoinFilter, targets) + count_targets(node) * sizeof(SharedTarget);
+}
+
+static void reset_targets(CustomScanState *node, ParallelContext *parallel,
+                          SharedJoinFilter *shared)
+{
+    for (int i = 0; i < count_targets(node); i++) {
+        /* A leader that has not connected the filter reads the table, and so must its workers. */
+        pg_atomic_init_u32(&shared->targets[i].choice, ((JoinFilter *)node)->join == NULL);
+        source_init_shared(&shared->targets[i].blocks, parallel->nworkers + 1);
+    }
+}
+
+SharedTarget *join_filter_shared_target(const JoinFilter *filter, const List *entry)
+{
+    ListCell *cell;
+
+    foreach (cell, filter->shared != NULL ? join_filter_private(filter, JOIN_FILTER_TARGETS) : NIL)
+        if (lfirst(cell) == entry)
+            return &filter->shared->targets[foreach_current_index(cell)];
+    return NULL;
 }
 
 static void join_shared(CustomScanState *node, shm_toc *contents, void *shared)
@@ -156,6 +184,7 @@ static void join_shared(CustomScanState *node, shm_toc *contents, void *shared)
     JoinFilter *filter = (JoinFilter *)node;
 
     filter->shared = shared;
+    filter->keys.max_bytes = filter->shared->max_bytes;
     /* Workers see only the plan below the Gather, and may connect a filter that the leader cannot.
      */
     if (filter->join == NULL)
@@ -166,8 +195,10 @@ static void start_shared(CustomScanState *node, ParallelContext *parallel, void 
 {
     SharedJoinFilter *shared = space;
 
-    *shared = (SharedJoinFilter){.parts = InvalidDsaPointer};
+    *shared = (SharedJoinFilter){.parts = InvalidDsaPointer,
+                                 .max_bytes = ((JoinFilter *)node)->keys.max_bytes};
     SpinLockInit(&shared->lock);
+    reset_targets(node, parallel, shared);
     join_shared(node, NULL, shared);
 }
 
@@ -178,6 +209,7 @@ static void restart_shared(CustomScanState *node, ParallelContext *parallel, voi
     SharedJoinFilter *shared = space;
     dsa_area *area = node->ss.ps.state->es_query_dsa;
 
+    reset_targets(node, parallel, shared);
     while (DsaPointerIsValid(shared->parts)) {
         dsa_pointer part = shared->parts;
 
@@ -249,6 +281,8 @@ static void explain_filter(CustomScanState *node, List *ancestors, ExplainState 
         return;
     ExplainPropertyUInteger("Filter Size", "kB", (counts->bytes + 1023) / 1024, explain);
     ExplainPropertyUInteger("Keys Added", NULL, counts->keys, explain);
+    if (counts->index_scans > 0 || explain->format != EXPLAIN_FORMAT_TEXT)
+        ExplainPropertyUInteger("Bitmap Index Scans", NULL, counts->index_scans, explain);
     ExplainPropertyUInteger("Rows Tested", NULL, counts->tested, explain);
     ExplainPropertyUInteger("Rows Dropped", NULL, counts->dropped, explain);
     if (counts->skipped_partitions > 0 || explain->format != EXPLAIN_FORMAT_TEXT)

@@ -2,6 +2,7 @@
 #ifndef PGBLOOM_SCAN_JOIN_FILTER_SOURCE_H
 #define PGBLOOM_SCAN_JOIN_FILTER_SOURCE_H
 
+#include "scan/count/source.h"
 #include "scan/join_filter/key.h"
 #include "scan/join_filter/key_set.h"
 
@@ -13,7 +14,14 @@ typedef struct JoinFilterCounts {
     uint64 tested;
     uint64 dropped;
     uint64 skipped_partitions;
+    uint64 index_scans;
 } JoinFilterCounts;
+
+/* For a parallel scan that may fetch its rows by an index. The first process to start decides. */
+typedef struct SharedTarget {
+    pg_atomic_uint32 choice; /* 0, or 1 plus whether it does */
+    CountShared blocks;
+} SharedTarget;
 
 typedef struct JoinFilter {
     CustomScanState base;
@@ -34,6 +42,9 @@ static inline void *join_filter_private(const JoinFilter *filter, int entry)
 {
     return list_nth(((CustomScan *)filter->base.ss.ps.plan)->custom_private, entry);
 }
+
+/* For an entry of JOIN_FILTER_TARGETS. NULL unless the filter is under a running Gather. */
+extern SharedTarget *join_filter_shared_target(const JoinFilter *filter, const List *entry);
 
 extern void join_filter_build(JoinFilter *filter);
 

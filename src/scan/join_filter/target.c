@@ -7,54 +7,21 @@
 #include "utils/memutils.h"
 
 #include "base/context.h"
-#include "scan/join_filter/join_filter.h"
+#include "scan/join_filter/index_target.h"
 #include "scan/page_rows.h"
 #include "scan/partition.h"
-
-/* A test is judged after this many rows. If it does not pay, it rests for a multiple of them. */
-#define TRIAL_ROWS 1024
-#define FIRST_REST 8
-#define LONGEST_REST 128
 
 /* The share of rows that a test must drop to pay, by what it costs beside the work that it saves.
  */
 #define MIN_SHARE_BY_PAGES 0.15
 #define MIN_SHARE_BY_ROWS 0.4
-#define MIN_SHARE_OF_EXPRESSION 0.9
-
-/* One filter at one node. */
-typedef struct Test {
-    JoinFilter *filter;
-    JoinKey key;
-    List *columns; /* of the table, or NIL */
-    bool by_pages;
-    double min_share;
-    uint64 checked_build; /* the filter's `builds` when `excludes_partition` was worked out */
-    bool excludes_partition;
-
-    int64 rests_until; /* a value of Target.rows */
-    int next_rest;     /* in trials */
-    int tested;        /* in this trial */
-    int dropped;
-    double share; /* dropped in the last trial */
-} Test;
-
-typedef struct Target {
-    PlanState *node;
-    ExecProcNodeMtd next_row; /* the node's own */
-    ExprContext *context;
-    List *tests; /* the most selective first */
-    bool has_page_tests;
-    bool has_row_tests;
-    bool is_partition;
-    int64 rows;        /* seen so far */
-    int64 rests_until; /* the earliest of its tests' */
-} Target;
+#define MIN_SHARE_OF_HASH 0.55
+#define MIN_SHARE_OF_EXPRESSION 0.95
 
 /* A PlanState has no room for a pointer of ours, so the running targets are listed by node. */
 typedef struct Listing {
     PlanState *node;
-    Target *target;
+    JoinTarget *target;
     char status;
 } Listing;
 
@@ -70,61 +37,30 @@ typedef struct Listing {
 #include "lib/simplehash.h"
 
 static listings_hash *listings;
-static Target *last_target;
+static JoinTarget *last_target;
 
-static inline Target *target_of(PlanState *node)
+static inline JoinTarget *target_of(PlanState *node)
 {
     if (unlikely(last_target == NULL || last_target->node != node))
         last_target = listings_lookup(listings, node)->target;
     return last_target;
 }
 
-static int compare_shares(const ListCell *a, const ListCell *b)
-{
-    double difference = ((Test *)lfirst(b))->share - ((Test *)lfirst(a))->share;
-
-    return (difference > 0) - (difference < 0);
-}
-
-/* Ends the trials that are complete. Tables are often clustered, so no test rests for good. */
-static pg_noinline void review(Target *target)
-{
-    ListCell *cell;
-
-    target->rests_until = PG_INT64_MAX;
-    foreach (cell, target->tests) {
-        Test *test = lfirst(cell);
-
-        if (test->tested >= TRIAL_ROWS) {
-            test->share = (double)test->dropped / test->tested;
-            test->tested = test->dropped = 0;
-            if (test->share >= test->min_share)
-                test->next_rest = FIRST_REST;
-            else {
-                test->rests_until = target->rows + (int64)test->next_rest * TRIAL_ROWS;
-                test->next_rest = Min(2 * test->next_rest, LONGEST_REST);
-            }
-        }
-        target->rests_until = Min(target->rests_until, test->rests_until);
-    }
-    list_sort(target->tests, compare_shares);
-}
-
 /* Returns whether the trial is complete. */
-static inline bool count_rows(Test *test, int tested, int dropped)
+static inline bool count_rows(JoinTest *test, int tested, int dropped)
 {
     test->filter->counts.tested += tested;
     test->filter->counts.dropped += dropped;
     test->dropped += dropped;
-    return (test->tested += tested) >= TRIAL_ROWS;
+    return (test->tested += tested) >= JOIN_TRIAL_ROWS;
 }
 
-static inline bool is_due(const Target *target, Test *test)
+static inline bool is_due(const JoinTarget *target, JoinTest *test)
 {
     return test->rests_until <= target->rows && join_filter_is_ready(test->filter);
 }
 
-static void test_page_rows(Test *test, PageRows *rows)
+static void test_page_rows(JoinTest *test, PageRows *rows)
 {
     Datum values[MaxHeapTuplesPerPage];
     bool nulls[MaxHeapTuplesPerPage];
@@ -149,7 +85,7 @@ static void test_page_rows(Test *test, PageRows *rows)
 }
 
 /* For a scan that has just returned the first row of a page. Says whether that row passes. */
-static pg_noinline bool test_page(Target *target, TableScanDesc scan)
+static pg_noinline bool test_page(JoinTarget *target, TableScanDesc scan)
 {
     MemoryContext caller = MemoryContextSwitchTo(target->context->ecxt_per_tuple_memory);
     bool needs_review = false;
@@ -161,7 +97,7 @@ static pg_noinline bool test_page(Target *target, TableScanDesc scan)
     int visible = rows.count;
 
     foreach (cell, target->tests) {
-        Test *test = lfirst(cell);
+        JoinTest *test = lfirst(cell);
         int before = rows.count;
 
         if (test->by_pages && before > 0 && is_due(target, test)) {
@@ -173,7 +109,7 @@ static pg_noinline bool test_page(Target *target, TableScanDesc scan)
     ResetExprContext(target->context);
     target->rows += visible;
     if (needs_review)
-        review(target);
+        join_target_review(target);
     return page_rows_close(&rows);
 }
 
@@ -189,17 +125,17 @@ static TupleTableSlot *next_table_row(ScanState *node)
     return NULL;
 }
 
-static bool row_passes(Target *target, TupleTableSlot *row)
+static bool row_passes(JoinTarget *target, TupleTableSlot *row)
 {
     bool passes = true;
     bool needs_review = false;
     ListCell *cell;
 
     foreach (cell, target->tests) {
-        Test *test = lfirst(cell);
+        JoinTest *test = lfirst(cell);
         uint64 word;
 
-        if (passes && !test->by_pages && is_due(target, test)) {
+        if (passes && (!test->by_pages || target->fetches) && is_due(target, test)) {
             passes = join_key_of_row(&test->key, row, target->context, &word);
             if (passes)
                 join_keys_test(&test->filter->keys, &word, 1, &passes);
@@ -208,13 +144,13 @@ static bool row_passes(Target *target, TupleTableSlot *row)
     }
     target->rows++;
     if (needs_review)
-        review(target);
+        join_target_review(target);
     return passes;
 }
 
 static bool may_be_key(void *source, Datum value)
 {
-    Test *test = source;
+    JoinTest *test = source;
     bool is_null = false;
     bool passes;
     uint64 word;
@@ -226,15 +162,15 @@ static bool may_be_key(void *source, Datum value)
 
 static bool next_key(void *source, int64 from, int64 *next)
 {
-    return join_keys_next(&((Test *)source)->filter->keys, from, next);
+    return join_keys_next(&((JoinTest *)source)->filter->keys, from, next);
 }
 
-static bool is_excluded_partition(Target *target)
+static bool is_excluded_partition(JoinTarget *target)
 {
     ListCell *cell;
 
     foreach (cell, target->tests) {
-        Test *test = lfirst(cell);
+        JoinTest *test = lfirst(cell);
         JoinFilter *filter = test->filter;
 
         if (list_length(test->columns) != 1 || !join_filter_is_ready(filter))
@@ -257,7 +193,12 @@ static bool is_excluded_partition(Target *target)
     return false;
 }
 
-static pg_noinline TupleTableSlot *next_tested_row(Target *target)
+static TupleTableSlot *next_fetched_row(ScanState *node)
+{
+    return index_fetch_next(target_of(&node->ps)->fetch) ? node->ss_ScanTupleSlot : NULL;
+}
+
+static pg_noinline TupleTableSlot *next_tested_row(JoinTarget *target)
 {
     PlanState *node = target->node;
     ScanState *scan = (ScanState *)node;
@@ -265,26 +206,37 @@ static pg_noinline TupleTableSlot *next_tested_row(Target *target)
     Assert(ScanDirectionIsForward(node->state->es_direction));
     if (target->is_partition && is_excluded_partition(target))
         return NULL;
-    if (target->has_page_tests && scan->ss_currentScanDesc == NULL)
+    if (target->fetch != NULL && !target->has_started)
+        index_target_start(target);
+    if (target->has_page_tests && !target->fetches && scan->ss_currentScanDesc == NULL)
         scan->ss_currentScanDesc =
             table_beginscan(scan->ss_currentRelation, node->state->es_snapshot, 0, NULL);
     for (;;) {
-        TupleTableSlot *row =
-            target->has_page_tests ? ExecScan(scan, next_table_row, NULL) : target->next_row(node);
+        TupleTableSlot *row = target->fetches          ? ExecScan(scan, next_fetched_row, NULL)
+                              : target->has_page_tests ? ExecScan(scan, next_table_row, NULL)
+                                                       : target->next_row(node);
 
-        if (!target->has_row_tests || TupIsNull(row) || row_passes(target, row))
+        if (!(target->has_row_tests || target->fetches) || TupIsNull(row) ||
+            row_passes(target, row))
             return row;
     }
 }
 
 static TupleTableSlot *next_row(PlanState *node)
 {
-    Target *target = target_of(node);
+    JoinTarget *target = target_of(node);
 
-    if (target->rows >= target->rests_until)
+    if (target->rows >= target->rests_until || target->fetches)
         return next_tested_row(target);
     target->rows++;
     return target->next_row(node);
+}
+
+IndexPredicate *join_target_restrict(PlanState *node, IndexState *state, IndexPredicate *predicate)
+{
+    return node->ExecProcNodeReal == next_row
+               ? index_target_add_terms(target_of(node), state, predicate)
+               : predicate;
 }
 
 static void forget_targets(void *targets)
@@ -292,19 +244,19 @@ static void forget_targets(void *targets)
     ListCell *cell;
 
     foreach (cell, *(List **)targets)
-        listings_delete(listings, ((Target *)lfirst(cell))->node);
+        listings_delete(listings, ((JoinTarget *)lfirst(cell))->node);
     last_target = NULL;
 }
 
-static Target *make_target(PlanState *node)
+static JoinTarget *make_target(PlanState *node)
 {
     List **targets = context_attachment(node->state->es_query_cxt, forget_targets, sizeof(List *));
-    Target *target = palloc0(sizeof(Target));
+    JoinTarget *target = palloc0(sizeof(JoinTarget));
     bool found;
 
-    *target = (Target){.node = node,
-                       .next_row = node->ExecProcNodeReal,
-                       .context = CreateExprContext(node->state)};
+    *target = (JoinTarget){.node = node,
+                           .next_row = node->ExecProcNodeReal,
+                           .context = CreateExprContext(node->state)};
     if (listings == NULL)
         listings = listings_create(TopMemoryContext, 16, NULL);
     *targets = lappend(*targets, target);
@@ -315,31 +267,44 @@ static Target *make_target(PlanState *node)
 
 void join_target_add(PlanState *node, JoinFilter *filter, List *entry)
 {
-    Target *target = node->ExecProcNodeReal == next_row ? target_of(node) : make_target(node);
-    Test *test = palloc0(sizeof(Test));
+    JoinTarget *target = node->ExecProcNodeReal == next_row ? target_of(node) : make_target(node);
+    JoinTest *test = palloc0(sizeof(JoinTest));
 
     test->filter = filter;
+    test->entry = entry;
     test->columns = list_nth(entry, JOIN_TARGET_COLUMNS);
-    test->next_rest = FIRST_REST;
+    test->next_rest = JOIN_FIRST_REST;
     join_key_init(&test->key, join_filter_private(filter, JOIN_FILTER_OPERATORS),
                   join_filter_private(filter, JOIN_FILTER_COLLATIONS),
                   list_nth(entry, JOIN_TARGET_KEYS), false);
 
     Relation table = test->columns != NIL ? ((ScanState *)node)->ss_currentRelation : NULL;
-    bool is_forced = boolVal(join_filter_private(filter, JOIN_FILTER_FORCED));
 
     /* The join may read the first page before it builds, so a forced filter would miss that. */
     test->by_pages = boolVal(list_nth(entry, JOIN_TARGET_BY_PAGES)) && table != NULL &&
                      table->rd_tableam == GetHeapamTableAmRoutine() &&
-                     !(is_forced && RelationGetNumberOfBlocks(table) <= 1);
+                     !(join_test_is_forced(test) && RelationGetNumberOfBlocks(table) <= 1);
     test->min_share = test->by_pages ? MIN_SHARE_BY_PAGES : MIN_SHARE_BY_ROWS;
     for (int i = 0; i < test->key.width; i++)
-        if (test->key.columns[i].expression != NULL)
+        if (test->key.columns[i].expression != NULL) {
             test->min_share = MIN_SHARE_OF_EXPRESSION;
-    if (is_forced)
+            test->next_rest = JOIN_LONGEST_REST;
+        } else if (test->key.columns[i].form >= JOIN_KEY_BYTES)
+            test->min_share = Max(test->min_share, MIN_SHARE_OF_HASH);
+    if (join_test_is_forced(test))
         test->min_share = 0;
     target->tests = lappend(target->tests, test);
     target->has_page_tests |= test->by_pages;
     target->has_row_tests |= !test->by_pages;
     target->is_partition |= table != NULL && table->rd_rel->relispartition;
+    if (list_nth(entry, JOIN_TARGET_INDEX) == NIL)
+        return;
+    /* Keeps the join from starting the scan before it builds, just to see whether there is a row.
+     */
+    filter->join->hj_OuterNotEmpty = true;
+    if (target->fetch == NULL && !IsA(node, CustomScanState)) {
+        target->fetch = index_fetch_create((ScanState *)node, list_nth(entry, JOIN_TARGET_INDEX),
+                                           target->context);
+        target->fetch_test = test;
+    }
 }
