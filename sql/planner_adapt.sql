@@ -81,6 +81,13 @@ WHERE a <@ bitmap_range(0, 90) AND b <@ (SELECT bloom_agg(g, NULL, 1e-9) FROM ge
 UNION ALL
 SELECT count(*), sum(a + b + c) FROM facts WHERE a < 90 AND b % 3 = 0 AND b BETWEEN 3 AND 99 AND a + b + c > 99 AND c < 200;
 
+-- A long scan remembers a filter's answers, but not those for keys far from the rest.
+CREATE TABLE many AS
+SELECT CASE WHEN g % 1000 = 0 THEN g * 5000::bigint ELSE g % 7001 - 3000 END AS k FROM generate_series(1, 100000) g;
+SELECT (SELECT (count(*), sum(k))::text FROM many WHERE k <@ f) =
+       (SELECT (count(*), sum(k))::text FROM many WHERE (k <@ f) IS TRUE) AS same
+FROM (SELECT bloom_agg(k, NULL, 0.1) FROM many WHERE k % 3 < 2 GROUP BY k % 3) filters (f);
+
 -- Pruning. Each table has 100 keys, and NULL.
 CREATE TABLE by_range (k int, v int) PARTITION BY RANGE (k);
 CREATE TABLE range_low PARTITION OF by_range FOR VALUES FROM (MINVALUE) TO (10);
@@ -121,5 +128,5 @@ FROM unnest('{by_range, by_list, by_hash}'::text[]) name,
 DROP OWNED BY regress_adapt;
 DROP ROLE regress_adapt;
 SET client_min_messages = warning;
-DROP TABLE users, shops, audience, chosen, facts, by_range, by_list, by_hash CASCADE;
+DROP TABLE users, shops, audience, chosen, facts, many, by_range, by_list, by_hash CASCADE;
 DROP FUNCTION scans, answer, plan_of, is_close, indexes_run;

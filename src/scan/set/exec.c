@@ -3,12 +3,14 @@
 #include "access/tableam.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "utils/lsyscache.h"
 
 #include "bitmap/members.h"
 #include "bloomfilter/probe.h"
 #include "scan/node.h"
 #include "scan/page_filter.h"
 #include "scan/partition.h"
+#include "scan/set/memo.h"
 
 typedef struct KeyTest {
     PageTest page_test; /* first, so that the filter's list is of these */
@@ -18,6 +20,8 @@ typedef struct KeyTest {
     int set_argument;
     MemberTests members;
     BloomRowType row;
+    ProbeMemo memo;
+    bool key_is_by_value;
     bool may_end_scan; /* by its partition's bounds */
 } KeyTest;
 
@@ -35,6 +39,7 @@ static bool has_set(KeyTest *test)
     if (test->set.evaluated)
         return !test->set.datum.isnull;
     scan_set_evaluate(&test->set);
+    test->memo = (ProbeMemo){0};
     test->members = member_tests_make(PG_INT64_MIN, PG_INT64_MAX, scan_set_memory(&test->set));
     if (!test->set.datum.isnull && test->may_end_scan) {
         MemoryContext caller = MemoryContextSwitchTo(scan_set_memory(&test->set));
@@ -74,7 +79,10 @@ static bool test_keys(void *owner, const Datum *values, const bool *nulls, int c
         return true;
     }
     call->args[test->set_argument] = test->set.datum;
-    if (count == 1 && !test->page_test.is_row) {
+    if (test->key_is_by_value && test->page_test.by_pages)
+        probe_memo_run(&test->memo, scan_set_memory(&test->set), call, test->set_argument, values,
+                       count, passes);
+    else if (count == 1 && !test->page_test.is_row) {
         call->args[1 - test->set_argument] = (NullableDatum){values[0], false};
         passes[0] = DatumGetBool(FunctionCallInvoke(call));
     } else
@@ -116,6 +124,7 @@ static void add_test(SetScan *scan, OpExpr *clause, List *before, List *earlier,
         if (page_test->is_row)
             bloom_key_add_field(&test->row, exprType(part), exprCollation(part));
     }
+    test->key_is_by_value = get_typbyval(exprType(match.id));
     test->page_filter = &scan->page_filter;
     test->may_end_scan = !match.is_filter && node->ss_currentRelation->rd_rel->relispartition;
     scan_set_init(&test->set, match.set, node);
