@@ -5,7 +5,7 @@
 #include "pgstat.h"
 #include "storage/predicate.h"
 
-#include "index/settled.h"
+#include "index/visibility_cache.h"
 
 bool visible_supports(Relation heap)
 {
@@ -36,18 +36,18 @@ VisibleScan *visible_begin(Relation heap, IndexState *state, Snapshot snapshot,
 #define MAP_WORDS ((BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) / sizeof(uint64))
 #define FIRST_BITS UINT64CONST(0x5555555555555555)
 
-StaticAssertDecl(SETTLED_RUN_BLOCKS *BITS_PER_HEAPBLOCK == 64 && VISIBILITYMAP_ALL_VISIBLE == 1,
-                 "a word of the map is for one run of settled pages");
+StaticAssertDecl(CACHED_RUN_BLOCKS *BITS_PER_HEAPBLOCK == 64 && VISIBILITYMAP_ALL_VISIBLE == 1,
+                 "a word of the map is for one run of cached pages");
 
 static inline uint32 run_of(BlockNumber block)
 {
-    return block / SETTLED_RUN_BLOCKS;
+    return block / CACHED_RUN_BLOCKS;
 }
 
 /* Must follow visibilitymap_get_status, which here only pins the map's page if there is one. */
 static uint64 read_map_word(VisibleScan *scan, uint32 run)
 {
-    visibilitymap_get_status(scan->heap, run * SETTLED_RUN_BLOCKS, &scan->map);
+    visibilitymap_get_status(scan->heap, run * CACHED_RUN_BLOCKS, &scan->map);
     return BufferIsValid(scan->map)
                ? ((volatile uint64 *)PageGetContents(BufferGetPage(scan->map)))[run % MAP_WORDS]
                : 0;
@@ -78,7 +78,7 @@ static void read_visibility_map(VisibleScan *scan)
 
         if (search->pending[i].matches)
             scan->doubtful[run_of(block) - first] |=
-                UINT64CONST(1) << (block % SETTLED_RUN_BLOCKS * BITS_PER_HEAPBLOCK);
+                UINT64CONST(1) << (block % CACHED_RUN_BLOCKS * BITS_PER_HEAPBLOCK);
     }
 }
 
@@ -100,17 +100,17 @@ static void check_each_row(const VisibleScan *scan, Buffer buffer, BlockRows *ro
     }
 }
 
-/* `entry` is the page's place in the memory of settled pages, or NULL. */
+/* `entry` is the page's place in the visibility cache, or NULL. */
 static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRows *rows,
-                                  SettledPage *entry)
+                                  CachedPage *entry)
 {
-    Buffer buffer =
-        entry ? settled_read_buffer(entry, scan->heap, block) : ReadBuffer(scan->heap, block);
+    Buffer buffer = entry ? visibility_cache_read_buffer(entry, scan->heap, block)
+                          : ReadBuffer(scan->heap, block);
     const BlockRows *visible = NULL;
 
     if (entry && TransactionIdIsValid(entry->newest)) {
         LockBuffer(buffer, BUFFER_LOCK_SHARE);
-        visible = settled_rows(entry, buffer, scan->snapshot);
+        visible = visibility_cache_rows(entry, buffer, scan->snapshot);
         entry->buffer = buffer;
         if (visible == NULL)
             LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
@@ -119,8 +119,9 @@ static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRow
         heap_page_prune_opt(scan->heap, buffer);
         LockBuffer(buffer, BUFFER_LOCK_SHARE);
         if (entry) {
-            settled_learn(entry, scan->heap, buffer, scan->snapshot, (int)rowset_count(rows, 1));
-            visible = settled_rows(entry, buffer, scan->snapshot);
+            visibility_cache_store(entry, scan->heap, buffer, scan->snapshot,
+                                   (int)rowset_count(rows, 1));
+            visible = visibility_cache_rows(entry, buffer, scan->snapshot);
         }
         scan->heap_blocks++;
     }
@@ -135,7 +136,7 @@ static void remove_invisible_rows(VisibleScan *scan, BlockNumber block, BlockRow
 static void check_run(VisibleScan *scan, BlockNumber from, uint64 doubtful)
 {
     const IndexSearch *search = scan->search;
-    BlockNumber blocks[SETTLED_RUN_BLOCKS];
+    BlockNumber blocks[CACHED_RUN_BLOCKS];
     int count = 0;
 
     for (; doubtful != 0; doubtful &= doubtful - 1) {
@@ -149,13 +150,13 @@ static void check_run(VisibleScan *scan, BlockNumber from, uint64 doubtful)
         return;
     CHECK_FOR_INTERRUPTS();
 
-    SettledPage *run = settled_run(scan->heap, from);
+    CachedPage *run = visibility_cache_run(scan->heap, from);
 
     for (int i = 0; run != NULL && i < count; i++)
-        settled_prefetch(&run[blocks[i] % SETTLED_RUN_BLOCKS]);
+        visibility_cache_prefetch(&run[blocks[i] % CACHED_RUN_BLOCKS]);
     for (int i = 0; i < count; i++)
         remove_invisible_rows(scan, blocks[i], &search->rows[blocks[i] - search->from],
-                              run ? &run[blocks[i] % SETTLED_RUN_BLOCKS] : NULL);
+                              run ? &run[blocks[i] % CACHED_RUN_BLOCKS] : NULL);
 }
 
 bool visible_next(VisibleScan *scan)
@@ -176,7 +177,7 @@ bool visible_next(VisibleScan *scan)
         return false;
     }
     for (uint32 first = run_of(search->from), run = first; run <= run_of(search->to - 1); run++)
-        check_run(scan, run * SETTLED_RUN_BLOCKS,
+        check_run(scan, run * CACHED_RUN_BLOCKS,
                   vacuumed ? FIRST_BITS : scan->doubtful[run - first]);
     return true;
 }

@@ -170,16 +170,11 @@ int64 distinct_count_finish(DistinctCount *counter)
     else if (counter->nsets > 0)
         count = set_expr_count(union_of(counter->sets, counter->nsets));
     MemoryContextSwitchTo(caller);
-    distinct_count_reset(counter);
-    return count;
-}
-
-void distinct_count_reset(DistinctCount *counter)
-{
     if (counter->sort != NULL)
         tuplesort_end(counter->sort);
     MemoryContextReset(counter->memory);
     counter->sort = NULL;
     counter->nsets = 0;
     counter->set_bytes = 0;
+    return count;
 }

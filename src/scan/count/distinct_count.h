@@ -16,7 +16,4 @@ extern void distinct_count_add(DistinctCount *counter, Datum input);
 /* Returns the count, and starts again. */
 extern int64 distinct_count_finish(DistinctCount *counter);
 
-/* Starts again, and frees any temporary file. */
-extern void distinct_count_reset(DistinctCount *counter);
-
 #endif

@@ -35,7 +35,7 @@
 #define FIRST_BLOCKS 1024
 
 /* A scan of one index, as it is worked out. */
-typedef struct CountDraft {
+typedef struct CountPlanning {
     PlannerInfo *root;
     IndexOptInfo *index;
     const CountRequest *request;
@@ -48,7 +48,7 @@ typedef struct CountDraft {
     List *keys;
     List *aggregates;
     Bitmapset *columns; /* all that are read */
-} CountDraft;
+} CountPlanning;
 
 /* The entries of a path's custom_private. */
 enum {
@@ -75,51 +75,51 @@ static int readable_column(const IndexOptInfo *index, const Node *expression)
 }
 
 /* Makes keys of an expression's columns. Returns true if the index lacks one. */
-static bool lacks_keys(Node *node, CountDraft *draft)
+static bool lacks_keys(Node *node, CountPlanning *scan)
 {
     if (node == NULL)
         return false;
 
-    int column = readable_column(draft->index, node);
+    int column = readable_column(scan->index, node);
 
     if (column < 0)
-        return IsA(node, Var) || expression_tree_walker(node, lacks_keys, draft);
-    draft->keys = list_append_unique_int(draft->keys, column);
-    draft->columns = bms_add_member(draft->columns, column);
+        return IsA(node, Var) || expression_tree_walker(node, lacks_keys, scan);
+    scan->keys = list_append_unique_int(scan->keys, column);
+    scan->columns = bms_add_member(scan->columns, column);
     return false;
 }
 
 /* Whether the keys can give an expression, which a count evaluates only once for each group. */
-static bool take_expression(CountDraft *draft, Node *expression)
+static bool take_expression(CountPlanning *scan, Node *expression)
 {
-    if (draft->request->grouped &&
+    if (scan->request->grouped &&
         (contain_volatile_functions(expression) || contain_subplans(expression) ||
          expression_returns_set(expression)))
         return false;
-    return !lacks_keys(expression, draft);
+    return !lacks_keys(expression, scan);
 }
 
 /*
  * Parts the clauses between the index and the filter. The index must decide all policies of row
  * security, so that no hidden row is ever counted, not even by EXPLAIN.
  */
-static bool take_clauses(CountDraft *draft)
+static bool take_clauses(CountPlanning *scan)
 {
-    RelOptInfo *table = draft->index->rel;
+    RelOptInfo *table = scan->index->rel;
     ListCell *cell;
 
-    foreach (cell, draft->index->indrestrictinfo) {
+    foreach (cell, scan->index->indrestrictinfo) {
         RestrictInfo *clause = lfirst(cell);
         bool leaks = false;
 
         if (clause->pseudoconstant)
             continue;
-        if (condition_is_decided(draft->index, (Node *)clause->clause, &leaks) &&
+        if (condition_is_decided(scan->index, (Node *)clause->clause, &leaks) &&
             (!leaks || scan_clause_may_lead(clause, table)))
-            draft->decided = lappend(draft->decided, clause->clause);
-        else if (clause->security_level >= draft->root->qual_security_level &&
-                 take_expression(draft, (Node *)clause->clause))
-            draft->residual = lappend(draft->residual, clause);
+            scan->decided = lappend(scan->decided, clause->clause);
+        else if (clause->security_level >= scan->root->qual_security_level &&
+                 take_expression(scan, (Node *)clause->clause))
+            scan->residual = lappend(scan->residual, clause);
         else
             return false;
     }
@@ -127,19 +127,19 @@ static bool take_clauses(CountDraft *draft)
 }
 
 /* The number of a new argument, or -1 if the keys cannot give it. */
-static int add_key_argument(CountDraft *draft, Expr *expression)
+static int add_key_argument(CountPlanning *scan, Expr *expression)
 {
-    if (!take_expression(draft, (Node *)expression))
+    if (!take_expression(scan, (Node *)expression))
         return -1;
-    draft->arguments = lappend(draft->arguments, expression);
-    return list_length(draft->arguments) - 1;
+    scan->arguments = lappend(scan->arguments, expression);
+    return list_length(scan->arguments) - 1;
 }
 
-static bool is_never_null(const CountDraft *draft, Expr *expression)
+static bool is_never_null(const CountPlanning *scan, Expr *expression)
 {
-    Index relid = draft->index->rel->relid;
+    Index relid = scan->index->rel->relid;
     AttrNumber column = scan_column_of(relid, (Node *)expression);
-    Relation table = table_open(planner_rt_fetch(relid, draft->root)->relid, NoLock);
+    Relation table = table_open(planner_rt_fetch(relid, scan->root)->relid, NoLock);
     bool result = column > 0 && compat_column_is_not_null(RelationGetDescr(table), column - 1);
 
     table_close(table, NoLock);
@@ -147,14 +147,14 @@ static bool is_never_null(const CountDraft *draft, Expr *expression)
 }
 
 /* The column from which a kernel can compute an aggregate, or -1. */
-static int kernel_column(const CountDraft *draft, AggregateKind kind, const Expr *input)
+static int kernel_column(const CountPlanning *scan, AggregateKind kind, const Expr *input)
 {
-    int column = readable_column(draft->index, (const Node *)input);
+    int column = readable_column(scan->index, (const Node *)input);
 
     if (column < 0 || kind == AGGREGATE_COUNT)
         return column;
 
-    IntegerKind integers = integer_mapping(draft->relation, column).kind;
+    IntegerKind integers = integer_mapping(scan->relation, column).kind;
 
     return kind != AGGREGATE_VALUE && kind != AGGREGATE_DISTINCT_VALUES &&
                    (integers == INTEGER_PLAIN || integers == INTEGER_DECIMAL)
@@ -162,7 +162,7 @@ static int kernel_column(const CountDraft *draft, AggregateKind kind, const Expr
                : -1;
 }
 
-static bool take_aggregate(CountDraft *draft, const Aggref *aggregate, AggregateKind kind)
+static bool take_aggregate(CountPlanning *scan, const Aggref *aggregate, AggregateKind kind)
 {
     Expr *input = aggregate_argument(aggregate);
     int argument = -1;
@@ -170,31 +170,31 @@ static bool take_aggregate(CountDraft *draft, const Aggref *aggregate, Aggregate
     List *program = NIL;
     bool leaks = false;
 
-    if (kind == AGGREGATE_COUNT && input != NULL && is_never_null(draft, input))
+    if (kind == AGGREGATE_COUNT && input != NULL && is_never_null(scan, input))
         input = NULL;
 
-    int column = kernel_column(draft, kind, input);
+    int column = kernel_column(scan, kind, input);
 
     if (column >= 0) {
-        draft->columns = bms_add_member(draft->columns, column);
+        scan->columns = bms_add_member(scan->columns, column);
     } else if (input != NULL) {
-        argument = add_key_argument(draft, input);
+        argument = add_key_argument(scan, input);
         if (argument < 0 || kind == AGGREGATE_SET || kind == AGGREGATE_DISTINCT_SETS)
             return false;
     }
     if (aggregate->aggfilter != NULL) {
-        if (condition_is_decided(draft->index, (Node *)aggregate->aggfilter, &leaks) &&
-            (!leaks || draft->root->qual_security_level == 0))
-            program = condition_compile(list_make1(aggregate->aggfilter), &draft->estimate,
-                                        &draft->arguments);
+        if (condition_is_decided(scan->index, (Node *)aggregate->aggfilter, &leaks) &&
+            (!leaks || scan->root->qual_security_level == 0))
+            program = condition_compile(list_make1(aggregate->aggfilter), &scan->estimate,
+                                        &scan->arguments);
         else
-            filter = add_key_argument(draft, aggregate->aggfilter);
+            filter = add_key_argument(scan, aggregate->aggfilter);
         if (program == NIL && filter < 0)
             return false;
     }
-    draft->aggregates =
-        lappend(draft->aggregates, list_make5(makeInteger(kind), makeInteger(column),
-                                              makeInteger(argument), makeInteger(filter), program));
+    scan->aggregates =
+        lappend(scan->aggregates, list_make5(makeInteger(kind), makeInteger(column),
+                                             makeInteger(argument), makeInteger(filter), program));
     return true;
 }
 
@@ -204,32 +204,32 @@ static int plain_columns(const CountRequest *request)
 }
 
 /* Whether the index can serve the request. */
-static bool complete_draft(CountDraft *draft)
+static bool can_serve_request(CountPlanning *scan)
 {
-    const CountRequest *request = draft->request;
+    const CountRequest *request = scan->request;
 
     for (int i = 0; i < plain_columns(request); i++) {
-        if (!take_expression(draft, list_nth(request->target->exprs, i)))
+        if (!take_expression(scan, list_nth(request->target->exprs, i)))
             return false;
     }
-    if (!take_clauses(draft))
+    if (!take_clauses(scan))
         return false;
-    draft->program = condition_compile(draft->decided, &draft->estimate, &draft->arguments);
+    scan->program = condition_compile(scan->decided, &scan->estimate, &scan->arguments);
     for (int i = 0; i < list_length(request->aggregates); i++) {
-        if (!take_aggregate(draft, list_nth(request->aggregates, i),
+        if (!take_aggregate(scan, list_nth(request->aggregates, i),
                             list_nth_int(request->kinds, i)))
             return false;
     }
     return true;
 }
 
-static List *key_expressions(const CountDraft *draft)
+static List *key_expressions(const CountPlanning *scan)
 {
     List *expressions = NIL;
     ListCell *cell;
 
-    foreach (cell, draft->keys)
-        expressions = lappend(expressions, column_expression(draft->index, lfirst_int(cell)));
+    foreach (cell, scan->keys)
+        expressions = lappend(expressions, column_expression(scan->index, lfirst_int(cell)));
     return expressions;
 }
 
@@ -290,27 +290,26 @@ typedef struct CountCosts {
  * Takes the keys for independent. The server's estimate for several is at most a tenth of the rows,
  * which would hide the cases in which grouping gains nothing.
  */
-static double count_groups(const CountDraft *draft, double rows)
+static double count_groups(const CountPlanning *scan, double rows)
 {
     double combinations = 1;
     ListCell *cell;
 
-    foreach (cell, key_expressions(draft))
-        combinations *=
-            estimate_num_groups(draft->root, list_make1(lfirst(cell)), rows, NULL, NULL);
+    foreach (cell, key_expressions(scan))
+        combinations *= estimate_num_groups(scan->root, list_make1(lfirst(cell)), rows, NULL, NULL);
     return Min(combinations, rows);
 }
 
-static void add_grouping_costs(const CountDraft *draft, CountCosts *costs)
+static void add_grouping_costs(const CountPlanning *scan, CountCosts *costs)
 {
-    double row_work = list_length(draft->keys) * WORK_KERNEL;
+    double row_work = list_length(scan->keys) * WORK_KERNEL;
     double group_work = WORK_GROUP;
     ListCell *cell;
 
-    costs->groups = count_groups(draft, costs->found);
+    costs->groups = count_groups(scan, costs->found);
     if (costs->groups > MANY_GROUPS)
         row_work += WORK_HASHED;
-    foreach (cell, draft->aggregates) {
+    foreach (cell, scan->aggregates) {
         AggregateKind kind = intVal(list_nth(lfirst(cell), AGGREGATE_KIND));
         bool is_set = kind == AGGREGATE_SET || kind == AGGREGATE_DISTINCT_SETS;
 
@@ -323,10 +322,10 @@ static void add_grouping_costs(const CountDraft *draft, CountCosts *costs)
     costs->each_tuple += scan_work_cost(group_work);
 }
 
-static CountCosts estimate_costs(CountDraft *draft)
+static CountCosts estimate_costs(CountPlanning *scan)
 {
-    const RelOptInfo *table = draft->index->rel;
-    CountCosts costs = {.passing = scan_selectivity(draft->root, table, draft->residual),
+    const RelOptInfo *table = scan->index->rel;
+    CountCosts costs = {.passing = scan_selectivity(scan->root, table, scan->residual),
                         .groups = 1};
     QualCost arguments;
     QualCost filter;
@@ -334,29 +333,28 @@ static CountCosts estimate_costs(CountDraft *draft)
 
     costs.found = clamp_row_est(Min(table->rows / Max(costs.passing, 1e-10), table->tuples));
     costs.passing = Min(table->rows / costs.found, 1);
-    for (int column = -1; (column = bms_next_member(draft->columns, column)) >= 0;)
-        cost_add_column(&draft->estimate, column);
-    cost_qual_eval(&arguments, draft->arguments, draft->root);
-    cost_qual_eval(&filter, draft->residual, draft->root);
+    for (int column = -1; (column = bms_next_member(scan->columns, column)) >= 0;)
+        cost_add_column(&scan->estimate, column);
+    cost_qual_eval(&arguments, scan->arguments, scan->root);
+    cost_qual_eval(&filter, scan->residual, scan->root);
     costs.start = scan_work_cost(WORK_START) + arguments.startup + arguments.per_tuple +
-                  filter.startup + draft->request->target->cost.startup;
-    costs.search = cost_of_search(&draft->estimate, true, 1) + heap_cost(table, costs.found);
+                  filter.startup + scan->request->target->cost.startup;
+    costs.search = cost_of_search(&scan->estimate, true, 1) + heap_cost(table, costs.found);
     costs.each_tuple = cpu_tuple_cost + filter.per_tuple;
-    foreach (cell, draft->keys) {
-        bool is_decimal =
-            integer_mapping(draft->relation, lfirst_int(cell)).kind == INTEGER_DECIMAL;
+    foreach (cell, scan->keys) {
+        bool is_decimal = integer_mapping(scan->relation, lfirst_int(cell)).kind == INTEGER_DECIMAL;
 
         costs.each_tuple += scan_work_cost(is_decimal ? WORK_NUMERIC : WORK_DATUM);
     }
-    if (draft->request->grouped)
-        add_grouping_costs(draft, &costs);
+    if (scan->request->grouped)
+        add_grouping_costs(scan, &costs);
     return costs;
 }
 
-static Path *make_path(const CountDraft *draft, const CountCosts *costs, int workers)
+static Path *make_path(const CountPlanning *scan, const CountCosts *costs, int workers)
 {
-    const CountRequest *request = draft->request;
-    RelOptInfo *table = draft->index->rel;
+    const CountRequest *request = scan->request;
+    RelOptInfo *table = scan->index->rel;
     CustomPath *path =
         scan_make_path(table, &path_methods, request->grouped ? 0 : CUSTOMPATH_SUPPORT_PROJECTION);
     double share = 1 / scan_parallel_divisor(workers);
@@ -379,27 +377,27 @@ static Path *make_path(const CountDraft *draft, const CountCosts *costs, int wor
     path->path.total_cost = costs->start + reading + tuples * costs->each_tuple +
                             path->path.rows * request->target->cost.per_tuple;
 
-    List *scan_tuple = list_concat(key_expressions(draft),
+    List *scan_tuple = list_concat(key_expressions(scan),
                                    list_copy_tail(request->target->exprs, plain_columns(request)));
 
     path->custom_private =
-        list_make5(list_make5(makeInteger((int)draft->index->indexoid),
-                              makeBoolean(draft->root->qual_security_level > 0), draft->program,
-                              draft->keys, draft->aggregates),
-                   draft->arguments, lappend(scan_tuple, make_andclause(draft->decided)),
-                   draft->residual, makeBoolean(request->grouped));
+        list_make5(list_make5(makeInteger((int)scan->index->indexoid),
+                              makeBoolean(scan->root->qual_security_level > 0), scan->program,
+                              scan->keys, scan->aggregates),
+                   scan->arguments, lappend(scan_tuple, make_andclause(scan->decided)),
+                   scan->residual, makeBoolean(request->grouped));
     return &path->path;
 }
 
-static CountPaths make_paths(CountDraft *draft)
+static CountPaths make_paths(CountPlanning *scan)
 {
-    RelOptInfo *table = draft->index->rel;
-    CountCosts costs = estimate_costs(draft);
-    Path *whole = make_path(draft, &costs, 0);
+    RelOptInfo *table = scan->index->rel;
+    CountCosts costs = estimate_costs(scan);
+    Path *whole = make_path(scan, &costs, 0);
     int workers = compute_parallel_worker(table, table->pages, -1, max_parallel_workers_per_gather);
 
     return (CountPaths){
-        whole, whole->parallel_safe && workers > 0 ? make_path(draft, &costs, workers) : NULL};
+        whole, whole->parallel_safe && workers > 0 ? make_path(scan, &costs, workers) : NULL};
 }
 
 CountPaths count_table_paths(PlannerInfo *root, RelOptInfo *table, const CountRequest *request)
@@ -414,14 +412,14 @@ CountPaths count_table_paths(PlannerInfo *root, RelOptInfo *table, const CountRe
             continue;
 
         /* The planner already holds a lock. */
-        CountDraft draft = {root,
-                            index,
-                            request,
-                            {.root = root, .index = index},
-                            index_open(index->indexoid, NoLock)};
-        CountPaths paths = complete_draft(&draft) ? make_paths(&draft) : (CountPaths){0};
+        CountPlanning scan = {root,
+                              index,
+                              request,
+                              {.root = root, .index = index},
+                              index_open(index->indexoid, NoLock)};
+        CountPaths paths = can_serve_request(&scan) ? make_paths(&scan) : (CountPaths){0};
 
-        index_close(draft.relation, NoLock);
+        index_close(scan.relation, NoLock);
         if (paths.whole && (best.whole == NULL || paths.whole->total_cost < best.whole->total_cost))
             best = paths;
     }

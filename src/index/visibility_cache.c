@@ -1,4 +1,4 @@
-#include "index/settled.h"
+#include "index/visibility_cache.h"
 
 #include "access/heapam.h"
 #include "access/xact.h"
@@ -14,15 +14,15 @@
 /* A full memory starts again at most this often, so that a table too large for it keeps a part. */
 #define KEEP_MILLISECONDS 60000
 
-typedef struct SettledRunKey {
+typedef struct CachedRunKey {
     Oid table;
     BlockNumber run;
-} SettledRunKey;
+} CachedRunKey;
 
-typedef struct SettledRun {
-    SettledRunKey key;
-    SettledPage pages[SETTLED_RUN_BLOCKS];
-} SettledRun;
+typedef struct CachedRun {
+    CachedRunKey key;
+    CachedPage pages[CACHED_RUN_BLOCKS];
+} CachedRun;
 
 static MemoryContext memory;
 static HTAB *runs;
@@ -31,32 +31,32 @@ static TimestampTz started;
 static void start_memory(void)
 {
     if (memory == NULL)
-        memory = AllocSetContextCreate(TopMemoryContext, "bitmap index settled pages",
+        memory = AllocSetContextCreate(TopMemoryContext, "bitmap index visibility cache",
                                        ALLOCSET_SMALL_SIZES);
 
     HASHCTL options = {
-        .keysize = sizeof(SettledRunKey), .entrysize = sizeof(SettledRun), .hcxt = memory};
+        .keysize = sizeof(CachedRunKey), .entrysize = sizeof(CachedRun), .hcxt = memory};
 
     runs = NULL;
     MemoryContextReset(memory);
-    runs = hash_create("settled pages", 64, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    runs = hash_create("visibility cache", 64, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
     started = GetCurrentStatementStartTimestamp();
 }
 
-SettledPage *settled_run(Relation heap, BlockNumber block)
+CachedPage *visibility_cache_run(Relation heap, BlockNumber block)
 {
-    SettledRunKey key = {RelationGetRelid(heap), block / SETTLED_RUN_BLOCKS};
+    CachedRunKey key = {RelationGetRelid(heap), block / CACHED_RUN_BLOCKS};
 
     if (!RelationNeedsWAL(heap))
         return NULL;
     if (runs == NULL)
         start_memory();
 
-    SettledRun *run = hash_search(runs, &key, HASH_FIND, NULL);
+    CachedRun *run = hash_search(runs, &key, HASH_FIND, NULL);
 
     if (run != NULL)
         return run->pages;
-    if ((Size)hash_get_num_entries(runs) * sizeof(SettledRun) >= (Size)work_mem * 1024) {
+    if ((Size)hash_get_num_entries(runs) * sizeof(CachedRun) >= (Size)work_mem * 1024) {
         if (!TimestampDifferenceExceeds(started, GetCurrentStatementStartTimestamp(),
                                         KEEP_MILLISECONDS))
             return NULL;
@@ -66,7 +66,7 @@ SettledPage *settled_run(Relation heap, BlockNumber block)
     return memset(run->pages, 0, sizeof(run->pages));
 }
 
-void settled_prefetch(const SettledPage *entry)
+void visibility_cache_prefetch(const CachedPage *entry)
 {
     if (entry->buffer != InvalidBuffer) {
         __builtin_prefetch(GetBufferDescriptor(entry->buffer - 1), 1);
@@ -74,14 +74,14 @@ void settled_prefetch(const SettledPage *entry)
     }
 }
 
-Buffer settled_read_buffer(const SettledPage *entry, Relation heap, BlockNumber block)
+Buffer visibility_cache_read_buffer(const CachedPage *entry, Relation heap, BlockNumber block)
 {
     return entry->buffer != InvalidBuffer && compat_read_recent_buffer(heap, block, entry->buffer)
                ? entry->buffer
                : ReadBuffer(heap, block);
 }
 
-const BlockRows *settled_rows(const SettledPage *entry, Buffer buffer, Snapshot snapshot)
+const BlockRows *visibility_cache_rows(const CachedPage *entry, Buffer buffer, Snapshot snapshot)
 {
     return TransactionIdIsValid(entry->newest) && entry->lsn == PageGetLSN(BufferGetPage(buffer)) &&
                    TransactionIdPrecedes(entry->newest, snapshot->xmin)
@@ -99,7 +99,7 @@ static inline TransactionId newer_of(TransactionId newest, TransactionId xid)
 
 /*
  * Returns the newest transaction whose outcome matters to a page. Sorts the roots of its HOT chains
- * into those that are visible if the page is settled, and those that need a closer look.
+ * into those that are visible if all of those have ended, and those that need a closer look.
  */
 static TransactionId survey_page(Page page, BlockRows *visible, BlockRows *unknown)
 {
@@ -130,7 +130,8 @@ static TransactionId survey_page(Page page, BlockRows *visible, BlockRows *unkno
     return newest;
 }
 
-void settled_learn(SettledPage *entry, Relation heap, Buffer buffer, Snapshot snapshot, int rows)
+void visibility_cache_store(CachedPage *entry, Relation heap, Buffer buffer, Snapshot snapshot,
+                            int rows)
 {
     Page page = BufferGetPage(buffer);
     bool unchanged = entry->lsn == PageGetLSN(page);
@@ -138,7 +139,7 @@ void settled_learn(SettledPage *entry, Relation heap, Buffer buffer, Snapshot sn
     ItemPointerData tids[ROWSET_BLOCK_WORDS * 64];
 
     Assert(!BufferIsLocal(buffer));
-    *entry = (SettledPage){.lsn = PageGetLSN(page), .buffer = buffer};
+    *entry = (CachedPage){.lsn = PageGetLSN(page), .buffer = buffer};
     if (entry->lsn == InvalidXLogRecPtr || (rows < MANY_ROWS && !unchanged))
         return;
 
