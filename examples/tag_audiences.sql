@@ -29,7 +29,8 @@ TABLE overlap;
 
 -- To check an expression that a user typed: the tags that it names and that have no row.
 CREATE FUNCTION unknown_tags(expr text) RETURNS text[] STABLE STRICT
-    RETURN ARRAY(SELECT t FROM unnest(bitmap_tags(expr)) t WHERE NOT EXISTS (SELECT FROM audience WHERE tag = t));
+    RETURN ARRAY(SELECT t FROM unnest(bitmap_tags(expr)) t
+                 WHERE NOT EXISTS (SELECT FROM audience WHERE tag = t) ORDER BY t);
 SELECT unknown_tags('(byer | trial) & !"opted-out"');
 
 -- Any number of tags, by an expression that can be a parameter. NOT needs a set to start from.
