@@ -27,6 +27,8 @@
 /* After this many members, a key that gets more than a few at once is likely to fill up. */
 #define MANY_SEEN 50000
 
+#define FETCHED_PARTS 4
+
 typedef struct KeyBitset {
     int64 key;
     uint64 *words;
@@ -144,6 +146,34 @@ static bool should_have_bitset(const BitmapAccumulator *accumulator, BitmapChunk
             MemoryContextMemAllocated(accumulator->context, false) < BITSET_ALLOWANCE);
 }
 
+/*
+ * The bitsets do not fit the CPU's cache, and waiting for one takes longer than an array's bits do.
+ * So the next key's is fetched meanwhile, in parts that the CPU can have on their way at once.
+ */
+static void apply_fetching_next(const BitmapAccumulator *accumulator, const KeyBitset *entry,
+                                BitmapChunk chunk)
+{
+    const KeyBitset *next = chunk.kind == CHUNK_ARRAY && chunk.units >= CHUNK_BYTES / 64
+                                ? find_bitset(accumulator, entry->key + 1)
+                                : NULL;
+
+    if (next == NULL) {
+        chunk_words_apply(entry->words, accumulator->op, chunk);
+        return;
+    }
+    for (int part = 0, done = 0; part < FETCHED_PARTS; part++) {
+        const uint64 *words = next->words + (Size)part * (CHUNK_WORDS / FETCHED_PARTS);
+        int end = chunk.units * (part + 1) / FETCHED_PARTS;
+
+#pragma GCC unroll 8
+        for (int i = 0; i < CHUNK_WORDS / FETCHED_PARTS; i += 8)
+            __builtin_prefetch(words + i);
+        chunk_words_apply(entry->words, accumulator->op,
+                          chunk_of_array((const uint16 *)chunk.data + done, end - done));
+        done = end;
+    }
+}
+
 /* Folds a chunk into its key's bitset, if there is one or should be. Returns whether it did. */
 static inline bool add_to_bitset(BitmapAccumulator *accumulator, int64 key, BitmapChunk chunk)
 {
@@ -156,7 +186,7 @@ static inline bool add_to_bitset(BitmapAccumulator *accumulator, int64 key, Bitm
                entry->words[entry->full_words] == PG_UINT64_MAX)
             entry->full_words++;
         if (entry->full_words < CHUNK_WORDS)
-            chunk_words_apply(entry->words, accumulator->op, chunk);
+            apply_fetching_next(accumulator, entry, chunk);
         return true;
     }
     if (!should_have_bitset(accumulator, chunk))
