@@ -83,24 +83,26 @@ static void collect_values(MergedBlock *block, MergeSource *source)
 
 static void write_block(MergedBlock *block, MergeSource *sources, int count, BsiWriter *writer)
 {
-    MergeSource *reaching[BSI_MAX_MERGED];
-    int found = 0;
+    MergeSource *end = sources + count;
+    MergeSource *first = sources;
+    bool alone = true;
 
-    for (int i = 0; i < count; i++)
-        if (source_reaches(&sources[i], block))
-            reaching[found++] = &sources[i];
-    Assert(found > 0);
+    while (!source_reaches(first, block))
+        first++;
+    Assert(first < end);
+    for (MergeSource *source = first + 1; source < end; source++)
+        alone = alone && !source_reaches(source, block);
 
     /* Often the first map has all the ids, and its block is the one to start from. */
-    BsiReader *reader = &reaching[0]->reader;
-    bool same_ids = reaching[0]->at == 0 && reader->count == block->count &&
+    BsiReader *reader = &first->reader;
+    bool same_ids = first->at == 0 && reader->count == block->count &&
                     reader->ids[reader->count - 1] <= block->ids[block->count - 1];
 
     if (same_ids) {
         BsiBlock start = bsi_read_block(reader->map, reader->next_block - 1);
 
-        reaching[0]->at = reader->count;
-        if (found == 1) {
+        first->at = reader->count;
+        if (alone) {
             bsi_writer_add_block(writer, &start);
             return;
         }
@@ -108,9 +110,9 @@ static void write_block(MergedBlock *block, MergeSource *sources, int count, Bsi
     } else
         memset(block->values, 0, block->count * sizeof(int64));
     make_guide(block);
-    for (int i = 0; i < found; i++)
-        while (source_reaches(reaching[i], block))
-            collect_values(block, reaching[i]);
+    for (MergeSource *source = first; source < end; source++)
+        while (source_reaches(source, block))
+            collect_values(block, source);
     bsi_writer_add_many(writer, block->values, block->count);
 }
 
