@@ -14,8 +14,8 @@
 /* A choice must cost less than both of its plans by more than add_path's fuzz. */
 #define DISCOUNT 0.98
 
-/* The ratio between two sizes that are tried. */
-#define SIZE_STEP 1.2
+/* Each size that is tried is larger than the last by one part in this many. */
+#define SIZE_STEP 5
 
 static Plan *plan_choice(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
                          List *clauses, List *children)
@@ -77,18 +77,18 @@ static double rows_read(Path *rival)
 static int crossover(const LookupOffer *lookup, Path *rival, double wanted)
 {
     double entries = rival->parent->tuples;
-    double members = 1;
+    int members = 1;
 
-    for (; members < PG_INT32_MAX / SIZE_STEP; members = members * SIZE_STEP + 1) {
+    for (; members < PG_INT32_MAX / 2; members += members / SIZE_STEP + 1) {
         double found = Min(members * lookup->rows_per_member, entries);
         double kept = found * lookup->other_share;
-        double own = Min(members * SCAN_WORK_DESCENT, entries * SCAN_WORK_INDEX_ENTRY) +
+        double own = Min((double)members * SCAN_WORK_DESCENT, entries * SCAN_WORK_INDEX_ENTRY) +
                      found * ROW_WORK + (wanted > 0 ? kept * SORT_WORK : 0);
 
         if (own > rows_read(rival) * ROW_WORK * (wanted > 0 && kept > wanted ? wanted / kept : 1))
             break;
     }
-    return (int)members;
+    return members;
 }
 
 /* `fraction` is the share of the rows that will be fetched. */
