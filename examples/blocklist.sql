@@ -2,7 +2,7 @@
 -- key, if each removal matches an earlier add. The list's triggers see to that.
 CREATE EXTENSION IF NOT EXISTS pgbloom;
 CREATE SCHEMA blocklist;
-SET search_path = blocklist, public;
+SET search_path = blocklist, public, pg_temp;  -- last, or a temporary table could take the guard's place
 
 CREATE TABLE blocked (email text PRIMARY KEY);
 SELECT bloom_table_create('blocked_guard', 'text', 1000000, counting => true);

@@ -1,8 +1,8 @@
 -- A guard against look-ups of keys that do not exist. Triggers add each key to a filter table in
--- the transaction that writes its row, so no reader sees a row that the guard denies.
+-- the transaction that writes its row, so no later statement sees a row that the guard denies.
 CREATE EXTENSION IF NOT EXISTS pgbloom;
 CREATE SCHEMA lookup_guard;
-SET search_path = lookup_guard, public;
+SET search_path = lookup_guard, public, pg_temp;  -- last, or a temporary table could take the guard's place
 
 CREATE TABLE product (sku text PRIMARY KEY, name text NOT NULL);
 SELECT bloom_table_create('product_guard', 'text', 1000000);

@@ -22,6 +22,7 @@ DROP SCHEMA deduplication CASCADE;
 
 \set recipe lookup_guard
 \i sql/recipe_helpers.psql
+CREATE TEMP TABLE product_guard ();
 UPDATE product SET sku = 'sku-' || 10000 + substr(sku, 5)::int WHERE sku LIKE '%7';
 DELETE FROM product WHERE sku LIKE '%3';
 SELECT pg_temp.same($$SELECT p.* FROM generate_series(1, 20000) n, find_product('sku-' || n) p$$, 'TABLE product');
@@ -44,6 +45,7 @@ DROP SCHEMA lookup_guard CASCADE;
 
 \set recipe blocklist
 \i sql/recipe_helpers.psql
+CREATE TEMP TABLE blocked_guard ();
 UPDATE blocked SET email = 'user' || 5000 + substring(email FROM '\d+')::int || '@example.com' WHERE email LIKE 'user2%';
 SET session_replication_role = replica;
 INSERT INTO blocked VALUES ('user1@example.com');
