@@ -37,6 +37,10 @@ CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; EN
 CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 CREATE FUNCTION undo() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN OLD; END';
 CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE SQLSTATE 'FIRED'; END$$;
+CREATE FUNCTION watch() RETURNS trigger LANGUAGE plpgsql AS
+    'BEGIN PERFORM bloom_table_contains(TG_RELID, -n) FROM generate_series(1, 20) n; RETURN NULL; END';
+CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS
+    'BEGIN PERFORM bloom_table_add_all(TG_RELID, ARRAY(SELECT generate_series(1, 1000))); RETURN NULL; END';
 SET client_min_messages = error;
 
 -- Privileges and row security.
@@ -76,7 +80,8 @@ SELECT change, a.* FROM unnest(ARRAY[
     'ALTER TABLE f REPLICA IDENTITY FULL; CREATE PUBLICATION p FOR TABLE f',
     'CLUSTER f USING f_pkey',
     'CREATE TABLE child () INHERITS (f); INSERT INTO child TABLE f; CREATE INDEX ON f (md5(data))',
-    'CREATE TRIGGER t BEFORE INSERT OR UPDATE ON f FOR EACH ROW EXECUTE FUNCTION pass()'
+    'CREATE TRIGGER t BEFORE INSERT OR UPDATE ON f FOR EACH ROW EXECUTE FUNCTION pass()',
+    'CREATE TRIGGER t AFTER INSERT OR UPDATE ON f EXECUTE FUNCTION watch()'
 ]) change, after(change) a;
 
 -- These stop a write, with an error.
@@ -86,6 +91,7 @@ SELECT change, a.* FROM unnest(ARRAY[
     'CREATE TRIGGER t BEFORE INSERT ON f FOR EACH ROW EXECUTE FUNCTION skip()',
     'CREATE TRIGGER t BEFORE UPDATE ON f FOR EACH ROW EXECUTE FUNCTION skip()',
     'CREATE TRIGGER t BEFORE UPDATE ON f FOR EACH ROW EXECUTE FUNCTION undo()',
+    'CREATE TRIGGER t AFTER INSERT ON f EXECUTE FUNCTION meddle()',
     'CREATE RULE r AS ON UPDATE TO f DO INSTEAD NOTHING',
     'ALTER TABLE f ADD CHECK (shard < 128)',
     'ALTER TABLE f REPLICA IDENTITY NOTHING; CREATE PUBLICATION p FOR TABLE f'
@@ -96,6 +102,7 @@ SELECT change, a.* FROM unnest(ARRAY[
     'TRUNCATE f',
     'DELETE FROM f WHERE shard = -1',
     'DELETE FROM f WHERE shard = 7',
+    'INSERT INTO f SELECT shard + 128, data FROM f WHERE shard >= 0',
     'UPDATE f SET shard = 999 WHERE shard = 7',
     'UPDATE f SET data = (SELECT data FROM f WHERE shard = 8) WHERE shard = 7',
     $$SELECT bloom_table_create('g', 'int', 1000, 1e-6, counting => true);

@@ -15,6 +15,7 @@ SELECT bloom_table_contains(bloom_table_create('at_once', 'int', 1), 1);
 CREATE VIEW bytes AS SELECT md5(string_agg(data, '' ORDER BY shard)) FROM seen;
 SELECT md5 AS at_start FROM bytes \gset
 BEGIN;
+SELECT count(*) FROM (SELECT FROM seen FOR UPDATE) locked;
 SELECT count(bloom_table_add('seen', 'k' || n)) FROM generate_series(1, 3000) n;
 SELECT md5 AS at_savepoint FROM bytes \gset
 SAVEPOINT s;
@@ -24,7 +25,7 @@ ROLLBACK TO s;
 SELECT md5 = :'at_savepoint' FROM bytes;
 ROLLBACK;
 SELECT md5 = :'at_start' FROM bytes;
--- Those adds did not each leave a version of a row.
+-- Those adds did not each leave a version of a row, though the rows were locked.
 SELECT pg_relation_size('seen') < 4000000 OR current_setting('wal_level') = 'logical';
 
 -- Every kind of key, added as one type and found as another.

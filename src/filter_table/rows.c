@@ -9,6 +9,7 @@
 #include "access/relation.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/catalog.h"
 #include "catalog/index.h"
 #include "catalog/objectaddress.h"
@@ -47,6 +48,16 @@ void filter_rows_refuse_row(const FilterRows *rows, int64 number, bool missing)
                                 "bloom_table functions.",
                                 (long long)number),
             errhint("Restore the table, or drop it, create it again and add its keys."));
+}
+
+void filter_rows_refuse_write(const FilterRows *rows)
+{
+    ereport(ERROR,
+            errcode(rows->secured ? ERRCODE_INSUFFICIENT_PRIVILEGE
+                                  : ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+            errmsg("a trigger, rule or policy kept a change out of filter table \"%s\"",
+                   RelationGetRelationName(rows->table)),
+            errhint("It must let every row be written as it is."));
 }
 
 static Form_pg_attribute column(const FilterRows *rows, AttrNumber number)
@@ -110,7 +121,7 @@ void filter_rows_open(FilterRows *rows, Oid table, AclMode privileges)
     bool writes = privileges != ACL_SELECT;
     LOCKMODE lock = writes ? RowExclusiveLock : AccessShareLock;
 
-    *rows = (FilterRows){.table = try_relation_open(table, lock)};
+    *rows = (FilterRows){.table = try_relation_open(table, lock), .writes = writes};
     if (rows->table == NULL)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                 errmsg("relation with OID %u does not exist", table));
@@ -157,8 +168,11 @@ void filter_rows_close(FilterRows *rows)
 {
     end_reading(rows);
     ExecDropSingleTupleTableSlot(rows->found);
-    if (rows->written != NULL) {
+    if (rows->written != NULL)
         ExecDropSingleTupleTableSlot(rows->written);
+    /* Even a call that found nothing to write ends a command, which tells readers to catch up. */
+    if (rows->writes) {
+        GetCurrentCommandId(true);
         CommandCounterIncrement();
     }
     index_close(rows->index, NoLock);
@@ -236,12 +250,7 @@ static void write_by_statement(FilterRows *rows, CmdType command, int64 number, 
 
     if (stored == NULL || VARSIZE_ANY_EXHDR(stored) != VARSIZE_ANY_EXHDR(value) ||
         memcmp(VARDATA_ANY(stored), VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)) != 0)
-        ereport(ERROR,
-                errcode(rows->secured ? ERRCODE_INSUFFICIENT_PRIVILEGE
-                                      : ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-                errmsg("a trigger, rule or policy kept a change out of filter table \"%s\"",
-                       RelationGetRelationName(rows->table)),
-                errhint("It must let every row be written as it is."));
+        filter_rows_refuse_write(rows);
 }
 
 static TupleTableSlot *row_to_write(FilterRows *rows, int64 number, const bytea *value)
@@ -285,13 +294,17 @@ void filter_rows_insert(FilterRows *rows, int64 number, const bytea *value)
 static bool overwrite_own_version(FilterRows *rows, const bytea *value)
 {
     const BufferHeapTupleTableSlot *row = (BufferHeapTupleTableSlot *)rows->found;
+    const HeapTupleHeaderData *header = row->base.tuple->t_data;
     const char *old = DatumGetPointer(rows->found->tts_values[VALUE_COLUMN - 1]);
 
-    /* Logical decoding skips generic WAL records. */
-    if (HeapTupleHeaderGetXmin(row->base.tuple->t_data) != GetCurrentTransactionIdIfAny() ||
-        (row->base.tuple->t_data->t_infomask & HEAP_XMAX_INVALID) == 0 ||
-        RelationIsLogicallyLogged(rows->table) || VARATT_IS_EXTENDED(old) ||
-        VARSIZE(old) != VARSIZE(value))
+    /* Logical decoding skips generic WAL records, and their consistency check trips on hint bits.
+     */
+    if (RelationIsLogicallyLogged(rows->table) || wal_consistency_checking[RM_GENERIC_ID])
+        return false;
+    if (HeapTupleHeaderGetXmin(header) != GetCurrentTransactionIdIfAny() ||
+        !((header->t_infomask & HEAP_XMAX_INVALID) != 0 ||
+          HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask)) ||
+        VARATT_IS_EXTENDED(old) || VARSIZE(old) != VARSIZE(value))
         return false;
 
     Size offset = old - (const char *)BufferGetPage(row->buffer);
@@ -306,30 +319,9 @@ static bool overwrite_own_version(FilterRows *rows, const bytea *value)
     return true;
 }
 
-bool filter_rows_update(FilterRows *rows, int64 number, const bytea *value, bool additive)
+/* Whether an attempt to lock or change a row succeeded. If not, the row can be read again. */
+static bool was_first(FilterRows *rows, TM_Result result)
 {
-    ItemPointerData version = rows->found->tts_tid;
-    TM_FailureData failure;
-    TM_Result result;
-
-    if (rows->plain && additive && overwrite_own_version(rows, value))
-        return true;
-    if (rows->plain) {
-        CompatUpdateIndexes needs_index;
-        LockTupleMode lock;
-
-        result = table_tuple_update(rows->table, &version, row_to_write(rows, number, value),
-                                    GetCurrentCommandId(true), GetActiveSnapshot(), InvalidSnapshot,
-                                    true, &failure, &lock, &needs_index);
-        if (result == TM_Ok && needs_index)
-            index_written_row(rows, true);
-    } else {
-        result = table_tuple_lock(rows->table, &version, GetActiveSnapshot(), rows->found,
-                                  GetCurrentCommandId(true), LockTupleNoKeyExclusive, LockWaitBlock,
-                                  0, &failure);
-        if (result == TM_Ok)
-            write_by_statement(rows, CMD_UPDATE, number, value);
-    }
     if (result == TM_Ok)
         return true;
     if (result != TM_SelfModified && IsolationUsesXactSnapshot())
@@ -340,4 +332,38 @@ bool filter_rows_update(FilterRows *rows, int64 number, const bytea *value, bool
                 errhint("The transaction might succeed if retried."));
     filter_rows_refresh(rows);
     return false;
+}
+
+bool filter_rows_lock(FilterRows *rows)
+{
+    ItemPointerData version = rows->found->tts_tid;
+    TM_FailureData failure;
+
+    return was_first(rows, table_tuple_lock(rows->table, &version, GetActiveSnapshot(), rows->found,
+                                            GetCurrentCommandId(true), LockTupleNoKeyExclusive,
+                                            LockWaitBlock, 0, &failure));
+}
+
+bool filter_rows_update(FilterRows *rows, int64 number, const bytea *value, bool additive)
+{
+    if (!rows->plain) {
+        if (!filter_rows_lock(rows))
+            return false;
+        write_by_statement(rows, CMD_UPDATE, number, value);
+        return true;
+    }
+    if (additive && overwrite_own_version(rows, value))
+        return true;
+
+    ItemPointerData version = rows->found->tts_tid;
+    TM_FailureData failure;
+    CompatUpdateIndexes needs_index;
+    LockTupleMode lock;
+    TM_Result result = table_tuple_update(rows->table, &version, row_to_write(rows, number, value),
+                                          GetCurrentCommandId(true), GetActiveSnapshot(),
+                                          InvalidSnapshot, true, &failure, &lock, &needs_index);
+
+    if (result == TM_Ok && needs_index)
+        index_written_row(rows, true);
+    return was_first(rows, result);
 }

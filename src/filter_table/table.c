@@ -159,6 +159,34 @@ static bool apply(FilterShardView *view, FilterAction action, FilterKey *key)
 }
 
 /*
+ * Locks the shard that was read last, inserts its children, and reads it again. They come before it
+ * is sealed, so that a trigger finds the table whole. Returns false if another transaction was
+ * first.
+ */
+static bool add_children(FilterTable *table, int64 number, int depth)
+{
+    int64 first = first_child(table, number);
+    ItemPointerData version = table->rows.found->tts_tid;
+
+    if (depth == MAX_DEPTH)
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("filter table \"%s\" cannot grow any further",
+                       RelationGetRelationName(table->rows.table)),
+                errdetail("Too many of its keys have nearly the same hash."));
+    if (!filter_rows_lock(&table->rows))
+        return false;
+    for (int64 child = first; child < first + CHILDREN; child++)
+        if (filter_rows_read(&table->rows, child) != NULL)
+            filter_rows_refuse_row(&table->rows, child, false);
+    insert_empty_shards(table, first, CHILDREN, depth + 1);
+    filter_rows_refresh(&table->rows);
+    if (filter_rows_read(&table->rows, number) == NULL ||
+        !ItemPointerEquals(&version, &table->rows.found->tts_tid))
+        filter_rows_refuse_write(&table->rows);
+    return true;
+}
+
+/*
  * Applies keys to one shard and writes it. Returns false if another transaction was first, and the
  * keys must be applied anew.
  */
@@ -181,20 +209,14 @@ static bool try_shard(FilterTable *table, FilterAction action, int64 number, int
 
     bool seals = view.stored.sealed && !was_sealed;
 
-    if (seals && depth == MAX_DEPTH)
-        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("filter table \"%s\" cannot grow any further",
-                       RelationGetRelationName(table->rows.table)),
-                errdetail("Too many of its keys have nearly the same hash."));
+    if (seals && !add_children(table, number, depth))
+        return false;
 
     bytea *value = filter_shard_encode(&view.stored, &table->settings, number);
     bool written = filter_rows_update(&table->rows, number, value, action == FILTER_ADD && !seals);
 
     pfree(value);
-    if (written && seals) {
-        insert_empty_shards(table, first_child(table, number), CHILDREN, depth + 1);
-        filter_rows_refresh(&table->rows);
-    }
+    Assert(written || !seals);
     return written;
 }
 

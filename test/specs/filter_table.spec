@@ -16,6 +16,7 @@ setup { BEGIN; }
 step add { SELECT add_everywhere(1); }
 step add_bits { SELECT bloom_table_add('bits', 1); }
 step grow { SELECT cardinality(bloom_table_add_all('bits', ARRAY(SELECT generate_series(-100000, 1)))) > 0 AS grew; }
+step hold { SELECT FROM pg_advisory_xact_lock(1); }
 step commit { COMMIT; }
 step rollback { ROLLBACK; }
 
@@ -26,6 +27,7 @@ step serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1 AS started; }
 step add_too { SELECT add_everywhere(1); }
 step add_bits_too { SELECT bloom_table_add('bits', 1); }
 step probe { SELECT bloom_table_contains('bits', 1); }
+step add_and_probe { SELECT bloom_table_add(t, 1), bloom_table_contains(t, 1) FROM pg_advisory_xact_lock(1), unnest(ARRAY['bits', 'stamps']::regclass[]) t; }
 step end { COMMIT; }
 
 permutation add committed probe add_too commit probe end
@@ -36,3 +38,6 @@ permutation add repeatable add_too commit end
 permutation add_bits repeatable add_bits_too rollback end
 permutation repeatable grow commit probe add_bits_too end
 permutation serializable add commit add_bits_too end
+
+# An add that has nothing to write, because of a commit that its statement cannot see.
+permutation hold add committed add_and_probe commit end

@@ -41,6 +41,12 @@ $primary->safe_psql('postgres', <<~'END' . add_keys(1, 5000) . 'CHECKPOINT;' . a
     SELECT bloom_table_create('bits', 'text', 10, 1e-9), bloom_table_create('counters', 'text', 10, 1e-9, counting => true),
            bloom_table_create('stamps', 'text', 10, 1e-9, keep => '900 years');
     END
+# A standby stops if a page that it has replayed differs from the primary's, hint bits aside.
+$primary->safe_psql('postgres', <<~'END');
+    SELECT bloom_table_create('compared', 'int', 10);
+    SET wal_consistency_checking = 'all';
+    SELECT bloom_table_add('compared', n) FROM generate_series(1, 100) n;
+    END
 $primary->safe_psql('postgres', 'BEGIN;' . add_keys(12001, 17000) . q{PREPARE TRANSACTION 'open'});
 $primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
 check($standby, 'postgres', 12000, 'a standby');
