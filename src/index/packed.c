@@ -316,15 +316,40 @@ void packed_add_between(const IndexPiece *piece, BlockNumber from, BlockNumber t
         add_between(piece, from, to, least, greatest, set);
 }
 
+static pg_attribute_always_inline void read_every_place(const Codes *codes, int64 *restrict values)
+{
+    uint32 place = codes->start;
+
+    for (; place < codes->end && place % 8 != 0; place++)
+        values[place - codes->start] = (int64)(codes->base + code_at(codes, place));
+#ifdef CPU_X86
+    if (has_vector_code(codes->bits))
+        place = read_groups_avx2(*codes, place, values + (place - codes->start));
+#endif
+    for (; place < codes->end; place++)
+        values[place - codes->start] = (int64)(codes->base + code_at(codes, place));
+}
+
 CPU_CLONED(int, list_values,
            (Codes codes, const BlockRows *wanted, uint32 *restrict bits, int64 *restrict values),
            (codes, wanted, bits, values))
 {
+    bool takes_all = wanted == NULL && codes.full;
     int count = 0;
 
+    if (takes_all)
+        read_every_place(&codes, values);
     for (uint32 block = 0, start = codes.start; block < codes.blocks; start = codes.ends[block++]) {
         uint32 places = codes.ends[block] - start;
 
+        if (takes_all) {
+            /* Whole vectors, which may run past the block's places. */
+            for (Size slot = 0; slot < places; slot += 8)
+                for (Size i = 0; i < 8; i++)
+                    bits[count + slot + i] = block * ROWSET_BLOCK_WORDS * 64 + slot + i;
+            count += (int)places;
+            continue;
+        }
         for (uint32 i = 0; 64 * i < places; i++) {
             uint64 word =
                 first_slots(places, i) & (wanted ? wanted[block].words[i] : PG_UINT64_MAX);
@@ -346,20 +371,6 @@ int packed_list(const IndexPiece *piece, BlockNumber from, BlockNumber to, const
                 uint32 *bits, int64 *values)
 {
     return list_values(codes_open(piece, from, to), wanted, bits, values);
-}
-
-static pg_attribute_always_inline void read_every_place(const Codes *codes, int64 *restrict values)
-{
-    uint32 place = codes->start;
-
-    for (; place < codes->end && place % 8 != 0; place++)
-        values[place - codes->start] = (int64)(codes->base + code_at(codes, place));
-#ifdef CPU_X86
-    if (has_vector_code(codes->bits))
-        place = read_groups_avx2(*codes, place, values + (place - codes->start));
-#endif
-    for (; place < codes->end; place++)
-        values[place - codes->start] = (int64)(codes->base + code_at(codes, place));
 }
 
 /* How many of the set's rows lie past their block's places, and how many there are in all. */

@@ -43,7 +43,7 @@ extern bool packed_compares_quickly(const IndexPiece *piece);
 
 /*
  * Lists the values of the rows of `wanted`, or of all if that is NULL, with each row as a bit of a
- * set. Returns their number, at most PACKED_MAX_PLACES.
+ * set. Returns their number, at most PACKED_MAX_PLACES. `bits` needs room for 8 more.
  */
 extern int packed_list(const IndexPiece *piece, BlockNumber from, BlockNumber to,
                        const BlockRows *wanted, uint32 *bits, int64 *values);

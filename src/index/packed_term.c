@@ -2,6 +2,7 @@
 
 #include "utils/memutils.h"
 
+#include "base/bits.h"
 #include "index/integer.h"
 #include "index/packed.h"
 #include "index/value_filter.h"
@@ -13,6 +14,9 @@
 #define MIN_TABLE_BITS 16
 #define TABLE_BITS_PER_POINT 5
 
+/* Listed values that lie closer together than this get a bit for every integer between them. */
+#define MAX_EXACT_TABLE_BITS 21
+
 struct PackedTerm {
     int column;
     ColumnForm form;
@@ -22,8 +26,12 @@ struct PackedTerm {
 
     int64 *points; /* of a VALUES term, ascending */
     int npoints;
-    uint64 *table; /* has the bit of each point's hash, if there are many */
-    int table_shift;
+    uint64 *table;   /* has the bit of each point's hash, if there are many */
+    int table_shift; /* or 0 if it has the bit of each point's distance from the least */
+
+    /* Of the values that were tested one by one. */
+    uint64 tested;
+    uint64 passed;
 
     BlockNumber next_block;
     BlockNumber cleared_to; /* the column's filter lets the blocks before this one through */
@@ -86,6 +94,8 @@ static void take_bounds(PackedTerm *term, const IntegerMapping *mapping, List *b
 
 static inline uint64 table_bit(const PackedTerm *term, int64 value)
 {
+    if (term->table_shift == 0)
+        return (uint64)value - term->least;
     return (uint64)value * UINT64CONST(0x9E3779B97F4A7C15) >> term->table_shift;
 }
 
@@ -119,9 +129,14 @@ static void take_values(PackedTerm *term, const IntegerMapping *mapping,
         return;
 
     int bits = Max(MIN_TABLE_BITS, pg_ceil_log2_32(term->npoints) + TABLE_BITS_PER_POINT);
+    uint64 span = (uint64)term->greatest - term->least;
 
-    term->table_shift = 64 - bits;
-    term->table = palloc_extended(((Size)1 << bits) / 8, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+    if (span >> MAX_EXACT_TABLE_BITS != 0)
+        term->table_shift = 64 - bits;
+
+    Size words = term->table_shift == 0 ? span / 64 + 1 : ((Size)1 << bits) / 64;
+
+    term->table = palloc_extended(words * sizeof(uint64), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
     for (int i = 0; i < term->npoints; i++) {
         uint64 bit = table_bit(term, term->points[i]);
 
@@ -171,6 +186,9 @@ static void test_values(const PackedTerm *term, const int64 *values, int count, 
 {
     if (term->set) {
         term->set->test(term->set, values, count, found);
+    } else if (term->table && term->table_shift == 0) {
+        bits_test(term->table, term->least, (uint64)term->greatest - term->least + 1, values, count,
+                  found);
     } else if (term->table) {
         for (int i = 0; i < count; i++) {
             uint64 bit = table_bit(term, values[i]);
@@ -184,33 +202,40 @@ static void test_values(const PackedTerm *term, const int64 *values, int count, 
 }
 
 /* Reads and tests each wanted row's value. */
-static void add_one_by_one(const PackedTerm *term, const IndexPiece *piece, BlockNumber from,
+static void add_one_by_one(PackedTerm *term, const IndexPiece *piece, BlockNumber from,
                            BlockNumber to, const BlockRows *wanted, BlockRows *set)
 {
-    uint32 bits[PACKED_MAX_PLACES];
+    uint32 bits[PACKED_MAX_PLACES + 8];
     int64 values[PACKED_MAX_PLACES];
-    bool found[PACKED_MAX_PLACES];
+    bool found[PACKED_MAX_PLACES + 64];
     uint64 *words = (uint64 *)set;
     int count = packed_list(piece, from, to, wanted, bits, values);
+    bool is_exact = term->npoints <= 1 || (term->table && term->table_shift == 0);
     int passed = 0;
 
     test_values(term, values, count, found);
-    for (int i = 0; i < count; i++) {
-        bits[passed] = bits[i];
-        values[passed] = values[i];
-        passed += found[i];
-    }
-    for (int i = 0; i < passed; i++) {
-        bool holds =
-            term->npoints <= 1 || (values[i] <= term->greatest &&
-                                   term->points[points_below(term, values[i])] == values[i]);
+    memset(found + count, false, 64);
+    for (int first = 0; first < count; first += 64) {
+        for (uint64 left = bits_from_flags(found + first); left != 0; left &= left - 1) {
+            int i = first + pg_rightmost_one_pos64(left);
+            bool holds = is_exact || (values[i] <= term->greatest &&
+                                      term->points[points_below(term, values[i])] == values[i]);
 
-        words[bits[i] / 64] |= (uint64)holds << bits[i] % 64;
+            words[bits[i] / 64] |= (uint64)holds << bits[i] % 64;
+            passed += holds;
+        }
     }
+    term->tested += count;
+    term->passed += passed;
 }
 
-static void add_piece(const PackedTerm *term, const IndexPiece *piece, BlockNumber from,
-                      BlockNumber to, const BlockRows *wanted, BlockRows *set)
+double packed_term_share(const PackedTerm *term)
+{
+    return term->tested > 0 ? (double)term->passed / (double)term->tested : 0;
+}
+
+static void add_piece(PackedTerm *term, const IndexPiece *piece, BlockNumber from, BlockNumber to,
+                      const BlockRows *wanted, BlockRows *set)
 {
     const PackedPiece *packed = packed_piece(piece);
     bool within = term->least <= packed->least && packed->greatest <= term->greatest;

@@ -20,4 +20,7 @@ extern PackedTerm *packed_term_create(IndexState *state, const IndexPredicate *p
 extern BlockNumber packed_term_add(PackedTerm *term, TreeCursor *cursor, BlockNumber from,
                                    BlockNumber to, const BlockRows *wanted, BlockRows *set);
 
+/* The share that passed of the values that it has had to test one by one, or 0. */
+extern double packed_term_share(const PackedTerm *term);
+
 #endif

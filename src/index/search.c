@@ -67,6 +67,22 @@ static List *order_children(const IndexSearch *search, List *children)
     return ordered;
 }
 
+/* Moves the last turn's more selective terms forward, as the windows so far have shown them. */
+static void reorder_children(const IndexSearch *search, IndexPredicate *predicate)
+{
+    for (int i = list_length(predicate->children) - 1; i > 0; i--) {
+        ListCell *cell = list_nth_cell(predicate->children, i);
+        IndexPredicate *earlier = lfirst(cell - 1);
+        IndexPredicate *later = lfirst(cell);
+
+        if (turn_of(search, earlier) == TURNS - 1 &&
+            packed_term_share(later->packed) < packed_term_share(earlier->packed)) {
+            lfirst(cell - 1) = later;
+            lfirst(cell) = earlier;
+        }
+    }
+}
+
 static bool has_exclusions(const IndexPredicate *predicate)
 {
     ListCell *cell;
@@ -257,6 +273,7 @@ static void fill_intersection(IndexSearch *search, IndexPredicate *predicate, Bl
 {
     ListCell *cell;
 
+    reorder_children(search, predicate);
     foreach (cell, predicate->children) {
         IndexPredicate *child = lfirst(cell);
 

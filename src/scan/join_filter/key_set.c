@@ -3,6 +3,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
+#include "base/bits.h"
 #include "bloomfilter/key.h"
 
 #define FIRST_WORDS ((Size)1024)
@@ -206,16 +207,8 @@ void join_keys_build(JoinKeySet *set, const JoinKeyPart *parts, int count)
 void join_keys_test(const JoinKeySet *set, const uint64 *words, int count, bool *passes)
 {
     if (set->kind == JOIN_KEYS_BITSET) {
-        const uint64 *bits = set->bits;
-        uint64 least = set->least;
-        uint64 bit_count = set->bytes * BITS_PER_BYTE;
-
-        for (int i = 0; i < count; i++) {
-            uint64 bit = words[i] - least;
-            bool inside = bit < bit_count;
-
-            passes[i] = inside & (bits[inside ? bit / 64 : 0] >> (bit % 64));
-        }
+        bits_test(set->bits, set->least, set->bytes * BITS_PER_BYTE, (const int64 *)words, count,
+                  passes);
         return;
     }
     Assert(set->kind == JOIN_KEYS_BLOOM);
