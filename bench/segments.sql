@@ -204,6 +204,65 @@ SELECT day, count(DISTINCT user_id) FROM events WHERE day >= '2026-11-30' GROUP 
 -- @target >= 5x
 -- @headline
 
+-- @row Behaviour: abandoned a cart
+-- @target >= 2x
+-- @before
+LOAD 'pgbloom';
+SET work_mem = '64MB';
+-- @ours
+SELECT count(*) FROM users u
+WHERE country IN ('c0', 'c1', 'c7') AND age BETWEEN 25 AND 44 AND plan <> 'free' AND NOT churned
+  AND id IN (SELECT user_id FROM events WHERE kind = 'cart' AND day >= '2026-11-30')
+  AND NOT EXISTS (SELECT 1 FROM events e WHERE e.user_id = u.id AND kind = 'buy' AND day >= '2026-11-30');
+-- @rival DuckDB
+-- @rival ClickHouse
+SELECT count(*) FROM users u
+WHERE country IN ('c0', 'c1', 'c7') AND age BETWEEN 25 AND 44 AND plan <> 'free' AND NOT churned
+  AND id IN (SELECT user_id FROM events WHERE kind = 'cart' AND day >= '2026-11-30')
+  AND id NOT IN (SELECT user_id FROM events WHERE kind = 'buy' AND day >= '2026-11-30');
+
+-- @row Behaviour: buyers by country
+-- @target >= 2x
+-- @before
+LOAD 'pgbloom';
+SET work_mem = '64MB';
+-- @ours
+SELECT country, count(*) FROM users u
+WHERE EXISTS (SELECT 1 FROM events e WHERE e.user_id = u.id AND kind = 'buy' AND day >= '2026-11-30')
+GROUP BY 1 ORDER BY 1;
+-- @rival DuckDB
+-- @rival ClickHouse
+SELECT country, count(*) FROM users u
+WHERE id IN (SELECT user_id FROM events WHERE kind = 'buy' AND day >= '2026-11-30')
+GROUP BY 1 ORDER BY 1;
+
+-- @row Behaviour: a segment's revenue
+-- @target >= 2x
+-- @before
+LOAD 'pgbloom';
+SET work_mem = '64MB';
+-- @ours
+SELECT day, sum(amount) FROM events JOIN users ON id = user_id
+WHERE kind = 'buy' AND plan = 'pro' AND age < 30 GROUP BY 1 ORDER BY 1;
+-- @rival DuckDB
+-- @rival ClickHouse
+
+-- @row Behaviour: bought twice
+-- @target >= 2x
+-- @before
+LOAD 'pgbloom';
+SET work_mem = '64MB';
+-- @ours
+SELECT count(*) FROM users
+WHERE device = 'ios' AND id IN (
+    SELECT user_id FROM events WHERE kind = 'buy' AND day >= '2026-11-30' GROUP BY 1 HAVING count(*) >= 2);
+-- @rival DuckDB
+-- @rival ClickHouse
+
+-- @row Behaviour: mean of the 4 queries
+-- @mean 4
+-- @target >= 3x
+
 -- @row 1% updated: count
 -- @before
 SET work_mem = '64MB'; SET search_path = bench_changed, public;

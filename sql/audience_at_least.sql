@@ -55,5 +55,14 @@ CALL pg_temp.go_parallel();
 SELECT pg_temp.plan_has('TABLE answer', 'Partial');
 SELECT count(*) AS right FROM answer NATURAL JOIN expected;
 
+-- Single ids, with more rows than wait in memory at once, in parallel and in a window.
+CREATE TABLE visit AS SELECT nullif(hashint4(g) % (1 + g % 3 * 40000), 5) AS id FROM generate_series(1, 600000) g;
+CREATE TABLE visits AS SELECT id, count(*) FROM visit GROUP BY id;
+SELECT k, (SELECT bitmap_repeated(id, k) FROM visit) = (SELECT bitmap_agg(id) FROM visits WHERE count >= k) AS right
+FROM unnest(ARRAY[1, 2, 5, 1000]) k;
+SELECT pg_temp.plan_has('SELECT bitmap_repeated(id, 4) FROM visit', 'Partial');
+SELECT (SELECT bitmap_repeated(id, 4) FROM visit) = (SELECT bitmap_agg(id) FROM visits WHERE count >= 4) AS right;
+SELECT bitmap_repeated(id, 2) OVER (ORDER BY n) FROM unnest(ARRAY[7, 3, 7, NULL, 3]) WITH ORDINALITY v (id, n);
+
 DROP VIEW answer;
 DROP TABLE member, sets, counts, expected;

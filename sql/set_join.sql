@@ -26,7 +26,7 @@ BEGIN
     EXECUTE digest INTO plain;
     SET LOCAL pgbloom.enable_set_join = on;
     ASSERT with_sets IS NOT DISTINCT FROM plain;
-    RETURN (SELECT count(*) FROM jsonb_path_query(plan, 'strict $.** ? (@.Output[0] starts with "bitmap_agg")'));
+    RETURN (SELECT count(*) FROM jsonb_path_query(plan, 'strict $.** ? (@.Output[0] like_regex "^bitmap_(agg|repeated)")'));
 END $$;
 
 CREATE TABLE trial (expected int, query text);
@@ -39,6 +39,11 @@ INSERT INTO trial VALUES
     (2, 'SELECT count(*) FROM users u WHERE id IN (SELECT user_id FROM events WHERE kind = 1)
          AND NOT EXISTS (SELECT FROM events e WHERE e.user_id = u.id AND day = 3)'),
     (1, 'SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM events WHERE day < 20 GROUP BY 1 HAVING count(*) >= 2)'),
+    (1, 'SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM events GROUP BY user_id HAVING count(*) > 1)'),
+    (1, 'SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM events GROUP BY 1 HAVING count(*) > -1)'),
+    (1, 'SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM events GROUP BY 1 HAVING count(*) < 2)'),
+    (1, 'SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM events GROUP BY 1, kind HAVING count(*) >= 2)'),
+    (1, 'SELECT count(*) FROM users WHERE id IN (SELECT user_id FROM events GROUP BY 1 HAVING count(*) FILTER (WHERE day < 9) >= 1)'),
     (1, 'SELECT day, sum(amount) FROM events JOIN users ON id = user_id WHERE kind = 1 AND plan = 2 GROUP BY 1'),
     (1, 'SELECT count(*) FROM users u, events e WHERE e.user_id = u.id AND (plan = 2 OR country = 1)'),
     (1, 'SELECT count(*) FROM (SELECT e.* FROM events e JOIN users u ON u.id = e.user_id AND plan = 1 OFFSET 0) s'),

@@ -61,3 +61,13 @@ CREATE AGGREGATE bitmap_at_least(b bitmap, k bigint) (
     STYPE = bytea, SSPACE = 1024, PARALLEL = SAFE
 );
 COMMENT ON AGGREGATE bitmap_at_least(bitmap, bigint) IS 'the ids that are in k or more of the sets';
+
+CREATE FUNCTION bitmap_repeated_step(state bytea, id bigint, k bigint) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'pgbloom_bitmap_repeated_step' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION bitmap_repeated_step(bytea, bigint, bigint) IS 'transition function of bitmap_repeated';
+
+CREATE AGGREGATE bitmap_repeated(id bigint, k bigint) (
+    SFUNC = bitmap_repeated_step, COMBINEFUNC = bitmap_at_least_combine, FINALFUNC = bitmap_at_least_final,
+    STYPE = bytea, SSPACE = 1024, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE bitmap_repeated(bigint, bigint) IS 'the ids that are in k or more of the rows';

@@ -1,6 +1,7 @@
 /*
- * bitmap_at_least. Rows are kept as they come, and counted in one pass at the end. When they have
- * grown large, their counts take their place, which are a few sets of greater weight.
+ * bitmap_at_least and bitmap_repeated. Rows are kept as they come, and counted in one pass at the
+ * end. When they have grown large, their counts take their place, which are a few sets of greater
+ * weight.
  */
 #include "audience/packed_set.h"
 
@@ -9,7 +10,9 @@
 
 #include "audience/threshold.h"
 #include "base/keep.h"
+#include "base/radix_sort.h"
 #include "bitmap/builder.h"
+#include "bitmap/ids.h"
 
 /* Kept rows may reach twice the size of the counts, or more within both of these. */
 #define KEPT_ALLOWANCE ((Size)32 * 1024 * 1024)
@@ -19,6 +22,9 @@
 #define MIN_KEPT_ROWS 16
 #define MAX_KEPT_ROWS 1000000
 #define MAX_CALL_SITES 256
+
+/* Single ids become sets this many at a time. */
+#define MAX_WAITING_IDS (512 * 1024)
 
 typedef struct WeightedSet {
     Datum set;
@@ -34,6 +40,9 @@ typedef struct AtLeastState {
     Size size;         /* what a pass over the sets would read and allocate, ... */
     Size counted_size; /* ... and that figure after the last compaction */
     bool gave_result;
+    int64 *ids; /* that are not yet in a set */
+    int id_count;
+    int id_capacity;
 } AtLeastState;
 
 /* Checks k, and remembers that of the first row. */
@@ -110,11 +119,44 @@ static void add_set(AtLeastState *state, Datum set, int level, FunctionCallInfo 
         compact(state);
 }
 
+/* Makes a set for each binary digit of how often the waiting ids occur. */
+static void add_waiting_ids(AtLeastState *state)
+{
+    int count = state->id_count;
+    int64 *ids = state->ids;
+    int64 *chosen = palloc(count * sizeof(int64));
+    int64 most = 1;
+
+    radix_sort(ids, count);
+    state->id_count = 0;
+    for (int level = 0; count > 0 && most >> level != 0; level++) {
+        Size found = 0;
+
+        for (int i = 0, end; i < count; i = end) {
+            for (end = i + 1; end < count && ids[end] == ids[i];)
+                end++;
+
+            int64 times = Min(end - i, state->k);
+
+            most = Max(most, times);
+            chosen[found] = ids[i];
+            found += times >> level & 1;
+        }
+
+        FlatBitmap *set = bitmap_from_ids(chosen, found, BITMAP_OR);
+
+        add_set(state, PointerGetDatum(set), level, NULL);
+        pfree(set);
+    }
+    pfree(chosen);
+}
+
 /* k, then the level and the members of each set. */
 static void at_least_pack(PackedState *base, StringInfo out)
 {
     AtLeastState *state = (AtLeastState *)base;
 
+    add_waiting_ids(state);
     if (state->count > threshold_top_level(state->k) + 1)
         compact(state);
     packed_put_number(out, state->k);
@@ -153,6 +195,26 @@ PGBLOOM_FUNCTION(bitmap_at_least_step)
     return EOHPGetRWDatum(&state->base.header);
 }
 
+PGBLOOM_FUNCTION(bitmap_repeated_step)
+{
+    AtLeastState *state = packed_state_to_change(fcinfo, &at_least_state_kind);
+
+    use_k(state, PG_ARGISNULL(2) ? 0 : PG_GETARG_INT64(2));
+    if (state->id_count == MAX_WAITING_IDS)
+        add_waiting_ids(state);
+    if (state->id_count == state->id_capacity) {
+        state->id_capacity = Max(2 * state->id_capacity, 8);
+
+        Size size = state->id_capacity * sizeof(int64);
+
+        state->ids = state->ids != NULL ? repalloc(state->ids, size)
+                                        : MemoryContextAlloc(state->base.header.eoh_context, size);
+    }
+    if (!PG_ARGISNULL(1))
+        state->ids[state->id_count++] = PG_GETARG_INT64(1);
+    return EOHPGetRWDatum(&state->base.header);
+}
+
 PGBLOOM_FUNCTION(bitmap_at_least_combine)
 {
     return packed_state_combine(fcinfo, &at_least_state_kind);
@@ -162,6 +224,7 @@ PGBLOOM_FUNCTION(bitmap_at_least_final)
 {
     AtLeastState *state = packed_state_to_read(fcinfo, &at_least_state_kind);
 
+    add_waiting_ids(state);
     if (state->count == 0)
         return PointerGetDatum(bitmap_empty());
     /* A window asks after every row, and must not count the same rows again each time. */

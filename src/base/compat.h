@@ -161,6 +161,21 @@ static inline Node *compat_ungroup(const Query *query, Node *expression)
     return expression;
 }
 
+/* Takes GROUP BY and HAVING from a query that has no aggregate elsewhere. */
+static inline void compat_remove_grouping(Query *query)
+{
+#if PG_VERSION_NUM >= 180000
+    query->targetList = (List *)compat_ungroup(query, (Node *)query->targetList);
+    /* Views and rules may have added entries after it, so it stays, but stands for nothing. */
+    foreach_node(RangeTblEntry, entry, query->rtable) if (entry->rtekind == RTE_GROUP) *entry =
+        (RangeTblEntry){.type = T_RangeTblEntry, .rtekind = RTE_RESULT, .eref = entry->eref};
+    query->hasGroupRTE = false;
+#endif
+    query->groupClause = NIL;
+    query->havingQual = NULL;
+    query->hasAggs = false;
+}
+
 /* From version 16, a table's privileges are listed apart from it, for each query. */
 static inline void compat_copy_permissions(Query *to, RangeTblEntry *entry, const Query *from)
 {

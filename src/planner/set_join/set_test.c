@@ -2,18 +2,22 @@
 
 #include <math.h>
 
+#include "access/stratnum.h"
 #include "access/table.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_amop.h"
+#include "catalog/pg_opfamily_d.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_statistic.h"
 #include "executor/nodeHash.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/plancat.h"
+#include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/catcache.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -127,14 +131,51 @@ static bool fits_in_memory(const Query *subquery, Node *output)
     return bytes <= (double)Min(get_hash_memory_limit(), MAX_EXPORT_BYTES / 4);
 }
 
-/* SELECT bitmap_agg(key) FROM (subquery) keys (key, ...) */
-static Query *aggregate_query(const Query *subquery, Oid aggregate, Oid set_type)
+/* For `SELECT key ... GROUP BY key HAVING count(*) >= k`, that k. Otherwise 0. */
+static int64 least_count(const Query *query)
+{
+    const OpExpr *having = (OpExpr *)query->havingQual;
+
+    if (!is_opclause(having) || list_length(having->args) != 2 ||
+        list_length(query->targetList) != 1 || list_length(query->groupClause) != 1 ||
+        query->groupingSets != NIL || query->sortClause != NIL || query->limitCount != NULL ||
+        query->limitOffset != NULL || query->distinctClause != NIL)
+        return 0;
+
+    const Aggref *count = linitial(having->args);
+    const Const *limit = lsecond(having->args);
+    int strategy = get_op_opfamily_strategy(having->opno, INTEGER_BTREE_FAM_OID);
+
+    if (!IsA(count, Aggref) || count->aggfnoid != F_COUNT_ || count->aggfilter != NULL ||
+        !IsA(limit, Const) || limit->constisnull || limit->consttype != INT4OID ||
+        (strategy != BTGreaterEqualStrategyNumber && strategy != BTGreaterStrategyNumber))
+        return 0;
+    return Max((int64)DatumGetInt32(limit->constvalue) + (strategy == BTGreaterStrategyNumber), 1);
+}
+
+static Oid find_aggregate(const char *name, List *arguments, Oid schema)
+{
+    Oid types[2];
+    ListCell *cell;
+
+    foreach (cell, arguments)
+        types[foreach_current_index(cell)] = exprType(lfirst(cell));
+    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                           PointerGetDatum(buildoidvector(types, list_length(arguments))),
+                           ObjectIdGetDatum(schema));
+}
+
+/* SELECT bitmap_agg(key) FROM (subquery) keys (key), or the same with bitmap_repeated; or NULL. */
+static Query *aggregate_query(const Query *subquery, Oid schema, Oid set_type)
 {
     Query *query = makeNode(Query);
     RangeTblEntry *entry = makeNode(RangeTblEntry);
     RangeTblRef *from = makeNode(RangeTblRef);
     Aggref *call = makeNode(Aggref);
-    Var *key = makeVarFromTargetEntry(1, linitial(subquery->targetList));
+    Node *key = (Node *)makeVarFromTargetEntry(1, linitial(subquery->targetList));
+    List *arguments = list_make1(key);
+    int64 k = least_count(subquery);
+    ListCell *cell;
 
     entry->rtekind = RTE_SUBQUERY;
     entry->subquery = copyObjectImpl(subquery);
@@ -143,11 +184,23 @@ static Query *aggregate_query(const Query *subquery, Oid aggregate, Oid set_type
     /* It may still name the CTEs of higher levels. */
     IncrementVarSublevelsUp((Node *)entry->subquery, 1, 1);
     from->rtindex = 1;
+    if (k > 0) {
+        compat_remove_grouping(entry->subquery);
+        arguments = list_make2(
+            coerce_to_specific_type(NULL, key, INT8OID, "IN"),
+            makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(k), false, true));
+    }
 
-    call->aggfnoid = aggregate;
+    call->aggfnoid = find_aggregate(k > 0 ? "bitmap_repeated" : "bitmap_agg", arguments, schema);
+    if (!OidIsValid(call->aggfnoid))
+        return NULL;
     call->aggtype = set_type;
-    call->aggargtypes = list_make1_oid(key->vartype);
-    call->args = list_make1(makeTargetEntry((Expr *)key, 1, NULL, false));
+    foreach (cell, arguments) {
+        call->aggargtypes = lappend_oid(call->aggargtypes, exprType(lfirst(cell)));
+        call->args = lappend(
+            call->args, makeTargetEntry(lfirst(cell), (AttrNumber)(foreach_current_index(cell) + 1),
+                                        NULL, false));
+    }
     call->aggkind = AGGKIND_NORMAL;
     call->aggsplit = AGGSPLIT_SIMPLE;
     call->aggno = call->aggtransno = call->location = -1;
@@ -171,23 +224,17 @@ Expr *set_test_make(const Query *query, const Var *column, const Query *subquery
     if (!OidIsValid(member) || !fits_in_memory(subquery, output))
         return NULL;
 
-    Oid key_type = exprType(output);
+    SubLink *set = makeNode(SubLink);
     Oid column_type;
     Oid set_type;
-    Oid aggregate =
-        GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("bitmap_agg"),
-                        PointerGetDatum(buildoidvector(&key_type, 1)),
-                        ObjectIdGetDatum(get_func_namespace(get_opcode(member))));
 
     op_input_types(member, &column_type, &set_type);
-    if (!OidIsValid(aggregate) || column_type != column->vartype)
-        return NULL;
-
-    SubLink *set = makeNode(SubLink);
-
     set->subLinkType = EXPR_SUBLINK;
-    set->subselect = (Node *)aggregate_query(subquery, aggregate, set_type);
+    set->subselect =
+        (Node *)aggregate_query(subquery, get_func_namespace(get_opcode(member)), set_type);
     set->location = -1;
+    if (set->subselect == NULL || column_type != column->vartype)
+        return NULL;
     return make_opclause(member, BOOLOID, false, (Expr *)copyObject(column), (Expr *)set,
                          InvalidOid, InvalidOid);
 }
