@@ -3,8 +3,6 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 
-#include "scan/page_rows.h"
-
 /* The keys that a run tests one at a time. */
 #define TRIAL_KEYS 64
 
@@ -137,13 +135,18 @@ static pg_noinline bool filter_page(PageFilter *filter, TableScanDesc scan)
         if (test->by_pages && rows.count > 0)
             test_page(filter, test, &rows);
     }
+
+    int rejected = visible - rows.count;
+
+    if (filter->narrow != NULL)
+        filter->narrow(filter->node, &rows);
     if (filter->pages++ % PAGES_PER_RANKING == 0)
         rank_tests(filter);
 
     bool first_passes = page_rows_close(&rows);
 
     /* The caller counts the first row. */
-    InstrCountFiltered1(filter->node, visible - rows.count - !first_passes);
+    InstrCountFiltered1(filter->node, rejected - !first_passes);
     return first_passes;
 }
 
@@ -159,7 +162,8 @@ bool page_filter_next(PageFilter *filter)
     TableScanDesc scan = node->ss_currentScanDesc;
 
     while (!filter->is_done && table_scan_getnextslot(scan, node->ps.state->es_direction, slot)) {
-        if ((!filter->by_pages || !page_rows_are_new(scan) || filter_page(filter, scan)) &&
+        if ((!(filter->by_pages || filter->narrow != NULL) || !page_rows_are_new(scan) ||
+             filter_page(filter, scan)) &&
             page_filter_passes(filter, slot))
             return true;
         InstrCountFiltered1(node, 1);

@@ -15,6 +15,7 @@
 #include "nodes/execnodes.h"
 
 #include "bloomfilter/key.h"
+#include "scan/page_rows.h"
 
 typedef struct PageTest {
     ExprState *earlier; /* the conditions between the test before and this one */
@@ -41,6 +42,8 @@ typedef struct PageFilter {
     ScanState *node; /* whose ss_currentScanDesc is read into its scan slot */
     List *tests;     /* in the order of a sequential scan */
     List *ranked;    /* the same, the most selective first */
+    /* Drops further rows of each page, for a join filter. It may be NULL. */
+    void (*narrow)(ScanState *node, PageRows *rows);
 
     /* Since the last restart. */
     bool by_pages; /* whether any test is */

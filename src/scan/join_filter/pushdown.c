@@ -11,6 +11,7 @@
 #include "base/compat.h"
 #include "scan/join_filter/index_plan.h"
 #include "scan/join_filter/join_filter.h"
+#include "scan/set/set_scan.h"
 
 /* Keys that are slow to hash wait for a scan's own conditions if those pass less than this. */
 #define SELECTIVE_SHARE 0.3
@@ -151,8 +152,8 @@ static bool may_test_pages(const Pushdown *pushdown, Plan *plan, Keys keys)
 {
     const ScannedRelation *relation = &pushdown->scope->relations[plan_scanned_relation(plan)];
 
-    if (!IsA(plan, SeqScan) || relation->rel == NULL || relation->has_security_condition ||
-        pushdown->scope->is_volatile)
+    if (!(IsA(plan, SeqScan) || set_scan_is_plan(plan)) || relation->rel == NULL ||
+        relation->has_security_condition || pushdown->scope->is_volatile)
         return false;
     FOR_EACH_KEY (i, keys)
         if (join_key_form(operator_of(pushdown, i), collation_of(pushdown, i)) >= JOIN_KEY_BYTES &&

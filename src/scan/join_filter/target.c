@@ -10,6 +10,7 @@
 #include "scan/join_filter/index_target.h"
 #include "scan/page_rows.h"
 #include "scan/partition.h"
+#include "scan/set/set_scan.h"
 
 /* The share of rows that a test must drop to pay, by what it costs beside the work that it saves.
  */
@@ -60,7 +61,7 @@ static inline bool is_due(const JoinTarget *target, JoinTest *test)
     return test->rests_until <= target->rows && join_filter_is_ready(test->filter);
 }
 
-static void test_page_rows(JoinTest *test, PageRows *rows)
+static pg_noinline void test_page_rows(JoinTest *test, PageRows *rows)
 {
     Datum values[MaxHeapTuplesPerPage];
     bool nulls[MaxHeapTuplesPerPage];
@@ -70,6 +71,8 @@ static void test_page_rows(JoinTest *test, PageRows *rows)
     bool any_null = false;
     int count = rows->count;
 
+    if (test->key.width <= 0)
+        pg_unreachable();
     for (int i = 0; i < test->key.width; i++) {
         if (page_rows_read(rows, list_nth_int(test->columns, i), 1, values, nulls)) {
             for (int j = 0; j < count; j++)
@@ -84,25 +87,21 @@ static void test_page_rows(JoinTest *test, PageRows *rows)
     page_rows_keep(rows, passes);
 }
 
-/* For a scan that has just returned the first row of a page. Says whether that row passes. */
-static pg_noinline bool test_page(JoinTarget *target, TableScanDesc scan)
+static pg_noinline void narrow_page(ScanState *node, PageRows *rows)
 {
+    JoinTarget *target = target_of(&node->ps);
     MemoryContext caller = MemoryContextSwitchTo(target->context->ecxt_per_tuple_memory);
     bool needs_review = false;
-    PageRows rows;
     ListCell *cell;
-
-    page_rows_open(&rows, scan);
-
-    int visible = rows.count;
+    int visible = rows->count;
 
     foreach (cell, target->tests) {
         JoinTest *test = lfirst(cell);
-        int before = rows.count;
+        int before = rows->count;
 
         if (test->by_pages && before > 0 && is_due(target, test)) {
-            test_page_rows(test, &rows);
-            needs_review |= count_rows(test, before, before - rows.count);
+            test_page_rows(test, rows);
+            needs_review |= count_rows(test, before, before - rows->count);
         }
     }
     MemoryContextSwitchTo(caller);
@@ -110,6 +109,15 @@ static pg_noinline bool test_page(JoinTarget *target, TableScanDesc scan)
     target->rows += visible;
     if (needs_review)
         join_target_review(target);
+}
+
+/* For a scan that has just returned the first row of a page. Says whether that row passes. */
+static pg_noinline bool test_page(ScanState *node, TableScanDesc scan)
+{
+    PageRows rows;
+
+    page_rows_open(&rows, scan);
+    narrow_page(node, &rows);
     return page_rows_close(&rows);
 }
 
@@ -119,7 +127,7 @@ static TupleTableSlot *next_table_row(ScanState *node)
     TableScanDesc scan = node->ss_currentScanDesc;
 
     while (table_scan_getnextslot(scan, ForwardScanDirection, node->ss_ScanTupleSlot)) {
-        if (!page_rows_are_new(scan) || test_page(target_of(&node->ps), scan))
+        if (!page_rows_are_new(scan) || test_page(node, scan))
             return node->ss_ScanTupleSlot;
     }
     return NULL;
@@ -294,7 +302,10 @@ void join_target_add(PlanState *node, JoinFilter *filter, List *entry)
     if (join_test_is_forced(test))
         test->min_share = 0;
     target->tests = lappend(target->tests, test);
-    target->has_page_tests |= test->by_pages;
+    if (test->by_pages && set_scan_is_plan(node->plan))
+        set_scan_page_filter(node)->narrow = narrow_page;
+    else
+        target->has_page_tests |= test->by_pages;
     target->has_row_tests |= !test->by_pages;
     target->is_partition |= table != NULL && table->rd_rel->relispartition;
     if (list_nth(entry, JOIN_TARGET_INDEX) == NIL)

@@ -155,6 +155,12 @@ static void begin_set_scan(CustomScanState *node, EState *estate, int flags)
     }
 }
 
+PageFilter *set_scan_page_filter(PlanState *node)
+{
+    Assert(set_scan_is_plan(node->plan));
+    return &((SetScan *)node)->page_filter;
+}
+
 static void reset_sets(SetScan *scan)
 {
     ListCell *cell;
