@@ -14,7 +14,9 @@ EXPLAIN (COSTS off) SELECT sum(id) FROM t WHERE b = 7 AND a > 2;
 EXPLAIN (COSTS off) SELECT sum(id) FROM t WHERE a <> 1;
 EXPLAIN (COSTS off, VERBOSE)
 SELECT a % 2, sum(b) FILTER (WHERE f), count(DISTINCT b) FROM t WHERE a > 0 AND a + b <> 5 GROUP BY 1;
-EXPLAIN (COSTS off) SELECT DISTINCT a, f FROM t WHERE b < 50 ORDER BY a, f;
+SET enable_sort = off;
+EXPLAIN (COSTS off) SELECT DISTINCT a, f FROM t WHERE b < 50;
+RESET enable_sort;
 EXPLAIN (COSTS off) SELECT string_agg(b::text, ',') FROM t JOIN generate_series(1, 3) g ON a = g WHERE f;
 EXPLAIN (COSTS off) SELECT a FROM t LIMIT 1;
 EXPLAIN (COSTS off) SELECT a FROM t WHERE b = 7 FOR UPDATE;

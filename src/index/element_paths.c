@@ -15,11 +15,6 @@
 #include "index/am.h"
 #include "index/value.h"
 
-bool element_column(const IndexOptInfo *index, int column)
-{
-    return op_in_opfamily(OID_ARRAY_CONTAINS_OP, index->opfamily[column]);
-}
-
 /* Looks through a cast that leaves the elements as they are, as from varchar[] to text[]. */
 static Node *strip_relabelling(Node *array)
 {

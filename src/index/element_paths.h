@@ -4,10 +4,15 @@
 
 #include "base/base.h"
 
+#include "catalog/pg_operator_d.h"
 #include "nodes/pathnodes.h"
+#include "utils/lsyscache.h"
 
 /* Whether a column of a bitmap index has the elements of arrays. */
-extern bool element_column(const IndexOptInfo *index, int column);
+static inline bool element_column(const IndexOptInfo *index, int column)
+{
+    return op_in_opfamily(OID_ARRAY_CONTAINS_OP, index->opfamily[column]);
+}
 
 /* If the clause is of that form, returns x as the elements' type and sets the column; else NULL. */
 extern Node *element_match(IndexOptInfo *index, const ScalarArrayOpExpr *clause, int *column);
