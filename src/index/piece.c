@@ -324,6 +324,7 @@ static pg_attribute_always_inline bool mark_list(ListReader list, RowMarks marks
             count += (int)(words[bit / 64] >> bit % 64 & 1);
         }
         for (int i = 0; i < count; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.*): the analyser lets count outrun i */
             mark_lowest(&marks, found[i] / 64, UINT64CONST(1) << found[i] % 64);
         any |= count > 0;
     }

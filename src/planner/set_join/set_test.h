@@ -8,7 +8,7 @@
 
 /* The `<@` by which a bitmap index of a table serves this column, or any if it is 0; or InvalidOid.
  */
-extern Oid set_test_operator(const RangeTblEntry *table, AttrNumber column);
+extern Oid set_test_operator(const RangeTblEntry *entry, AttrNumber column);
 
 /*
  * A test that is true just where `column IN (subquery)` is. It is NULL if no bitmap index serves

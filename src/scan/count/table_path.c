@@ -292,11 +292,16 @@ typedef struct CountCosts {
  */
 static double count_groups(const CountPlanning *scan, double rows)
 {
+    RelOptInfo *table = scan->index->rel;
+    double passing = table->rows;
     double combinations = 1;
     ListCell *cell;
 
+    /* The server counts the groups among the table's rows, but ours are made before its filter. */
+    table->rows = rows;
     foreach (cell, key_expressions(scan))
         combinations *= estimate_num_groups(scan->root, list_make1(lfirst(cell)), rows, NULL, NULL);
+    table->rows = passing;
     return Min(combinations, rows);
 }
 

@@ -21,13 +21,11 @@ static bool list_nodes(PlanState *node, void *context)
     int id = node->plan->plan_node_id;
 
     if (id >= nodes->count) {
-        int count = 2 * id + 16;
-        PlanState **by_id = palloc0(count * sizeof(PlanState *));
+        int count = 2 * id;
 
-        for (int i = 0; i < nodes->count; i++)
-            by_id[i] = nodes->by_id[i];
-        nodes->by_id = by_id;
-        nodes->count = count;
+        nodes->by_id = repalloc(nodes->by_id, count * sizeof(PlanState *));
+        while (nodes->count < count)
+            nodes->by_id[nodes->count++] = NULL;
     }
     /* A subplan can be reached more than once. */
     if (nodes->by_id[id] == node)
@@ -71,7 +69,7 @@ static void start_query(QueryDesc *query, int flags)
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
-    PlanNodes nodes = {0};
+    PlanNodes nodes = {.by_id = palloc0(sizeof(PlanState *)), .count = 1};
     ListCell *cell;
 
     list_nodes(query->planstate, &nodes);

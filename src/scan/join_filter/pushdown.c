@@ -22,7 +22,7 @@ typedef struct Keys {
 } Keys;
 
 #define FOR_EACH_KEY(i, keys)                                                                      \
-    for (int i = 0; (i) < JOIN_KEY_MAX_WIDTH; (i)++)                                               \
+    for (int(i) = 0; (i) < JOIN_KEY_MAX_WIDTH; (i)++)                                              \
         if ((keys).of[i] != NULL)
 
 static int subset_of(Keys keys)
