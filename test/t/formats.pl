@@ -72,7 +72,7 @@ sub check_filters {
         my ($key, $n) = split / /;
         <<~"END"
             SELECT name, bool_and(v @> $key) FILTER (WHERE g <= $n) IS NOT FALSE,
-                   avg((v @> $key)::int) FILTER (WHERE g > $n) < 0.04,
+                   coalesce(avg((v @> $key)::int) FILTER (WHERE g > $n), 0) < 0.04,
                    bool_and(bloom_add(v, $key) @> $key) FILTER (WHERE g > 2990)
             FROM old_$type, key WHERE name = '$_' GROUP BY name;
             END
@@ -93,8 +93,12 @@ sub load_pages {
 }
 
 sub check_indexes {
-    sql(q{SELECT FROM bitmap_index_check('person_bitmap')});
-    sql(q{SELECT FROM bitmap_index_check('visit_bitmap')});
+    sql("SELECT FROM bitmap_index_check('${_}_bitmap')") for qw(person visit reading);
+    check_index($node, 'release', reading_bitmap => "SELECT sum(id) FROM reading WHERE $_")
+      for q{level < 9 AND ratio > -3 AND clock < '04:00'}, q{day > '2000-01-01' AND amount > 1},
+      q{local_time > '2000-01-01' AND instant < '2000-01-03 00:00Z'},
+      q{span = '1 day' AND address = '192.0.2.1' AND bytes = int4send(1)},
+      q{profile = '{"tier": 2}' AND labels @> '{label 2}'};
     check_index($node, 'release', visit_bitmap => "SELECT sum(length(tags::text) + id) FROM visit WHERE $_")
       for 'visitor = 7 * 2654435761 % 1000003', q{amount < 0.3 AND seconds > -1 AND tags && '{1,9}'};
     check_index($node, 'release', @$_)
@@ -121,7 +125,7 @@ for my $folder (@folders) {
         'removal');
 
     load_pages($folder);
-    sql('INSERT INTO visit TABLE visit_source') if !-e "$folder/visit.gz";
+    sql("INSERT INTO $_ TABLE ${_}_source") for grep { !-e "$folder/$_.gz" } qw(visit reading);
     is(sql('TABLE person; SELECT id, by_gin, by_hash, by_btree FROM basket'),
         sql('TABLE person_source; SELECT id, b, b, b FROM basket_source, bitmap_from_array(items) b'),
         'the rows of the kept pages');
@@ -132,7 +136,9 @@ for my $folder (@folders) {
         DELETE FROM person WHERE id % 3 = 0;
         INSERT INTO visit TABLE visit;
         DELETE FROM visit WHERE id % 3 = 0;
-        VACUUM person, basket, visit;
+        INSERT INTO reading TABLE reading;
+        DELETE FROM reading WHERE id % 3 = 0;
+        VACUUM person, basket, visit, reading;
         END
     check_indexes();
     sql('REINDEX TABLE person');
