@@ -29,6 +29,14 @@
  */
 #define MAX_EXPORT_BYTES ((Size)500 * 1000 * 1000)
 
+/* An integer of 2, 4 or 8 bytes. Unless it comes from a tuple, a datum may not be sign-extended. */
+static inline int64 datum_integer(Datum value, int length)
+{
+    return length == sizeof(int16)   ? DatumGetInt16(value)
+           : length == sizeof(int32) ? DatumGetInt32(value)
+                                     : DatumGetInt64(value);
+}
+
 /* memcpy that can be cancelled, for lengths of up to hundreds of megabytes. */
 static inline void copy_interruptibly(void *to, const void *from, Size length)
 {

@@ -94,7 +94,7 @@ bool estimate_open_constant(Bitmap *set, Node *node)
     if (!IsA(node, Const) || constant->constisnull)
         return false;
     if (constant->constbyval) {
-        int64 id = DatumGetInt64(constant->constvalue);
+        int64 id = datum_integer(constant->constvalue, constant->constlen);
 
         bitmap_open_flat(set, bitmap_from_ids(&id, 1, BITMAP_OR));
     } else

@@ -15,7 +15,10 @@
 /* With more members than this for each, hardly a hash partition is left out. */
 #define MEMBERS_PER_HASH_PARTITION 4
 
-/* Adds the conditions that every row of a table must pass. Says if the table is in this tree. */
+/*
+ * Adds the conditions that every row of a table must pass. Says if the table is in this tree, and
+ * no outer join there puts NULLs in the place of its missing rows.
+ */
 static bool collect_conditions(Node *tree, Index table, List **conditions)
 {
     bool is_within = false;
@@ -33,16 +36,19 @@ static bool collect_conditions(Node *tree, Index table, List **conditions)
 
     JoinExpr *join = castNode(JoinExpr, tree);
 
-    is_within = collect_conditions(join->larg, table, conditions) ||
-                collect_conditions(join->rarg, table, conditions);
+    Assert(join->jointype != JOIN_RIGHT);
+    is_within =
+        (collect_conditions(join->larg, table, conditions) && join->jointype != JOIN_FULL) ||
+        (collect_conditions(join->rarg, table, conditions) && join->jointype == JOIN_INNER);
     if (is_within && join->jointype == JOIN_INNER)
         *conditions = list_concat(*conditions, (List *)join->quals);
     return is_within;
 }
 
 /* The first member of all, and the first at and after each bound: one of every range and value. */
-static void pick_members(Bitmap *picked, Bitmap *set, const PartitionBoundInfoData *bounds)
+static void pick_members(Bitmap *picked, Bitmap *set, const RelOptInfo *rel)
 {
+    const PartitionBoundInfoData *bounds = rel->boundinfo;
     int64 *members = palloc((2 * (Size)bounds->ndatums + 1) * sizeof(int64));
     Size count = 0;
 
@@ -51,7 +57,8 @@ static void pick_members(Bitmap *picked, Bitmap *set, const PartitionBoundInfoDa
         if (bounds->kind == NULL || bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE) {
             MemberReader reader;
 
-            member_reader_start(&reader, set, DatumGetInt64(bounds->datums[i][0]));
+            member_reader_start(
+                &reader, set, datum_integer(bounds->datums[i][0], rel->part_scheme->parttyplen[0]));
             count += member_reader_read(&reader, members + count, 2);
         }
     bitmap_open_flat(picked, bitmap_from_ids(members, count, BITMAP_OR));
@@ -69,7 +76,7 @@ static void add_pruning_clause(PlannerInfo *root, RelOptInfo *rel, const Members
                  : rel->part_scheme->partopfamily[0] != INTEGER_BTREE_FAM_OID))
         return;
     if (!by_hash)
-        pick_members(&picked, &set, rel->boundinfo);
+        pick_members(&picked, &set, rel);
 
     RestrictInfo *clause = make_simple_restrictinfo(
         root, membership_as_array_test(test->id, by_hash ? &set : &picked));

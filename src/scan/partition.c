@@ -37,8 +37,12 @@ static bool may_be_key(Bounds *bounds, Node *constant)
 {
     Const *value = (Const *)membership_strip(constant);
 
-    return !IsA(value, Const) || value->constisnull ||
-           bounds->keys->may_have(bounds->keys->source, value->constvalue);
+    if (!IsA(value, Const) || value->constisnull)
+        return true;
+    return bounds->keys->may_have(
+        bounds->keys->source, bounds->keys->next != NULL
+                                  ? Int64GetDatum(datum_integer(value->constvalue, value->constlen))
+                                  : value->constvalue);
 }
 
 /* For `column = value` or `column = ANY (values)`. */
@@ -61,8 +65,11 @@ static void narrow(Bounds *bounds, const OpExpr *comparison)
     const Const *limit = lsecond(comparison->args);
     Oid family = lookup_type_cache(limit->consttype, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
     int strategy = get_op_opfamily_strategy(comparison->opno, family);
-    int64 value = DatumGetInt64(limit->constvalue);
+    int64 value = datum_integer(limit->constvalue, limit->constlen);
 
+    /* An oid can be tested as an integer, but has another order. */
+    if (!op_in_opfamily(bounds->keys->equality, family))
+        return;
     if (strategy == BTGreaterEqualStrategyNumber || strategy == BTGreaterStrategyNumber)
         bounds->least = Max(bounds->least, value);
     else if (strategy == BTLessEqualStrategyNumber)
@@ -148,7 +155,6 @@ bool partition_excludes(Relation partition, AttrNumber column, const PartitionKe
     return is_excluded;
 }
 
-/* A datum of any integer width is sign-extended. */
 static bool has_member(void *set, Datum id)
 {
     return bitmap_has(set, DatumGetInt64(id));

@@ -10,7 +10,7 @@ typedef struct PartitionKeys {
     void *source;
     Oid equality; /* by which a value is one of the keys */
     Oid collation;
-    bool (*may_have)(void *source, Datum value);
+    bool (*may_have)(void *source, Datum value); /* an integer is widened to 64 bits */
     /* The least key from `from` on, or false if there is none. NULL unless they are integers. */
     bool (*next)(void *source, int64 from, int64 *next);
 } PartitionKeys;

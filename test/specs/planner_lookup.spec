@@ -6,9 +6,11 @@ setup
     CREATE INDEX ON t (tenant, id);
     CREATE TABLE sets AS SELECT '[1,2,3,4,9000]'::bitmap AS b,
                                 bloom_add_all(NULL, ARRAY[1, 2, 3, 4, 9000]) AS f;
-    ANALYZE t, sets;
+    CREATE TABLE names AS SELECT to_hex(g) AS name, 0 AS visits FROM generate_series(1, 100) g;
+    CREATE INDEX ON names (hashtext(name));
+    ANALYZE t, sets, names;
 }
-teardown { DROP TABLE t, sets; }
+teardown { DROP TABLE t, sets, names; }
 
 # Row 1 leaves the set, 2 moves within it, 3 leaves the tenant, and 4 only changes.
 session writer
@@ -19,6 +21,7 @@ step change
                  tenant = CASE id WHEN 3 THEN 2 ELSE 1 END, visits = 10
     WHERE id <= 4;
 }
+step visit { BEGIN; UPDATE names SET visits = 10 WHERE name = 'b'; }
 step commit { COMMIT; }
 
 session reader
@@ -27,6 +30,8 @@ step explain { EXPLAIN (COSTS OFF) SELECT * FROM t WHERE tenant = 1 AND id <@ '[
 step lock { SELECT * FROM t WHERE tenant = 1 AND id <@ (SELECT b FROM sets) FOR UPDATE; }
 step update { UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id <@ b RETURNING t.*; }
 step delete { DELETE FROM t WHERE tenant = 1 AND '[1,2,3,4,9000]'::bitmap @> id RETURNING *; }
+# This hash is negative, and its datum is not sign-extended.
+step update_by_hash { UPDATE names SET visits = visits + 1 WHERE hashtext(name) <@ ARRAY[hashtext('b')]::bitmap RETURNING *; }
 
 session scanner
 setup { SET enable_indexscan = off; SET enable_bitmapscan = off; SET jit = off; }
@@ -52,6 +57,7 @@ step second_commits { COMMIT; }
 permutation explain change lock commit
 permutation change update commit
 permutation change delete commit
+permutation visit update_by_hash commit
 permutation explain_scan change update_by_scan commit
 permutation change lock_by_scan commit
 permutation change lock_by_computed commit

@@ -8,8 +8,10 @@
 #include "scan/lookup/lookup.h"
 
 #include "access/tableam.h"
+#include "nodes/nodeFuncs.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
+#include "utils/lsyscache.h"
 
 #include "base/radix_sort.h"
 #include "bitmap/members.h"
@@ -430,7 +432,8 @@ static bool recheck_row(ScanState *state, TupleTableSlot *slot)
 
     context->ecxt_scantuple = slot;
 
-    int64 id = DatumGetInt64(ExecEvalExprSwitchContext(scan->id, context, &is_null));
+    int64 id = datum_integer(ExecEvalExprSwitchContext(scan->id, context, &is_null),
+                             get_typlen(exprType((Node *)scan->id->expr)));
 
     stop_scan(scan, PHASE_START);
     start_scan(scan);
