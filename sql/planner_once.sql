@@ -38,8 +38,11 @@ SELECT answer, calls, query FROM unnest(ARRAY[
     'SELECT count(*) FROM generate_series(1, 100) g WHERE g <@ below(11)',
     'SELECT count(*) FROM (SELECT id FROM t OFFSET 0) q WHERE id <@ below(11)',
     'SELECT count(*) FROM t WHERE id + 0 <@ below((SELECT 11))',
+    'SELECT count(*) FROM (TABLE t UNION ALL TABLE t) q WHERE id + 0 <@ below(11)',
+    'SELECT max(id) - min(id) FROM t WHERE id + 0 <@ below(1991)',
     -- Again for each value of a parameter, and for each row if it is volatile.
     'SELECT sum((SELECT count(*) FROM parted WHERE id + 0 <@ below(n))) FROM generate_series(2, 4) n',
+    'SELECT sum((SELECT min(id) FROM t WHERE NOT id <@ below(n))) FROM generate_series(2, 4) n',
     'SELECT count(*) FROM t WHERE id <@ anew(11)',
     'SELECT count(*) FROM t WHERE CASE a WHEN 1 THEN id <@ below(id + 1) END',
     -- Not at all.
@@ -59,6 +62,15 @@ SELECT count(*) FROM parted WHERE ARRAY[id]::bitmap NOT IN (SELECT b FROM sets) 
 ALTER TABLE parted ADD listed text, ADD bytes bytea;
 UPDATE parted SET (listed, bytes) = (SELECT ARRAY[id]::bitmap, ARRAY[id]::bitmap::bytea);
 SELECT count(DISTINCT listed) FROM parted;
+
+-- Sort keys that were made before the set was hoisted still find their expressions.
+SET enable_sort = off;
+SELECT popcount(b & below(3)), count(*) FROM (TABLE sets OFFSET 0) q, generate_series(0, 1) g
+WHERE popcount(b & below(3)) = g GROUP BY 1 ORDER BY 1;
+RESET enable_sort;
+SET enable_hashagg = off;
+SELECT g <@ below(3) AS member FROM generate_series(1, 4) g UNION SELECT true;
+RESET enable_hashagg;
 
 -- A grouping set makes a set NULL as it does any other key that does not depend on the row.
 SELECT (a <@ below(3) IS NULL) = (a || version() IS NULL) AS same

@@ -18,12 +18,12 @@ static void open_table(PlannerInfo *root, Oid table, bool has_children, RelOptIn
 {
     if (next_table_hook != NULL)
         next_table_hook(root, table, has_children, rel);
+    /* A level's first table is a child if it is an arm of UNION ALL. */
+    once_hoist_sets(root, IS_OTHER_REL(rel));
     if (IS_OTHER_REL(rel))
         prune_end(root, rel);
-    else {
-        once_hoist_sets(root, false);
+    else
         prune_begin(root, rel);
-    }
 }
 
 /* For a query level that has no table. */

@@ -5,6 +5,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/subselect.h"
+#include "utils/lsyscache.h"
 
 #include "planner/membership.h"
 #include "planner/planning.h"
@@ -12,9 +13,14 @@
 typedef struct Hoisting {
     PlannerInfo *root;
     bool has_children; /* whether a table does, each of which would hold a copy of a set */
-    List *sets;
-    List *parameters; /* one for each */
+    bool has_keys;     /* whether the level has sort keys, and has already made them */
 } Hoisting;
+
+typedef struct HoistedSet {
+    PlannerInfo *owner;
+    Node *set;
+    Node *parameter;
+} HoistedSet;
 
 /* `has_subject` is not NULL within the expression that gives a CaseTestExpr its value. */
 static bool depends_on_row(Node *node, void *has_subject)
@@ -84,21 +90,44 @@ static Node *make_init_plan(PlannerInfo *root, Node *set)
     return parameter;
 }
 
-/* Equal sets get one parameter, so expressions that were equal stay so. */
-static Node *hoist(Hoisting *hoisting, Node *set)
+/*
+ * The level that gets the InitPlan. The one that build_minmax_path makes, before its parent opens a
+ * table, can have none.
+ */
+static PlannerInfo *owner_of(PlannerInfo *root)
 {
-    PlannerInfo *root = hoisting->root;
-    ListCell *earlier;
-    ListCell *parameter;
+    PlannerInfo *parent = root->parent_root;
 
-    forboth (earlier, hoisting->sets, parameter, hoisting->parameters)
-        if (equal(lfirst(earlier), set))
-            return copyObjectImpl(lfirst(parameter));
-    if (hoisting->sets == NIL && root->parent_root == NULL)
-        planning_of(root)->unhoisted = copyObjectImpl(root->parse);
-    hoisting->sets = lappend(hoisting->sets, set);
-    hoisting->parameters = lappend(hoisting->parameters, make_init_plan(root, set));
-    return llast(hoisting->parameters);
+    return parent != NULL && parent->agginfos != NIL && parent->simple_rel_array == NULL ? parent
+                                                                                         : root;
+}
+
+/* Equal sets get one parameter, so expressions that were equal stay so. */
+static Node *hoist(PlannerInfo *root, Node *set)
+{
+    Planning *planning = planning_of(root);
+    PlannerInfo *owner = owner_of(root);
+    HoistedSet *hoisted;
+    ListCell *cell;
+
+    if (root->parent_root == NULL && planning->unhoisted == NULL)
+        planning->unhoisted = copyObjectImpl(root->parse);
+    foreach (cell, planning->hoisted_sets) {
+        hoisted = lfirst(cell);
+        if (hoisted->owner == owner && equal(hoisted->set, set))
+            return copyObjectImpl(hoisted->parameter);
+    }
+    hoisted = palloc(sizeof(HoistedSet));
+    *hoisted = (HoistedSet){owner, set, make_init_plan(owner, set)};
+    planning->hoisted_sets = lappend(planning->hoisted_sets, hoisted);
+    return hoisted->parameter;
+}
+
+/* Whether a condition's sides may be in an equivalence class, where sort keys must find them. */
+static bool is_equality(Node *node)
+{
+    return is_opclause(node) &&
+           op_mergejoinable(((OpExpr *)node)->opno, exprType(get_leftop(node)));
 }
 
 static bool hoist_arguments(Node *node, Hoisting *hoisting)
@@ -108,15 +137,17 @@ static bool hoist_arguments(Node *node, Hoisting *hoisting)
     /* The parameters in a SubPlan's test change with each row of the subquery. */
     if (node == NULL || IsA(node, PlaceHolderVar) || IsA(node, SubPlan))
         return false;
+    if (hoisting->has_keys && is_equality(node))
+        return false;
     foreach (cell, IsA(node, OpExpr)     ? ((OpExpr *)node)->args
                    : IsA(node, FuncExpr) ? ((FuncExpr *)node)->args
                                          : NIL)
         if (is_worth_hoisting(hoisting, lfirst(cell)))
-            lfirst(cell) = hoist(hoisting, lfirst(cell));
+            lfirst(cell) = hoist(hoisting->root, lfirst(cell));
     return expression_tree_walker(node, hoist_arguments, hoisting);
 }
 
-void once_hoist_sets(PlannerInfo *root, bool has_keys)
+void once_hoist_sets(PlannerInfo *root, bool is_late)
 {
     Planning *planning = planning_of(root);
     Query *query = root->parse;
@@ -126,6 +157,9 @@ void once_hoist_sets(PlannerInfo *root, bool has_keys)
     if (list_member_ptr(planning->hoisted_levels, root))
         return;
     planning->hoisted_levels = lcons(root, planning->hoisted_levels);
+    hoisting.has_keys = is_late && (root->query_pathkeys != NIL || query->groupClause != NIL ||
+                                    query->sortClause != NIL || query->distinctClause != NIL ||
+                                    query->hasWindowFuncs);
     foreach (cell, query->rtable)
         hoisting.has_children |= lfirst_node(RangeTblEntry, cell)->inh;
     hoist_arguments((Node *)query->jointree, &hoisting);
@@ -133,9 +167,7 @@ void once_hoist_sets(PlannerInfo *root, bool has_keys)
         hoist_arguments((Node *)lfirst_node(RangeTblEntry, cell)->securityQuals, &hoisting);
 
     /* A grouping set can make a key NULL. Windows and sort keys hold copies that must match. */
-    if (query->groupingSets != NIL || query->hasWindowFuncs ||
-        (has_keys &&
-         (query->groupClause != NIL || query->sortClause != NIL || query->distinctClause != NIL)))
+    if (query->groupingSets != NIL || query->hasWindowFuncs || hoisting.has_keys)
         return;
     hoist_arguments((Node *)root->processed_tlist, &hoisting);
     hoist_arguments(query->havingQual, &hoisting);

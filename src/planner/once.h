@@ -16,8 +16,8 @@
 
 extern const CustomScanMethods once_methods;
 
-/* Changes a query level in place, at its first call. `has_keys` if its sort keys are made. */
-extern void once_hoist_sets(PlannerInfo *root, bool has_keys);
+/* Changes a query level in place, at its first call. `is_late` if its sort keys are made. */
+extern void once_hoist_sets(PlannerInfo *root, bool is_late);
 
 /* Gives the top level its own expressions back, since Citus makes SQL of the planned query. */
 extern void once_restore_query(PlannerInfo *root);

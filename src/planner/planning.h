@@ -10,6 +10,7 @@
 typedef struct Planning {
     PlannerGlobal *statement;
     List *hoisted_levels; /* once.c */
+    List *hoisted_sets;
     Query *unhoisted;
     List *pruning_clauses; /* prune.c */
     List *guesses;         /* guess.c */
