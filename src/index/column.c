@@ -407,7 +407,7 @@ static void read_pending(ColumnReader *reader, int count, const PendingPlaces *p
     }
 }
 
-/* Settles the bounds, and moves the NULLs' numbers within them. */
+/* Works out the bounds, and moves the NULLs' numbers within them. */
 static void finish_batch(ColumnReader *reader, int count)
 {
     ColumnBatch *batch = &reader->batch;
