@@ -16,6 +16,7 @@
 
 typedef struct CachedRunKey {
     Oid table;
+    Oid file; /* a copy of a file can keep its LSNs, and then change without WAL */
     BlockNumber run;
 } CachedRunKey;
 
@@ -45,7 +46,8 @@ static void start_memory(void)
 
 CachedPage *visibility_cache_run(Relation heap, BlockNumber block)
 {
-    CachedRunKey key = {RelationGetRelid(heap), block / CACHED_RUN_BLOCKS};
+    CachedRunKey key = {RelationGetRelid(heap), heap->rd_rel->relfilenode,
+                        block / CACHED_RUN_BLOCKS};
 
     if (!RelationNeedsWAL(heap))
         return NULL;
