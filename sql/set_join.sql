@@ -96,5 +96,13 @@ SET ROLE regress_set_joiner;
 SELECT count(*) FROM events JOIN users ON id = user_id WHERE plan = 2;
 SELECT sets('SELECT count(*) FROM events JOIN users ON id = user_id WHERE plan = 2');
 RESET ROLE;
+
+-- A role that may not call the set's functions gets the join, also from another role's cached plan.
+ALTER TABLE users DISABLE ROW LEVEL SECURITY;
+REVOKE EXECUTE ON FUNCTION bitmap_agg(bigint) FROM PUBLIC;
+EXECUTE paying;
+SET ROLE regress_set_joiner;
+EXECUTE paying;
+RESET ROLE;
 DROP OWNED BY regress_set_joiner;
 DROP ROLE regress_set_joiner;

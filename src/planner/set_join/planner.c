@@ -48,6 +48,8 @@ static PlannedStmt *plan_statement(Query *query, const char *text, int options,
 
     PlannedStmt *with_sets = next_planner(rewritten, text, options, parameters);
 
+    /* Another role may lack the privilege to call the set's functions. */
+    with_sets->dependsOnRole = true;
     return with_sets->planTree->total_cost < plain->planTree->total_cost ? with_sets : plain;
 }
 

@@ -192,7 +192,7 @@ static Query *aggregate_query(const Query *subquery, Oid schema, Oid set_type)
     }
 
     call->aggfnoid = find_aggregate(k > 0 ? "bitmap_repeated" : "bitmap_agg", arguments, schema);
-    if (!OidIsValid(call->aggfnoid))
+    if (!OidIsValid(call->aggfnoid) || !compat_may_execute(call->aggfnoid))
         return NULL;
     call->aggtype = set_type;
     foreach (cell, arguments) {
@@ -233,7 +233,8 @@ Expr *set_test_make(const Query *query, const Var *column, const Query *subquery
     set->subselect =
         (Node *)aggregate_query(subquery, get_func_namespace(get_opcode(member)), set_type);
     set->location = -1;
-    if (set->subselect == NULL || column_type != column->vartype)
+    if (set->subselect == NULL || column_type != column->vartype ||
+        !compat_may_execute(get_opcode(member)))
         return NULL;
     return make_opclause(member, BOOLOID, false, (Expr *)copyObject(column), (Expr *)set,
                          InvalidOid, InvalidOid);

@@ -12,8 +12,9 @@ extern Oid set_test_operator(const RangeTblEntry *entry, AttrNumber column);
 
 /*
  * A test that is true just where `column IN (subquery)` is. It is NULL if no bitmap index serves
- * the column, or if the set might not fit in memory. The subquery is one level below `query`, and
- * must not refer to the columns of a higher level. The result has a copy of it.
+ * the column, if the set might not fit in memory, or if the user may not call its functions. The
+ * subquery is one level below `query`, and must not refer to the columns of a higher level. The
+ * result has a copy of it.
  */
 extern Expr *set_test_make(const Query *query, const Var *column, const Query *subquery);
 
