@@ -173,6 +173,15 @@ FROM unnest(ARRAY[
     'SELECT part + g, sum(small * g) FROM t WHERE small + part > g GROUP BY 1',
     'SELECT count(*) FROM (SELECT word FROM t WHERE small = g LIMIT 7) s']) query;
 
+-- A distinct count of something that is the same in all rows.
+SELECT pg_temp.served_by(query) FROM unnest(ARRAY[
+    'SELECT count(DISTINCT 1), count(*) FROM t WHERE small % 2 = 0',
+    'SELECT flag, count(DISTINCT source), count(*) FROM (SELECT text ''web'' AS source, * FROM parts) v GROUP BY 1',
+    'SELECT count(DISTINCT (SELECT 3)), count(*) FROM parts']) query;
+
+-- A FILTER cannot fail if no row reaches it.
+SELECT pg_temp.served_by('SELECT count(*) FILTER (WHERE small = 1 / (SELECT 0)) FROM parts WHERE id < 0');
+
 -- Many ids: in long runs of one group, spread over groups, and too many to keep as sets.
 CREATE TABLE visits AS
 SELECT g / 40000 AS day, g % 7 AS kind, abs(hashint4(g)) % 300000 - 70000 AS visitor, g AS serial,

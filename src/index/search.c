@@ -172,9 +172,13 @@ static void read_pending_rows(IndexSearch *search, bool keep_tuples)
 
 static void need_sets(IndexSearch *search, int count)
 {
-    Assert(search->allocated == 0);
-    search->nsets = Max(search->nsets, count);
-    search->sets = MemoryContextAllocZero(search->context, search->nsets * sizeof(BlockRows *));
+    Size bytes = Max(search->nsets, count) * sizeof(BlockRows *);
+
+    search->sets =
+        search->sets ? repalloc(search->sets, bytes) : MemoryContextAlloc(search->context, bytes);
+    while (search->nsets < count)
+        search->sets[search->nsets++] =
+            search->allocated > 0 ? rowset_allocate(search->context, search->allocated) : NULL;
     search->max_window = search_max_window(search->kilobytes, search->nsets);
 }
 

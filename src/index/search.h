@@ -60,7 +60,7 @@ extern bool search_next(IndexSearch *search);
  */
 extern void search_limit(IndexSearch *search, BlockNumber from, BlockNumber end);
 
-/* Readies a further predicate for search_filter, before the first window. The search owns it. */
+/* Readies a further predicate for search_filter. The search owns it. */
 extern void search_add_filter(IndexSearch *search, IndexPredicate *filter);
 
 /*

@@ -65,7 +65,6 @@ static void start_scan(CountState *count)
 
     predicate = join_target_restrict(&node->ps, count->state, predicate);
 
-    /* With no row to pass, a FILTER's arguments are not evaluated, and so cannot fail. */
     count->done = predicate_is_constant(predicate, false);
     if (!count->done && plan_of(count)->methods == &count_scan_methods) {
         count->grouper = grouper_create(node, &evaluator);

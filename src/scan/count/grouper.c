@@ -63,7 +63,8 @@ static Kernel *find_kernel(Grouper *grouper, const List *entry, const ConditionE
     *kernel = (Kernel){.kind = kind, .column = column};
     if (program != NIL) {
         kernel->filter = palloc0(sizeof(CountFilter));
-        kernel->filter->predicate = condition_to_predicate(evaluator, program);
+        kernel->filter->program = program;
+        kernel->filter->evaluator = *evaluator;
     }
     grouper->kernels = lappend(grouper->kernels, kernel);
     return kernel;

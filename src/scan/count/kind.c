@@ -5,6 +5,7 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -17,7 +18,8 @@ static AggregateKind distinct_kind(const Aggref *aggregate)
 {
     Expr *argument = aggregate_argument(aggregate);
 
-    if (aggregate->aggfnoid != F_COUNT_ANY ||
+    /* The planner would drop the sort by an argument that has no column, as by any constant. */
+    if (aggregate->aggfnoid != F_COUNT_ANY || !contain_var_clause((Node *)argument) ||
         !OidIsValid(linitial_node(SortGroupClause, aggregate->aggdistinct)->sortop))
         return AGGREGATE_NONE;
     switch (IsA(argument, Var) ? getBaseType(exprType((Node *)argument)) : InvalidOid) {

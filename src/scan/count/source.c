@@ -15,7 +15,6 @@ CountSource *source_begin(Relation heap, IndexState *state, Snapshot snapshot,
     CountSource *source = palloc0(sizeof(CountSource));
     SearchOptions options = {.kilobytes = work_mem / 4 / (1 + list_length(filters) / 2),
                              .keep_tuples = filters != NIL || !bms_is_empty(columns)};
-    ListCell *cell;
 
     pgstat_count_index_scan(state->index);
     source->scan = visible_begin(heap, state, snapshot, predicate, options);
@@ -24,8 +23,6 @@ CountSource *source_begin(Relation heap, IndexState *state, Snapshot snapshot,
     source->has_claim = shared == NULL;
     source->filters = filters;
     source->columns = columns;
-    foreach (cell, filters)
-        search_add_filter(source->scan->search, ((CountFilter *)lfirst(cell))->predicate);
     for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
         source->readers[column] =
             column_open(source->scan->search, column, work_mem / 4 / bms_num_members(columns));
@@ -52,6 +49,13 @@ static bool claim_blocks(CountSource *source)
 
 static void fill_filter(IndexSearch *search, CountFilter *filter)
 {
+    if (filter->predicate == NULL) {
+        MemoryContext caller = MemoryContextSwitchTo(search->context);
+
+        filter->predicate = condition_to_predicate(&filter->evaluator, filter->program);
+        search_add_filter(search, filter->predicate);
+        MemoryContextSwitchTo(caller);
+    }
     if (filter->allocated < search->allocated) {
         if (filter->rows != NULL)
             pfree(filter->rows);

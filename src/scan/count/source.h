@@ -6,6 +6,7 @@
 #define PGBLOOM_SCAN_COUNT_SOURCE_H
 
 #include "index/column.h"
+#include "index/condition.h"
 #include "index/visible.h"
 
 #include "port/atomics.h"
@@ -26,8 +27,10 @@ static inline void source_init_shared(CountShared *shared, int processes)
 
 /* A further condition, which some of the source's rows pass. */
 typedef struct CountFilter {
-    IndexPredicate *predicate;
-    BlockRows *rows; /* those of the window that pass */
+    const List *program;
+    ConditionEvaluator evaluator;
+    IndexPredicate *predicate; /* NULL until a row is found, since its arguments may fail */
+    BlockRows *rows;           /* those of the window that pass */
     uint32 allocated;
 } CountFilter;
 
