@@ -79,7 +79,8 @@ RowBatch *batch_create(IndexState *state, bool logged)
         AllocSetContextCreate(CurrentMemoryContext, "bitmap index batch", 0, 8192, 65536);
     /* While a table or a list doubles, it takes three times its size. */
     batch->limit = Min((Size)maintenance_work_mem * 1024, MaxAllocSize) / 3;
-    batch->is_partial = RelationGetIndexPredicate(state->index) != NIL;
+    /* RelationGetIndexPredicate may run users' functions, and a build at commit has no snapshot. */
+    batch->is_partial = !heap_attisnull(state->index->rd_indextuple, Anum_pg_index_indpred, NULL);
     for (int i = 0; i < state->ncolumns; i++)
         form_load(&batch->choices[i], state, i);
     start_empty(batch);
