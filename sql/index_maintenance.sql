@@ -139,3 +139,24 @@ FROM generate_series(1, 16) round \gexec
 \set ECHO all
 SELECT max(bytes) < 1.1 * max(bytes) FILTER (WHERE round <= 8) AS steady FROM sizes;
 SELECT pg_temp.holds_exactly('queue_index', 100), pg_temp.compare('queue', $$v > '010150'$$, 'v');
+
+-- A range over many values reads them once, though the table is larger than the usual window.
+CREATE TEMP TABLE spread WITH (fillfactor = 10) AS
+SELECT g % 2 AS a, lpad(g::text, 450, '0') AS v FROM generate_series(1, 4500) g;
+CREATE INDEX spread_index ON spread USING bitmap (a, v);
+RESET work_mem;
+SET enable_seqscan = off;
+SELECT (scan ->> 'Local Hit Blocks')::int + (scan ->> 'Local Read Blocks')::int <
+       3 * pg_relation_size('spread_index') / 8192 AS once
+FROM pg_temp.analyzed($$SELECT ctid FROM spread WHERE a = 1 AND v > ''$$) plan,
+     jsonb_path_query(plan, '$[0].Plan.Plans[0]') scan;
+RESET enable_seqscan;
+SELECT pg_temp.compare('spread', $$a = 1 AND v > ''$$);
+
+-- A commit rebuilds this index with no snapshot, and so must not evaluate its predicate.
+CREATE FUNCTION pg_temp.cutoff() RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN (SELECT 1); END';
+CREATE TEMP TABLE emptied (a int) ON COMMIT DELETE ROWS;
+CREATE INDEX emptied_index ON emptied USING bitmap (a) WHERE a > pg_temp.cutoff();
+INSERT INTO emptied VALUES (2);
+DELETE FROM spread;
+SELECT pg_temp.holds_exactly('emptied_index', 0);

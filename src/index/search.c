@@ -1,5 +1,6 @@
 #include "index/search.h"
 
+#include "access/table.h"
 #include "utils/memutils.h"
 
 #include "index/packed_term.h"
@@ -19,6 +20,9 @@
  */
 #define DESCENT_WORK 16
 #define WIDE_WINDOW_WORK 2048
+
+/* A range with more values than this gets a wide window from the start. */
+#define WIDE_RANGE_VALUES 256
 
 typedef struct BlockRange {
     BlockNumber from;
@@ -95,6 +99,15 @@ static bool has_exclusions(const IndexPredicate *predicate)
     return predicate->excluded != NIL;
 }
 
+/* Every window visits all of a range's values, so small ones would not be quick. */
+static void prepare_range(IndexSearch *search, const IndexPredicate *range)
+{
+    search->window = SEARCH_WINDOW;
+    if (walk_range_exceeds(search->cursor, range, WIDE_RANGE_VALUES))
+        search->seek_work += WIDE_WINDOW_WORK + 1;
+    search->cursor->descents = 0;
+}
+
 /* Gives each AND a child to start from. Returns how many scratch sets filling a set needs. */
 static int prepare_predicate(IndexSearch *search, IndexPredicate *predicate)
 {
@@ -106,7 +119,7 @@ static int prepare_predicate(IndexSearch *search, IndexPredicate *predicate)
         predicate->packed =
             packed_term_create(search->state, predicate, search->forms[predicate->column]);
     else if (predicate->bounds != NIL)
-        search->window = SEARCH_WINDOW;
+        prepare_range(search, predicate);
     if (predicate->kind == PREDICATE_AND && predicate->children == NIL)
         predicate->children = list_make1(predicate_create(PREDICATE_NULL, search->state->ncolumns));
     if (predicate->kind == PREDICATE_AND)
@@ -326,11 +339,21 @@ static void fill_set(IndexSearch *search, IndexPredicate *predicate, BlockRange 
         add_term(search, predicate, range, set);
 }
 
+/* Enough blocks for the whole table. One that is no heap may have rows past its size. */
+static uint32 wide_window(const IndexSearch *search, BlockNumber from)
+{
+    Relation table = table_open(search->state->index->rd_index->indrelid, NoLock);
+    uint64 blocks = Max(RelationGetNumberOfBlocks(table), (uint64)from * WINDOW_GROWTH);
+
+    table_close(table, NoLock);
+    return Min(blocks, search->max_window);
+}
+
 /* Sizes the window that starts at this block, and makes room for its sets. */
 static void open_window(IndexSearch *search, BlockNumber from)
 {
     if (search->seek_work > WIDE_WINDOW_WORK)
-        search->window = search->max_window;
+        search->window = Max(search->window, wide_window(search, from));
     search->seek_work = 0;
 
     uint32 blocks = Min(Min(search->window, search->max_window), search->end - from);

@@ -167,3 +167,17 @@ const IndexPiece *walk_next(TermWalk *walk)
     tree_cursor_release(walk->cursor);
     return NULL;
 }
+
+bool walk_range_exceeds(TreeCursor *cursor, const IndexPredicate *term, int values)
+{
+    TermWalk walk;
+
+    Assert(term->bounds != NIL);
+    walk_begin(&walk, cursor, term, 0, InvalidBlockNumber);
+    for (const IndexPiece *piece = seek_range(&walk);
+         values >= 0 && !is_past_term(term, piece) && is_wanted(&walk, piece);
+         piece = seek_next_value(&walk))
+        values--;
+    tree_cursor_release(cursor);
+    return values < 0;
+}

@@ -23,4 +23,7 @@ extern void walk_begin(TermWalk *walk, TreeCursor *cursor, const IndexPredicate 
                        BlockNumber from, BlockNumber to);
 extern const IndexPiece *walk_next(TermWalk *walk);
 
+/* Whether more than this many values have sets within a term's bounds. */
+extern bool walk_range_exceeds(TreeCursor *cursor, const IndexPredicate *term, int values);
+
 #endif
