@@ -131,10 +131,27 @@ SELECT pg_temp.compare('t', 'other = 1 AND a = 1');
 CREATE INDEX ON heir USING bitmap (a, other);
 SELECT pg_temp.compare('t', 'other = 1 AND a = 1');
 
+-- Each window visits all of a range's values. So many are not read in parallel, nor in small windows.
+CREATE TABLE names WITH (autovacuum_enabled = off, fillfactor = 10, parallel_workers = 2) AS
+SELECT md5(g::text) AS name FROM generate_series(1, 30000) g;
+CREATE INDEX ON names USING bitmap (name);
+VACUUM ANALYZE names;
+BEGIN;
+SET LOCAL max_parallel_workers_per_gather = 2;
+SET LOCAL parallel_setup_cost = 0;
+EXPLAIN (COSTS off) SELECT count(*) FROM names WHERE name > '8';
+ROLLBACK;
+SET work_mem = '64kB';
+SET enable_bitmapscan = off;
+EXPLAIN (COSTS off) SELECT count(*) FROM names WHERE name BETWEEN '10' AND '11';
+EXPLAIN (COSTS off) SELECT count(*) FROM names WHERE name BETWEEN (SELECT '1') AND (SELECT 'f');
+RESET enable_bitmapscan;
+RESET work_mem;
+
 -- What the access method does not offer.
 CREATE UNIQUE INDEX ON own USING bitmap (id);
 CREATE INDEX ON own USING bitmap (a) INCLUDE (b);
 CREATE INDEX ON own USING bitmap (a) WITH (pending_list_limit = 1);
 CREATE INDEX ON own USING bitmap ((point(a, a)));
 
-DROP TABLE heir, t, own, parts;
+DROP TABLE heir, t, own, parts, names;

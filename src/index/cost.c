@@ -22,6 +22,7 @@
 /* What each step takes, in operator calls, from profiles beside a sequential scan. */
 #define DESCENT_OPERATIONS 100
 #define VALUE_OPERATIONS 2
+#define PASSED_VALUE_OPERATIONS 6
 #define BLOCK_OPERATIONS 0.25
 #define LIST_ROW_OPERATIONS 0.1
 #define PACKED_RANGE_OPERATIONS 0.02 /* for each row */
@@ -40,12 +41,16 @@
 
 /* A piece's header, a short value and its line pointer. */
 #define PIECE_OVERHEAD 28
+#define SHORT_VALUE_BYTES 8
 
 /* The elements that a test of an array is taken to name. */
 #define ELEMENTS_PER_TERM 2
 
 /* The window that is read around each row of a very selective term. */
 #define BLOCKS_NEAR_ROW 256
+
+/* A parallel scan's process takes about this many runs of blocks, and each needs a window. */
+#define WINDOWS_PER_PROCESS 16
 
 CostTermShape cost_term_shape(int strategy)
 {
@@ -73,7 +78,8 @@ static IndexMeta read_meta(const IndexOptInfo *index)
 
 typedef struct ColumnStatistics {
     double values;
-    double disorder; /* from 0, if they lie in the table in order, to 1 */
+    double long_bytes; /* by which a value is longer than a short one */
+    double disorder;   /* from 0, if they lie in the table in order, to 1 */
 } ColumnStatistics;
 
 static ColumnStatistics column_statistics(const IndexReadEstimate *estimate, int column)
@@ -86,6 +92,9 @@ static ColumnStatistics column_statistics(const IndexReadEstimate *estimate, int
 
     examine_variable(estimate->root, (Node *)entry->expr, 0, &statistics);
     result.values = get_variable_numdistinct(&statistics, &is_default);
+    if (HeapTupleIsValid(statistics.statsTuple) && !element_column(estimate->index, column))
+        result.long_bytes = Max(
+            ((Form_pg_statistic)GETSTRUCT(statistics.statsTuple))->stawidth - SHORT_VALUE_BYTES, 0);
     if (HeapTupleIsValid(statistics.statsTuple) &&
         get_attstatsslot(&slot, statistics.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid,
                          ATTSTATSSLOT_NUMBERS)) {
@@ -185,6 +194,12 @@ static double term_selectivity(const IndexReadEstimate *estimate, List *terms, c
     return term->shape == COST_TERM_COMPLEMENT ? 1 - selectivity : selectivity;
 }
 
+/* Whether this is the server's guess for a range whose bounds it does not know. */
+static bool is_guessed(double selectivity)
+{
+    return selectivity == DEFAULT_INEQ_SEL || selectivity == DEFAULT_RANGE_INEQ_SEL;
+}
+
 void cost_add_terms(IndexReadEstimate *estimate, List *terms)
 {
     double *selectivities = palloc(list_length(terms) * sizeof(double));
@@ -220,8 +235,8 @@ void cost_add_terms(IndexReadEstimate *estimate, List *terms)
         if (selectivity < 0)
             continue;
 
-        double all_values = column_statistics(estimate, term->column).values;
-        double values = clamp_row_est(selectivity * all_values);
+        ColumnStatistics column = column_statistics(estimate, term->column);
+        double values = clamp_row_est(selectivity * column.values);
         bool listed = term->shape == COST_TERM_MEMBER ? values <= INTEGER_SET_MAX_LISTED
                                                       : term->shape != COST_TERM_RANGE;
 
@@ -235,9 +250,12 @@ void cost_add_terms(IndexReadEstimate *estimate, List *terms)
             continue;
         }
         if (term->shape == COST_TERM_MEMBER && !listed)
-            values = all_values;
+            values = column.values;
         estimate->seeks += listed ? Min(values, estimate->index->pages) : 1;
         add_read(estimate, values, selectivity * index_rows(estimate), share);
+        estimate->pages += values * column.long_bytes / BLCKSZ;
+        if (!listed)
+            estimate->range_values += is_guessed(selectivity) ? column.values : values;
     }
 }
 
@@ -295,16 +313,18 @@ double cost_add_column(IndexReadEstimate *estimate, int column)
     return statistics.values;
 }
 
-Cost cost_of_search(const IndexReadEstimate *estimate, bool in_windows, double loops)
+Cost cost_of_search(const IndexReadEstimate *estimate, int kilobytes, int workers, double loops)
 {
     const IndexOptInfo *index = estimate->index;
-    double blocks = in_windows ? index->rel->pages : 0;
-    double windows = Max(1, ceil(blocks / search_max_window(work_mem, 2)));
+    double blocks = kilobytes > 0 ? index->rel->pages : 0;
+    double windows = Max(workers > 0 ? (workers + 1) * WINDOWS_PER_PROCESS : 1,
+                         ceil(blocks / search_max_window(kilobytes, 2)));
     IndexMeta meta = read_meta(index);
     double pending = (double)(meta.tail_sequence - meta.head_sequence);
     double pending_rows = pending * BLCKSZ / (16 + 4 * index->ncolumns);
     double operations = estimate->seeks * DESCENT_OPERATIONS * windows +
                         estimate->values * VALUE_OPERATIONS * windows +
+                        estimate->range_values * PASSED_VALUE_OPERATIONS * (windows - 1) +
                         estimate->terms * blocks * BLOCK_OPERATIONS +
                         estimate->rows * LIST_ROW_OPERATIONS + estimate->operations + pending_rows;
     double random_cost;
@@ -373,7 +393,8 @@ void am_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cos
     *startup_cost = index_other_operands_eval_cost(root, quals);
     *total_cost =
         *startup_cost +
-        cost_of_search(&estimate, list_length(terms) > 1 || estimate.operations > 0, loop_count) +
+        cost_of_search(&estimate, list_length(terms) > 1 || estimate.operations > 0 ? work_mem : 0,
+                       0, loop_count) +
         *selectivity * index->rel->tuples * cpu_index_tuple_cost;
     *correlation = 0;
     *pages = estimate.seeks + estimate.pages;

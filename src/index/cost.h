@@ -25,7 +25,8 @@ typedef struct IndexReadEstimate {
     IndexOptInfo *index;
     double terms;
     double seeks;
-    double values; /* each is visited once for every window */
+    double values;       /* each is visited once for every window */
+    double range_values; /* the most that ranges may have to pass over in each further window */
     double pages;
     double rows;       /* those stored as lists, which are read one by one */
     double operations; /* on packed pieces */
@@ -40,7 +41,11 @@ extern void cost_add_terms(IndexReadEstimate *estimate, List *terms);
  * values. */
 extern double cost_add_column(IndexReadEstimate *estimate, int column);
 
-/* The cost of one of `loops` searches, the pending list included. */
-extern Cost cost_of_search(const IndexReadEstimate *estimate, bool in_windows, double loops);
+/*
+ * The cost of one of `loops` searches, the pending list included, for all of its processes
+ * together. Its windows have `kilobytes` of memory, which is 0 if it needs none.
+ */
+extern Cost cost_of_search(const IndexReadEstimate *estimate, int kilobytes, int workers,
+                           double loops);
 
 #endif

@@ -278,7 +278,7 @@ static Cost heap_cost(const RelOptInfo *table, double rows)
 /* A scan's costs, apart from how many processes share them. */
 typedef struct CountCosts {
     Cost start;
-    Cost search;
+    Cost checks;
     double found;    /* rows that pass the program */
     double passing;  /* the share of those that passes the filter */
     double groups;   /* of their keys */
@@ -344,7 +344,7 @@ static CountCosts estimate_costs(CountPlanning *scan)
     cost_qual_eval(&filter, scan->residual, scan->root);
     costs.start = scan_work_cost(WORK_START) + arguments.startup + arguments.per_tuple +
                   filter.startup + scan->request->target->cost.startup;
-    costs.search = cost_of_search(&scan->estimate, true, 1) + heap_cost(table, costs.found);
+    costs.checks = heap_cost(table, costs.found);
     costs.each_tuple = cpu_tuple_cost + filter.per_tuple;
     foreach (cell, scan->keys) {
         bool is_decimal = integer_mapping(scan->relation, lfirst_int(cell)).kind == INTEGER_DECIMAL;
@@ -376,7 +376,8 @@ static Path *make_path(const CountPlanning *scan, const CountCosts *costs, int w
     path->path.parallel_workers = workers;
     path->path.rows = clamp_row_est(tuples * costs->passing);
 
-    Cost reading = costs->search * share + found * costs->each_found;
+    Cost search = cost_of_search(&scan->estimate, work_mem / 4, workers, 1);
+    Cost reading = (search + costs->checks) * share + found * costs->each_found;
 
     path->path.startup_cost = costs->start + reading * (request->grouped ? 1 : first);
     path->path.total_cost = costs->start + reading + tuples * costs->each_tuple +
