@@ -21,6 +21,7 @@
 
 /* What each step takes, in operator calls, from profiles beside a sequential scan. */
 #define DESCENT_OPERATIONS 100
+#define CACHED_PAGE_OPERATIONS 150 /* to copy and check a page that costs no read */
 #define VALUE_OPERATIONS 2
 #define PASSED_VALUE_OPERATIONS 6
 #define BLOCK_OPERATIONS 0.25
@@ -340,6 +341,8 @@ Cost cost_of_search(const IndexReadEstimate *estimate, int kilobytes, int worker
             : Min(pages, index->pages);
     double seeks = fetched * estimate->seeks / Max(pages, 1);
 
+    if (loops > 1)
+        operations += Max(estimate->pages - fetched, 0) * CACHED_PAGE_OPERATIONS;
     return seeks * random_cost + (fetched - seeks) * sequential_cost +
            operations * cpu_operator_cost;
 }
