@@ -14,6 +14,7 @@ typedef struct Hoisting {
     PlannerInfo *root;
     bool has_children; /* whether a table does, each of which would hold a copy of a set */
     bool has_keys;     /* whether the level has sort keys, and has already made them */
+    bool rechecks;     /* whether EvalPlanQual may run, which first works out every InitPlan */
 } Hoisting;
 
 typedef struct HoistedSet {
@@ -139,6 +140,13 @@ static bool hoist_arguments(Node *node, Hoisting *hoisting)
         return false;
     if (hoisting->has_keys && is_equality(node))
         return false;
+    /* A branch that no row reaches must raise no error. */
+    if (hoisting->rechecks && IsA(node, CaseExpr))
+        return hoist_arguments((Node *)((CaseExpr *)node)->arg, hoisting) ||
+               hoist_arguments((Node *)linitial_node(CaseWhen, ((CaseExpr *)node)->args)->expr,
+                               hoisting);
+    if (hoisting->rechecks && IsA(node, CoalesceExpr))
+        return hoist_arguments(linitial(((CoalesceExpr *)node)->args), hoisting);
     foreach (cell, IsA(node, OpExpr)     ? ((OpExpr *)node)->args
                    : IsA(node, FuncExpr) ? ((FuncExpr *)node)->args
                                          : NIL)
@@ -157,6 +165,8 @@ void once_hoist_sets(PlannerInfo *root, bool is_late)
     if (list_member_ptr(planning->hoisted_levels, root))
         return;
     planning->hoisted_levels = lcons(root, planning->hoisted_levels);
+    hoisting.rechecks = query->rowMarks != NIL ||
+                        (query->commandType != CMD_SELECT && query->commandType != CMD_INSERT);
     hoisting.has_keys = is_late && (root->query_pathkeys != NIL || query->groupClause != NIL ||
                                     query->sortClause != NIL || query->distinctClause != NIL ||
                                     query->hasWindowFuncs);

@@ -8,9 +8,10 @@ setup
                                 bloom_add_all(NULL, ARRAY[1, 2, 3, 4, 9000]) AS f;
     CREATE TABLE names AS SELECT to_hex(g) AS name, 0 AS visits FROM generate_series(1, 100) g;
     CREATE INDEX ON names (hashtext(name));
+    CREATE FUNCTION failing() RETURNS bitmap STABLE LANGUAGE plpgsql AS $$ BEGIN RAISE 'needed'; END $$;
     ANALYZE t, sets, names;
 }
-teardown { DROP TABLE t, sets, names; }
+teardown { DROP TABLE t, sets, names; DROP FUNCTION failing; }
 
 # Row 1 leaves the set, 2 moves within it, 3 leaves the tenant, and 4 only changes.
 session writer
@@ -32,6 +33,12 @@ step update { UPDATE t SET visits = visits + 1 FROM sets WHERE tenant = 1 AND id
 step delete { DELETE FROM t WHERE tenant = 1 AND '[1,2,3,4,9000]'::bitmap @> id RETURNING *; }
 # This hash is negative, and its datum is not sign-extended.
 step update_by_hash { UPDATE names SET visits = visits + 1 WHERE hashtext(name) <@ ARRAY[hashtext('b')]::bitmap RETURNING *; }
+# The recheck does not work out a set that no row needs.
+step update_guarded
+{
+    UPDATE names SET visits = CASE WHEN visits < 0 THEN popcount(failing()) ELSE coalesce(visits + 1, popcount(failing())) END
+    WHERE name = 'b' RETURNING *;
+}
 
 session scanner
 setup { SET enable_indexscan = off; SET enable_bitmapscan = off; SET jit = off; }
@@ -58,6 +65,7 @@ permutation explain change lock commit
 permutation change update commit
 permutation change delete commit
 permutation visit update_by_hash commit
+permutation visit update_guarded commit
 permutation explain_scan change update_by_scan commit
 permutation change lock_by_scan commit
 permutation change lock_by_computed commit
