@@ -12,7 +12,9 @@ plan skip_all => 'Citus is not installed' if !-e "$sharedir/extension/citus.cont
 # The nodes talk only to each other, over the test's private sockets. Where an aggregate cannot run
 # on the workers, Citus would fetch the rows instead; the last setting makes that an error.
 my ($hub, @workers) = map { start_node($_, conf => <<~"END") } qw(coordinator worker_1 worker_2);
-    shared_preload_libraries = citus
+    shared_preload_libraries = 'citus, pgbloom'
+    pgbloom.force_join_filter = on
+    enable_mergejoin = off
     citus.enable_statistics_collection = off
     citus.local_hostname = '$ENV{PGHOST}'
     citus.node_conninfo = 'sslmode=disable'
@@ -93,5 +95,18 @@ is(sql(<<~'END'), 1000, 'operators in a co-located join');
 is(sql(<<~'END'), sql('SELECT count(*) FROM user_tags'), 'a filter made on the workers misses no key');
     SELECT count(*) FROM raw WHERE id <@ (SELECT bloom_agg(id) FROM raw)
     END
+
+# Joins on the workers get filters, and so do those of the workers' results.
+for my $join (
+    'raw a JOIN raw b USING (id)',
+    '(SELECT * FROM raw OFFSET 0) a JOIN (SELECT * FROM raw OFFSET 0) b USING (id)',
+    'local_raw a JOIN raw b USING (id)'
+  )
+{
+    my $query = "SELECT count(*), sum(id) FROM $join WHERE a.tag = 'buyer' AND b.tag = 'active'";
+    is(sql($query), sql("SET pgbloom.enable_join_filter = off; $query" =~ s/\braw\b/local_raw/gr), $join);
+}
+like(sql('EXPLAIN SELECT count(*) FROM raw a JOIN raw b USING (id)'), qr/Task Count: 6.*Join Filter/s,
+    'a worker filters its join');
 
 done_testing();
