@@ -74,6 +74,24 @@ INSERT INTO users SELECT * FROM users;
 EXECUTE paying;
 ROLLBACK;
 
+-- A join filter's estimates for the partitions of a table in a subquery, at any place in the plan.
+CREATE TABLE parts (LIKE events) PARTITION BY LIST (kind);
+CREATE TABLE parts_0 PARTITION OF parts FOR VALUES IN (0);
+CREATE TABLE parts_1 PARTITION OF parts DEFAULT;
+INSERT INTO parts SELECT * FROM events WHERE day < 5;
+CREATE INDEX ON parts USING bitmap (user_id, day);
+ANALYZE parts;
+BEGIN;
+SET LOCAL pgbloom.force_join_filter = on;
+SET LOCAL enable_nestloop = off;
+SET LOCAL enable_mergejoin = off;
+SET LOCAL statement_timeout = '20s';
+SELECT sum(sets(format('WITH q AS MATERIALIZED (SELECT sum(amount + plan) FROM parts JOIN users ON id = user_id
+                        WHERE country = 1 AND id < 900 AND day < 3) SELECT q.* FROM q %s', string_agg)))
+FROM (SELECT string_agg(format(', (SELECT) s%s', g), '') OVER (ORDER BY g ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)
+      FROM generate_series(1, 6) g) padding;
+COMMIT;
+
 -- A set cannot spill, so ids that are too scattered for work_mem stay in a join.
 CREATE TABLE scattered AS SELECT hashint8extended(g, 0) AS id FROM generate_series(1, 30000) g;
 ANALYZE scattered;

@@ -3,15 +3,29 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 
+/*
+ * set_plan_references has added a level's offset to its links from children to parents, and given
+ * them to the plan. The server's estimates follow those links, so the level gets its own back.
+ */
+static void restore_parent_links(PlannerInfo *root)
+{
+    for (int i = 1; root->append_rel_array != NULL && i < root->simple_rel_array_size; i++) {
+        AppendRelInfo *link = root->append_rel_array[i];
+
+        if (link == NULL || link->child_relid == i)
+            continue;
+        link = root->append_rel_array[i] = copyObject(link);
+        link->parent_relid -= link->child_relid - i;
+        link->child_relid = i;
+    }
+}
+
 /* The planner merges a view that is a UNION ALL into the query above, even if it is a barrier. */
 static const RelOptInfo *merged_barrier(PlannerInfo *root, Index member,
                                         const RelOptInfo *otherwise)
 {
     while (root->append_rel_array != NULL && root->append_rel_array[member] != NULL) {
-        const AppendRelInfo *link = root->append_rel_array[member];
-
-        /* set_plan_references has added the level's offset to both. */
-        member += link->parent_relid - link->child_relid;
+        member = root->append_rel_array[member]->parent_relid;
         if (planner_rt_fetch(member, root)->security_barrier)
             return root->simple_rel_array[member];
     }
@@ -30,6 +44,7 @@ static void add_level(PlanScope *scope, PlannerInfo *root, const RelOptInfo *bar
     check_stack_depth();
     if (root->simple_rel_array_size <= 1)
         return;
+    restore_parent_links(root);
     while (offset < list_length(entries) &&
            list_nth_node(RangeTblEntry, entries, offset)->eref != planner_rt_fetch(1, root)->eref)
         offset++;
