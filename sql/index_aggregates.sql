@@ -181,6 +181,10 @@ SELECT pg_temp.served_by(query) FROM unnest(ARRAY[
 
 -- A FILTER cannot fail if no row reaches it.
 SELECT pg_temp.served_by('SELECT count(*) FILTER (WHERE small = 1 / (SELECT 0)) FROM parts WHERE id < 0');
+SELECT pg_temp.served_by($$SELECT count(*) FILTER (WHERE current_setting('app.unset', true) IS NOT NULL AND
+                                                  small = current_setting('app.unset')::int),
+                                  count(*) FILTER (WHERE day < current_date AND id <> ALL (ARRAY[1, pg_backend_pid() * 0]))
+                           FROM t$$);
 
 -- Many ids: in long runs of one group, spread over groups, and too many to keep as sets.
 CREATE TABLE visits AS

@@ -33,6 +33,7 @@ typedef struct Compiler {
     List *arguments;
     List *terms; /* CostTerms of the AND that is being compiled */
     bool leaks;
+    bool is_filter; /* of an aggregate */
 } Compiler;
 
 static List *compile(Compiler *compiler, Node *expression, bool truth);
@@ -60,11 +61,28 @@ static Integer *add_argument(Compiler *compiler, Node *expression)
     return makeInteger(list_length(compiler->arguments) - 1);
 }
 
+/* Puts an unknown parameter in place of each stable argument, which an estimate would evaluate. */
+static Node *hide_stable_arguments(Node *node, void *unused)
+{
+    if (node == NULL || IsA(node, List) || !is_argument(node) || !contain_mutable_functions(node))
+        return expression_tree_mutator(node, hide_stable_arguments, NULL);
+
+    Param *unknown = makeNode(Param);
+
+    unknown->paramkind = PARAM_EXTERN;
+    unknown->paramtype = exprType(node);
+    unknown->paramtypmod = unknown->location = -1;
+    return (Node *)unknown;
+}
+
 static void add_cost_term(Compiler *compiler, int column, CostTermShape shape, Node *clause,
                           bool truth)
 {
     CostTerm *term = palloc(sizeof(CostTerm));
 
+    /* The server estimates no FILTER, so one that would fail only does if a row gets that far. */
+    if (compiler->is_filter)
+        clause = hide_stable_arguments(clause, NULL);
     *term = (CostTerm){column, shape, truth ? clause : negate_clause(clause)};
     compiler->terms = lappend(compiler->terms, term);
 }
@@ -312,9 +330,13 @@ bool condition_is_decided(IndexOptInfo *index, Node *clause, bool *leaks)
     return decided;
 }
 
-List *condition_compile(List *clauses, IndexReadEstimate *estimate, List **arguments)
+List *condition_compile(List *clauses, bool is_filter, IndexReadEstimate *estimate,
+                        List **arguments)
 {
-    Compiler compiler = {.index = estimate->index, .estimate = estimate, .arguments = *arguments};
+    Compiler compiler = {.index = estimate->index,
+                         .estimate = estimate,
+                         .arguments = *arguments,
+                         .is_filter = is_filter};
     List *program = compile_list(&compiler, STEP_AND, clauses, true);
 
     Assert(program != NIL);

@@ -19,9 +19,11 @@ extern bool condition_is_decided(IndexOptInfo *index, Node *clause, bool *leaks)
 
 /*
  * Compiles the AND of some clauses that estimate->index decides. Adds its reads to the estimate,
- * and its arguments, which do not refer to the table, to the list.
+ * and its arguments, which do not refer to the table, to the list. `is_filter` says that they are
+ * an aggregate's FILTER.
  */
-extern List *condition_compile(List *clauses, IndexReadEstimate *estimate, List **arguments);
+extern List *condition_compile(List *clauses, bool is_filter, IndexReadEstimate *estimate,
+                               List **arguments);
 
 typedef struct ConditionEvaluator {
     IndexState *state;

@@ -185,7 +185,7 @@ static bool take_aggregate(CountPlanning *scan, const Aggref *aggregate, Aggrega
     if (aggregate->aggfilter != NULL) {
         if (condition_is_decided(scan->index, (Node *)aggregate->aggfilter, &leaks) &&
             (!leaks || scan->root->qual_security_level == 0))
-            program = condition_compile(list_make1(aggregate->aggfilter), &scan->estimate,
+            program = condition_compile(list_make1(aggregate->aggfilter), true, &scan->estimate,
                                         &scan->arguments);
         else
             filter = add_key_argument(scan, aggregate->aggfilter);
@@ -214,7 +214,7 @@ static bool can_serve_request(CountPlanning *scan)
     }
     if (!take_clauses(scan))
         return false;
-    scan->program = condition_compile(scan->decided, &scan->estimate, &scan->arguments);
+    scan->program = condition_compile(scan->decided, false, &scan->estimate, &scan->arguments);
     for (int i = 0; i < list_length(request->aggregates); i++) {
         if (!take_aggregate(scan, list_nth(request->aggregates, i),
                             list_nth_int(request->kinds, i)))

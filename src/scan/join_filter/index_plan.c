@@ -61,7 +61,7 @@ static List *describe(const ScannedRelation *relation, IndexOptInfo *index, int 
             decided = lappend(decided, clause->clause);
     }
 
-    List *program = fetches ? condition_compile(decided, &estimate, &arguments) : NIL;
+    List *program = fetches ? condition_compile(decided, false, &estimate, &arguments) : NIL;
 
     arguments = copyObject(arguments);
     fix_opfuncids((Node *)arguments);
