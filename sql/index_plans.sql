@@ -144,7 +144,9 @@ ROLLBACK;
 SET work_mem = '64kB';
 SET enable_bitmapscan = off;
 EXPLAIN (COSTS off) SELECT count(*) FROM names WHERE name BETWEEN '10' AND '11';
-EXPLAIN (COSTS off) SELECT count(*) FROM names WHERE name BETWEEN (SELECT '1') AND (SELECT 'f');
+SELECT jsonb_path_query_array(
+    pg_temp.analyzed($$SELECT count(*) FROM names WHERE name BETWEEN (SELECT '1') AND (SELECT 'f')$$),
+    'strict $.** ? (@."Relation Name" == "names")."Node Type"') AS scans;
 RESET enable_bitmapscan;
 RESET work_mem;
 

@@ -6,7 +6,8 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 use Pgbloom qw(start_node);
 
-# The cache and the buffers of temporary tables are small, so that they are full from the start.
+# The cache is small, so that it is full from the start. Temporary tables' buffers fill later, and
+# are left out of the contexts' sum.
 my $node = start_node('load', conf => <<~'CONF');
     pgbloom.cache_size = 128kB
     temp_buffers = 800kB
@@ -62,7 +63,7 @@ $node->safe_psql('postgres', "\\set n 6000\n" . slurp_file('test/t/harden_jobs.s
         INSERT INTO samples (pid, contexts, resident)
         SELECT pg_backend_pid(), sum(used_bytes),
                substring(pg_read_file('/proc/self/status') FROM 'RssAnon:\s*(\d+)')::bigint * 1024
-        FROM pg_backend_memory_contexts
+        FROM pg_backend_memory_contexts WHERE name <> 'LocalBufferContext'
     $$;
     SQL
 

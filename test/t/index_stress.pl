@@ -217,7 +217,10 @@ for my $kill (1 .. 20) {
     kill_server();
     for my $run (@load) {
         $run->{process}->finish;
-        unlike($run->{output}, qr/ERROR/, "no client met an error before kill $kill");
+
+        # A VACUUM may outlive its worker for a moment.
+        unlike($run->{output}, qr/ERROR(?!: +lost connection to parallel worker)/,
+            "no client met an error before kill $kill");
     }
 
     # The old server may linger as a zombie, which would pass for a running one.
