@@ -168,3 +168,17 @@ INSERT INTO words SELECT md5(g::text), 1 FROM generate_series(1, 12000) g;
 SELECT entries BETWEEN 8000 AND 11000 AS mostly_pending FROM bitmap_index_check('words_index') WHERE part = '(pending)';
 
 DROP TABLE widths, t, keys, prices, words;
+
+-- Sets that are tested a piece at a time: at either end of the integers, with NULLs between the
+-- values, and overlapping the column from below, from above and not at all.
+CREATE TABLE ends AS
+SELECT nullif(g % 7, 0) * 0 + lowest + hashint4(g) % 20000 AS v, g % 3 AS a, lowest
+FROM unnest('{-9223372036854700000, 0, 9223372036854700000}'::bigint[]) lowest, generate_series(1, 12000) g;
+CREATE INDEX ON ends USING bitmap (v, a);
+VACUUM ANALYZE ends;
+SELECT pg_temp.compare('ends', format('%s v <@ (SELECT bitmap_agg(%s + g::bigint) FROM generate_series(%s, %s, %s) g)',
+                                      other, lowest, first, first + 30000, step)) AS paths, count(*)
+FROM (SELECT DISTINCT lowest FROM ends) l, unnest('{-60000, -35000, -9, 19000}'::int[]) first,
+     unnest('{3, 50}'::int[]) step, unnest(ARRAY['', 'a = 1 AND', 'a = 1 AND NOT']) other
+GROUP BY 1;
+DROP TABLE ends;

@@ -7,6 +7,8 @@
 
 #include "base/base.h"
 
+#define CPU_CACHE_LINE 64
+
 /* Whether functions marked CPU_TARGET_AVX2 may be called. Always false off x86-64. */
 extern bool cpu_use_avx2;
 

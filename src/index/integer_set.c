@@ -16,6 +16,12 @@ static void test_bitmap(IntegerSet *set, const int64 *values, int count, bool *f
 
     member_tests_run(&self->tests, &self->bitmap, (const Datum *)values, count, found);
     MemoryContextSwitchTo(caller);
+
+    const MemberTests *tests = &self->tests;
+
+    if (tests->bit_count > 0 && tests->bits_from <= set->least &&
+        (uint64)set->greatest - tests->bits_from < tests->bit_count)
+        set->bits = (IntegerBits){tests->bits, tests->bits_from, set->greatest};
 }
 
 IntegerSet *integer_set_of_bitmap(Datum bitmap)

@@ -7,6 +7,13 @@
 /* A bitmap with at most this many members has them listed. */
 #define INTEGER_SET_MAX_LISTED 4096
 
+/* A bit for each integer from `least` to `greatest`. */
+typedef struct IntegerBits {
+    const uint64 *words;
+    int64 least;
+    int64 greatest;
+} IntegerBits;
+
 /* A caller with a set of its own puts this first in a larger struct. */
 typedef struct IntegerSet {
     /* No member lies outside these. The set is empty if least > greatest. */
@@ -14,6 +21,10 @@ typedef struct IntegerSet {
     int64 greatest;
     /* Takes any integers. It may be called in a short-lived memory context. */
     void (*test)(struct IntegerSet *set, const int64 *values, int count, bool *found);
+    /* All the members, if `words` is not NULL. A call of `test` may fill this in. */
+    IntegerBits bits;
+    /* Hears of the integers that were tested against `bits`, without `test`. It may be NULL. */
+    void (*note_tests)(struct IntegerSet *set, int tested, int passed);
     /* The members, ascending, if there are few enough to look each one up; or else NULL. */
     const int64 *members;
     int nmembers;

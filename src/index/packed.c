@@ -11,6 +11,9 @@
 #define WORD_CODE_BITS 57
 #define LANE_CODE_BITS 25
 
+/* To list and test one row takes as long as to test this many places with vector code. */
+#define PLACES_PER_LISTED_ROW 6
+
 /* Past this many blocks with no rows, a new piece is smaller. */
 #define MAX_EMPTY_BLOCKS 24
 
@@ -231,6 +234,28 @@ CPU_TARGET_AVX2 static void compare_avx2(Codes codes, uint64 low, uint64 span, u
     }
 }
 
+/* As compare_avx2, by whether a code plus `offset` is the number of a bit that is set. */
+CPU_TARGET_AVX2 static void look_up_avx2(Codes codes, const uint64 *bits, int offset, int last_bit,
+                                         uint8 *passed)
+{
+    Unpacker unpacker = unpacker_for(&codes);
+    __m256i offsets = _mm256_set1_epi32(offset);
+    __m256i last = _mm256_set1_epi32(last_bit);
+
+#pragma GCC unroll 2
+    for (Size group = codes.start / 8; group < (codes.end + 7) / 8; group++) {
+        __m256i lanes = unpack(&unpacker, &codes, group);
+        __m256i bit = _mm256_add_epi32(lanes, offsets);
+        __m256i nearest = _mm256_min_epu32(bit, last);
+        __m256i words = _mm256_i32gather_epi32((const int *)bits, _mm256_srli_epi32(nearest, 5), 4);
+        __m256i at_top = _mm256_sllv_epi32(words, _mm256_andnot_si256(bit, _mm256_set1_epi32(31)));
+        __m256i within = _mm256_andnot_si256(_mm256_cmpeq_epi32(lanes, _mm256_setzero_si256()),
+                                             _mm256_cmpeq_epi32(bit, nearest));
+
+        passed[group] = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_and_si256(at_top, within)));
+    }
+}
+
 /* Writes the values of whole groups from a place that starts one. Returns the place after them. */
 CPU_TARGET_AVX2 static uint32 read_groups_avx2(Codes codes, uint32 place, int64 *values)
 {
@@ -280,6 +305,27 @@ static pg_attribute_always_inline void compare_codes(const Codes *codes, uint64 
     }
 }
 
+/* Adds the rows of the places that passed, and returns their number. `wanted` may be NULL. */
+static pg_attribute_always_inline int add_passed(const Codes *codes, const uint64 *passed,
+                                                 const BlockRows *wanted, BlockRows *set)
+{
+    int count = 0;
+
+    for (uint32 block = 0, place = codes->start; block < codes->blocks;
+         place = codes->ends[block++]) {
+        for (uint32 i = 0, end = codes->ends[block]; place < end; i++, place += 64) {
+            uint64 bits = passed[place / 64] >> place % 64 | passed[place / 64 + 1]
+                                                                 << 1 << (63 - place % 64);
+
+            bits &= PG_UINT64_MAX >> (64 - Min(end - place, 64));
+            bits &= wanted ? wanted[block].words[i] : PG_UINT64_MAX;
+            set[block].words[i] |= bits;
+            count += __builtin_popcountll(bits);
+        }
+    }
+    return count;
+}
+
 CPU_CLONED(void, add_between,
            (const IndexPiece *piece, BlockNumber from, BlockNumber to, int64 least, int64 greatest,
             BlockRows *set),
@@ -295,16 +341,7 @@ CPU_CLONED(void, add_between,
         memset(passed, 0, sizeof(passed));
         compare_codes(&codes, least - codes.base, (uint64)greatest - least, (uint8 *)passed);
     }
-    for (uint32 block = 0, place = codes.start; block < codes.blocks; place = codes.ends[block++]) {
-        uint64 *word = set[block].words;
-
-        for (uint32 end = codes.ends[block]; place < end; place += 64) {
-            uint64 bits = passed[place / 64] >> place % 64 | passed[place / 64 + 1]
-                                                                 << 1 << (63 - place % 64);
-
-            *word++ |= bits & PG_UINT64_MAX >> (64 - Min(end - place, 64));
-        }
-    }
+    add_passed(&codes, passed, NULL, set);
 }
 
 void packed_add_between(const IndexPiece *piece, BlockNumber from, BlockNumber to, int64 least,
@@ -314,6 +351,44 @@ void packed_add_between(const IndexPiece *piece, BlockNumber from, BlockNumber t
     greatest = Min(greatest, packed_piece(piece)->greatest);
     if (least <= greatest)
         add_between(piece, from, to, least, greatest, set);
+}
+
+#ifdef CPU_X86
+CPU_TARGET_AVX2 static bool add_in_bitset_avx2(Codes codes, IntegerBits bitset,
+                                               const BlockRows *wanted, BlockRows *set,
+                                               PackedCounts *counts)
+{
+    uint32 places = codes.end - codes.start;
+    uint32 rows = wanted ? 0 : places;
+
+    for (uint32 block = 0; wanted && block < codes.blocks; block++)
+        rows += block_rows_count(&wanted[block]);
+    if (rows * PLACES_PER_LISTED_ROW < places)
+        return false;
+
+    uint64 passed[PACKED_MAX_PLACES / 64 + 1] = {0};
+
+    look_up_avx2(codes, bitset.words, (int)(codes.base - bitset.least),
+                 (int)(bitset.greatest - bitset.least), (uint8 *)passed);
+    *counts = (PackedCounts){(int)rows, add_passed(&codes, passed, wanted, set)};
+    return true;
+}
+#endif
+
+bool packed_add_in_bitset(const IndexPiece *piece, BlockNumber from, BlockNumber to,
+                          IntegerBits bitset, const BlockRows *wanted, BlockRows *set,
+                          PackedCounts *counts)
+{
+#ifdef CPU_X86
+    const PackedPiece *packed = packed_piece(piece);
+
+    /* The bounds overlap and the spans are small, so each bit's number fits a lane. */
+    if (packed_compares_quickly(piece) && packed->least <= bitset.greatest &&
+        bitset.least <= packed->greatest &&
+        (uint64)bitset.greatest - bitset.least < PG_INT32_MAX / 2)
+        return add_in_bitset_avx2(codes_open(piece, from, to), bitset, wanted, set, counts);
+#endif
+    return false;
 }
 
 static pg_attribute_always_inline void read_every_place(const Codes *codes, int64 *restrict values)
@@ -346,7 +421,7 @@ CPU_CLONED(int, list_values,
             /* Whole vectors, which may run past the block's places. */
             for (Size slot = 0; slot < places; slot += 8)
                 for (Size i = 0; i < 8; i++)
-                    bits[count + slot + i] = block * ROWSET_BLOCK_WORDS * 64 + slot + i;
+                    bits[count + slot + i] = (Size)block * ROWSET_BLOCK_WORDS * 64 + slot + i;
             count += (int)places;
             continue;
         }

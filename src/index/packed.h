@@ -6,6 +6,7 @@
 #ifndef PGBLOOM_INDEX_PACKED_H
 #define PGBLOOM_INDEX_PACKED_H
 
+#include "index/integer_set.h"
 #include "index/rowset.h"
 
 typedef struct PackedPiece {
@@ -40,6 +41,19 @@ extern void packed_add_between(const IndexPiece *piece, BlockNumber from, BlockN
 
 /* Whether that takes vector code, and so is cheaper than to read even a few of the values. */
 extern bool packed_compares_quickly(const IndexPiece *piece);
+
+typedef struct PackedCounts {
+    int tested;
+    int passed;
+} PackedCounts;
+
+/*
+ * Adds the rows of `wanted`, or any if that is NULL, whose value is in a bitset. Returns false, and
+ * does nothing, where it would be quicker to list the rows.
+ */
+extern bool packed_add_in_bitset(const IndexPiece *piece, BlockNumber from, BlockNumber to,
+                                 IntegerBits bitset, const BlockRows *wanted, BlockRows *set,
+                                 PackedCounts *counts);
 
 /*
  * Lists the values of the rows of `wanted`, or of all if that is NULL, with each row as a bit of a

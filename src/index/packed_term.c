@@ -229,6 +229,24 @@ static void add_one_by_one(PackedTerm *term, const IndexPiece *piece, BlockNumbe
     term->passed += passed;
 }
 
+/* Tests a whole piece against the term's bitset, if it has one and that pays. */
+static bool add_by_bitset(PackedTerm *term, const IndexPiece *piece, BlockNumber from,
+                          BlockNumber to, const BlockRows *wanted, BlockRows *set)
+{
+    IntegerBits bits = term->set ? term->set->bits
+                                 : (IntegerBits){term->table_shift == 0 ? term->table : NULL,
+                                                 term->least, term->greatest};
+    PackedCounts counts;
+
+    if (bits.words == NULL || !packed_add_in_bitset(piece, from, to, bits, wanted, set, &counts))
+        return false;
+    term->tested += counts.tested;
+    term->passed += counts.passed;
+    if (term->set && term->set->note_tests)
+        term->set->note_tests(term->set, counts.tested, counts.passed);
+    return true;
+}
+
 double packed_term_share(const PackedTerm *term)
 {
     return term->tested > 0 ? (double)term->passed / (double)term->tested : 0;
@@ -255,7 +273,8 @@ static void add_piece(PackedTerm *term, const IndexPiece *piece, BlockNumber fro
             return;
         }
     }
-    add_one_by_one(term, piece, from, to, wanted, set);
+    if (!add_by_bitset(term, piece, from, to, wanted, set))
+        add_one_by_one(term, piece, from, to, wanted, set);
 }
 
 /* The first block from this one on that the column's filter does not rule out. */

@@ -1,5 +1,6 @@
 #include "index/tree.h"
 
+#include "base/cpu.h"
 #include "index/piece.h"
 
 int tree_page_rank(IndexState *state, Page page, const TreePosition *position)
@@ -165,8 +166,33 @@ static void copy_leaf(TreeCursor *cursor, Buffer buffer, int part, const TreeSki
     memcpy(cursor->leaf.data, page, BLCKSZ);
     cursor->block = BufferGetBlockNumber(buffer);
     cursor->item = 0;
+    cursor->ahead = NULL;
     UnlockReleaseBuffer(buffer);
     CHECK_FOR_INTERRUPTS();
+}
+
+/* Starts to read the next leaf from the disk, or notes where it is in memory. */
+static void look_ahead(TreeCursor *cursor)
+{
+    BlockNumber next = page_trailer(cursor->leaf.data)->next;
+    Buffer buffer = next == InvalidBlockNumber
+                        ? InvalidBuffer
+                        : PrefetchBuffer(cursor->state->index, MAIN_FORKNUM, next).recent_buffer;
+
+    /* A temporary table's buffers are negative. */
+    if (buffer <= 0)
+        return;
+    /* With no pin, the buffer may come to hold another page. That does a prefetch no harm. */
+    cursor->ahead = BufferGetPage(buffer);
+    __builtin_prefetch(cursor->ahead);
+    __builtin_prefetch(cursor->ahead + BLCKSZ - sizeof(IndexPageTrailer));
+}
+
+/* Brings in as much of the next leaf as this piece takes of its own. All at once would stall. */
+static void prefetch_share(const TreeCursor *cursor, const IndexPiece *piece)
+{
+    for (int i = 0; cursor->ahead != NULL && i < piece->size; i += CPU_CACHE_LINE)
+        __builtin_prefetch(cursor->ahead + ((const char *)piece - cursor->leaf.data) + i);
 }
 
 /* Moves to the next leaf. Fails if this one has changed, since the copy's link may be stale. */
@@ -181,6 +207,7 @@ static bool step_right(TreeCursor *cursor, int part, const TreeSkipper *skipper)
         return false;
     }
     copy_leaf(cursor, follow_link(cursor->state->index, buffer, copied->next, 0), part, skipper);
+    look_ahead(cursor);
     return true;
 }
 
@@ -290,5 +317,9 @@ const IndexPiece *tree_seek_packed(TreeCursor *cursor, const IndexPiece *last, i
     while (skipper && piece && piece->column == part && piece->first_block < skipper->end &&
            skipper->skips(piece, skipper->argument))
         piece = next_piece(cursor, part, skipper);
-    return piece && piece->column == part ? piece : NULL;
+    if (piece == NULL || piece->column != part)
+        return NULL;
+    if (piece != last)
+        prefetch_share(cursor, piece);
+    return piece;
 }

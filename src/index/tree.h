@@ -29,6 +29,7 @@ typedef struct TreeCursor {
     int item;
     BlockNumber floor; /* the piece's rows in earlier blocks are behind the cursor */
     uint64 descents;
+    const char *ahead; /* where the next leaf was in memory, or NULL; only to prefetch it */
     PieceBuffer saved;
     IndexPageImage leaf;
 } TreeCursor;

@@ -1,8 +1,7 @@
 #include "scan/page_rows.h"
 
 #include "base/compat.h"
-
-#define CACHE_LINE 64
+#include "base/cpu.h"
 
 /* A page with fewer rows has many cache lines that no test reads. */
 #define MIN_ROWS_TO_FETCH_PAGE 24
@@ -17,7 +16,7 @@ void page_rows_open(PageRows *rows, TableScanDesc table_scan)
     Assert(page_rows_are_new(table_scan) && count > 0 && count <= MaxHeapTuplesPerPage);
     Assert(ItemPointerGetOffsetNumber(&scan->rs_ctup.t_self) == scan->rs_vistuples[0]);
     /* Waiting for memory is most of a scan's time, and it is read fastest in ascending order. */
-    for (int at = ((PageHeader)page)->pd_upper; is_dense && at < BLCKSZ; at += CACHE_LINE)
+    for (int at = ((PageHeader)page)->pd_upper; is_dense && at < BLCKSZ; at += CPU_CACHE_LINE)
         __builtin_prefetch(page + at);
     rows->scan = scan;
     rows->count = count;

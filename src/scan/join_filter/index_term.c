@@ -17,6 +17,14 @@ static void test_keys(IntegerSet *set, const int64 *values, int count, bool *fou
         filter->counts.dropped += !found[i];
 }
 
+static void note_tests(IntegerSet *set, int tested, int passed)
+{
+    JoinFilter *filter = ((FilterSet *)set)->filter;
+
+    filter->counts.tested += tested;
+    filter->counts.dropped += tested - passed;
+}
+
 /* Lets the index look each key up, where a column keeps a set of rows for each value. */
 static void list_members(IntegerSet *set, const JoinKeySet *keys)
 {
@@ -43,7 +51,10 @@ IndexPredicate *join_filter_term(JoinFilter *filter, IndexState *state, AttrNumb
 
     FilterSet *members = palloc(sizeof(FilterSet));
 
-    *members = (FilterSet){{keys->least, keys->greatest, test_keys}, filter};
+    *members =
+        (FilterSet){{keys->least, keys->greatest, test_keys, .note_tests = note_tests}, filter};
+    if (keys->kind == JOIN_KEYS_BITSET)
+        members->set.bits = (IntegerBits){keys->bits, keys->least, keys->greatest};
     if (keys->kind == JOIN_KEYS_BITSET && keys->keys > 0 && keys->keys <= INTEGER_SET_MAX_LISTED)
         list_members(&members->set, keys);
     filter->counts.index_scans++;
