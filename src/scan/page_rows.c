@@ -6,6 +6,36 @@
 /* A page with fewer rows has many cache lines that no test reads. */
 #define MIN_ROWS_TO_FETCH_PAGE 24
 
+/* More lines than this, asked for at once, would make the processor wait. */
+#define LINES_PER_STEP 32
+
+/* The buffer that is being fetched ahead. It is only a hint, so all scans can share it. */
+static Buffer expected_buffer = InvalidBuffer;
+static int fetched_bytes = BLCKSZ;
+
+/* Waiting for memory is most of a scan's time, so each step of a page's work asks for more. */
+static inline void fetch_ahead(int lines)
+{
+    int end = Min(fetched_bytes + lines * CPU_CACHE_LINE, BLCKSZ);
+
+    for (int at = fetched_bytes; at < end; at += CPU_CACHE_LINE)
+        __builtin_prefetch(BufferGetPage(expected_buffer) + at);
+    fetched_bytes = end;
+}
+
+/*
+ * Pages that were read in order mostly lie in consecutive buffers. While they do, the next is
+ * fetched during the work on this one. Returns whether this one was.
+ */
+static bool expect_next(Buffer buffer)
+{
+    bool is_expected = buffer == expected_buffer;
+
+    expected_buffer = buffer > 0 && buffer < NBuffers ? buffer + 1 : InvalidBuffer;
+    fetched_bytes = is_expected && expected_buffer != InvalidBuffer ? 0 : BLCKSZ;
+    return is_expected;
+}
+
 void page_rows_open(PageRows *rows, TableScanDesc table_scan)
 {
     HeapScanDesc scan = (HeapScanDesc)table_scan;
@@ -15,9 +45,11 @@ void page_rows_open(PageRows *rows, TableScanDesc table_scan)
 
     Assert(page_rows_are_new(table_scan) && count > 0 && count <= MaxHeapTuplesPerPage);
     Assert(ItemPointerGetOffsetNumber(&scan->rs_ctup.t_self) == scan->rs_vistuples[0]);
-    /* Waiting for memory is most of a scan's time, and it is read fastest in ascending order. */
-    for (int at = ((PageHeader)page)->pd_upper; is_dense && at < BLCKSZ; at += CPU_CACHE_LINE)
-        __builtin_prefetch(page + at);
+    /* Memory is read fastest in ascending order. */
+    if (is_dense && !expect_next(scan->rs_cbuf))
+        for (int at = ((PageHeader)page)->pd_upper; at < BLCKSZ; at += CPU_CACHE_LINE)
+            __builtin_prefetch(page + at);
+    fetch_ahead(LINES_PER_STEP);
     rows->scan = scan;
     rows->count = count;
     for (int i = 0; i < count; i++) {
@@ -75,6 +107,7 @@ bool page_rows_read(const PageRows *rows, AttrNumber column, int stride, Datum *
     Form_pg_attribute type = TupleDescAttr(columns, column - 1);
     int offset = compat_cached_offset(columns, column - 1);
 
+    fetch_ahead(LINES_PER_STEP);
     if (type->attbyval && type->attlen == sizeof(int32))
         return read_as(rows, column, stride, values, nulls, offset, true, sizeof(int32));
     if (type->attbyval && type->attlen == sizeof(int64))
@@ -86,6 +119,7 @@ void page_rows_keep(PageRows *rows, const bool *passes)
 {
     int kept = 0;
 
+    fetch_ahead(LINES_PER_STEP);
     for (int i = 0, count = rows->count; i < count; i++) {
         rows->items[kept] = rows->items[i];
         rows->tuples[kept] = rows->tuples[i];
@@ -100,6 +134,7 @@ bool page_rows_close(PageRows *rows)
     int first = rows->count > 0 && rows->items[0] == scan->rs_vistuples[0];
     int kept = 1 + rows->count - first;
 
+    fetch_ahead(BLCKSZ / CPU_CACHE_LINE);
     compat_count_rows_read(scan->rs_base.rs_rd, (int)scan->rs_ntuples - kept);
     /* The first row keeps its place, since the scan goes on from there. */
     memcpy(scan->rs_vistuples + 1, rows->items + first, (kept - 1) * sizeof(OffsetNumber));
