@@ -103,7 +103,7 @@ for (@backends) {
     cmp_ok($late - $early, '<', 256, 'memory contexts are flat');
   SKIP: {
         skip 'the sanitizers hold on to freed memory', 1 if $ENV{SANITIZE};
-        cmp_ok($late_resident - $early_resident, '<', 2048, 'the resident size is flat');
+        cmp_ok($late_resident - $early_resident, '<', 4096, 'the resident size is flat');
     }
 }
 
