@@ -64,7 +64,6 @@ SELECT popcount(((((SELECT users FROM tags WHERE tag = 'buyer') | (SELECT users 
     - (SELECT users FROM tags WHERE tag = 'opted_out') - (SELECT users FROM tags WHERE tag = 'staff'));
 -- @rival plain SQL
 -- @target >= 100x
--- @headline
 -- @runs 2
 SELECT count(DISTINCT id) FROM user_tags u
 WHERE tag IN ('buyer', 'trial')

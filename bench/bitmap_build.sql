@@ -34,7 +34,6 @@ SELECT popcount(bitmap_agg(id)) FROM ids;
 -- @rival pg_roaringbitmap
 SELECT rb_cardinality(rb_build_agg(id)) FROM ids;
 -- @target >= 4x
--- @headline
 -- @floor count(id)
 SELECT count(id) FROM ids;
 -- @target <= 1.5x

@@ -18,7 +18,6 @@ VACUUM ANALYZE users, audience;
 
 -- @row Rows of 1,000 members among 10M, by B-tree
 -- @target >= 100x
--- @headline
 -- @ours
 SELECT sum(age) FROM users WHERE shuffled <@ (SELECT b FROM audience WHERE size = 1000);
 -- @rival sequential scan

@@ -262,6 +262,7 @@ WHERE device = 'ios' AND id IN (
 -- @row Behaviour: mean of the 4 queries
 -- @mean 4
 -- @target >= 3x
+-- @headline
 
 -- @row 1% updated: count
 -- @before
