@@ -5,6 +5,14 @@ typedef struct FilterSet {
     JoinFilter *filter;
 } FilterSet;
 
+static void note_tests(IntegerSet *set, int tested, int passed)
+{
+    JoinFilter *filter = ((FilterSet *)set)->filter;
+
+    filter->counts.tested += tested;
+    filter->counts.dropped += tested - passed;
+}
+
 static void test_keys(IntegerSet *set, const int64 *values, int count, bool *found)
 {
     JoinFilter *filter = ((FilterSet *)set)->filter;
@@ -12,17 +20,12 @@ static void test_keys(IntegerSet *set, const int64 *values, int count, bool *fou
     join_keys_test(&filter->keys, (const uint64 *)values, count, found);
     if (filter->base.ss.ps.instrument == NULL)
         return;
-    filter->counts.tested += count;
+
+    int passed = 0;
+
     for (int i = 0; i < count; i++)
-        filter->counts.dropped += !found[i];
-}
-
-static void note_tests(IntegerSet *set, int tested, int passed)
-{
-    JoinFilter *filter = ((FilterSet *)set)->filter;
-
-    filter->counts.tested += tested;
-    filter->counts.dropped += tested - passed;
+        passed += found[i];
+    note_tests(set, count, passed);
 }
 
 /* Lets the index look each key up, where a column keeps a set of rows for each value. */
@@ -53,10 +56,11 @@ IndexPredicate *join_filter_term(JoinFilter *filter, IndexState *state, AttrNumb
 
     *members =
         (FilterSet){{keys->least, keys->greatest, test_keys, .note_tests = note_tests}, filter};
-    if (keys->kind == JOIN_KEYS_BITSET)
+    if (keys->kind == JOIN_KEYS_BITSET) {
         members->set.bits = (IntegerBits){keys->bits, keys->least, keys->greatest};
-    if (keys->kind == JOIN_KEYS_BITSET && keys->keys > 0 && keys->keys <= INTEGER_SET_MAX_LISTED)
-        list_members(&members->set, keys);
+        if (keys->keys > 0 && keys->keys <= INTEGER_SET_MAX_LISTED)
+            list_members(&members->set, keys);
+    }
     filter->counts.index_scans++;
     return predicate_members(state, position, &members->set);
 }
